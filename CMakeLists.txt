@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.18)
+project(walktop VERSION 1.0.0 DESCRIPTION "top for a parallel directory walk" LANGUAGES C)
+
+option(WALKTOP_PICTURES "Draw PNG and SVG screenshots, with cairo and pango" ON)
+option(WALKTOP_TESTS "Build the tests and benchmarks, which need cmocka and libfuse" OFF)
+option(WALKTOP_WERROR "Treat warnings as errors" OFF)
+set(WALKTOP_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WALKTOP_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings
+  $<$<COMPILE_LANGUAGE:C>:-Wpedantic> $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>
+  $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes> $<$<BOOL:${WALKTOP_WERROR}>:-Werror>)
+if(WALKTOP_SANITIZE)
+  add_compile_options(-fsanitize=${WALKTOP_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WALKTOP_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(src)
+add_subdirectory(ui)
+if(WALKTOP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+find_library(UNISTRING_LIBRARY unistring REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+
+add_library(walktop_objects OBJECT ${sources})
+target_include_directories(walktop_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(walktop_objects PUBLIC
+  PkgConfig::JANSSON PkgConfig::ZLIB PkgConfig::ZSTD ${UNISTRING_LIBRARY} Threads::Threads m)
+
+# The program and the tests link the archive, and so reach the private functions too.
+add_library(walktop_core STATIC)
+target_link_libraries(walktop_core PUBLIC walktop_objects)
+
+# Other programs link libwalktop, which exports only what include/walktop declares.
+add_library(libwalktop SHARED)
+target_link_libraries(libwalktop PRIVATE walktop_objects)
+target_include_directories(libwalktop INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(libwalktop PROPERTIES OUTPUT_NAME walktop EXPORT_NAME walktop
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

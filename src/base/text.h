@@ -1,0 +1,27 @@
+/* Turns arbitrary bytes, such as file names and captions, into text. Independent of the locale. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stddef.h>
+
+enum text_rule {
+    /* For JSON and traces: valid UTF-8 stays as it is, and each other byte becomes \xNN. */
+    TEXT_DATA,
+    /* For people: controls, direction overrides and noncharacters are escaped too, as \n, \t,
+     * \x1b or \u009b. */
+    TEXT_SHOWN,
+    /* For terminals without UTF-8: so is everything outside ASCII. */
+    TEXT_ASCII
+};
+
+/* Room that always holds the escaped form of `length` bytes and its terminator. */
+#define TEXT_ESCAPED_SIZE(length) (4 * (size_t)(length) + 1)
+
+/* Writes as many whole characters as fit in `size`, which is at least 1, and returns `text`.
+ * Escaping twice is the same as escaping once. */
+char *text_escape(char *text, size_t size, const char *bytes, enum text_rule rule);
+
+/* Copies `bytes` into `size` bytes, at least 8. If they do not fit, keeps the end behind "...". */
+void text_keep_tail(char *tail, size_t size, const char *bytes);
+
+#endif

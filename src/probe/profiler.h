@@ -1,0 +1,52 @@
+/* What walktop itself may do with a profiler, beyond the public header. */
+#ifndef PROBE_PROFILER_H
+#define PROBE_PROFILER_H
+
+#include "snapshot/snapshot.h"
+
+/* Keeps the profiler alive until a matching walktop_profiler_destroy. */
+void profiler_retain(struct walktop_profiler *profiler);
+
+/* The clock of all its probes: time since it was made, without pauses and stops. */
+uint64_t profiler_now_ns(const struct walktop_profiler *profiler);
+
+/* Fills in the threads, operators, steps, detail and CAVEAT_NO_RUN_QUEUE, and the frame's
+ * elapsed_ns, sum, helper_cpu_ns and setting.workers (those attached). Leaves the rest alone.
+ * Takes no lock that a probe takes. */
+void profiler_sample(struct walktop_profiler *profiler, struct snapshot *snapshot);
+
+/* ---- Events, for the recorder ---- */
+
+enum probe_event_kind {
+    PROBE_EVENT_ATTACH,     /* at end_ns; text is the helper's name, or NULL for a worker */
+    PROBE_EVENT_DETACH,     /* at end_ns */
+    PROBE_EVENT_STEP,       /* an outermost step; count is its entries, text the loop's name */
+    PROBE_EVENT_WAIT,       /* 100 us or more off the CPU, up to end_ns; count is the reason */
+    PROBE_EVENT_PASS_BEGIN, /* at end_ns; count is the passes finished before it */
+    PROBE_EVENT_PASS_END,   /* at end_ns; count is its entries */
+    PROBE_EVENT_ERROR,      /* at end_ns; count is the errno, text the path */
+};
+
+/* Made on the thread that it is about, which is attached; pass events and errors on the merger's,
+ * or on the one worker of a serial walk. Strings are valid during the call. */
+struct probe_event {
+    enum probe_event_kind kind;
+    unsigned thread; /* a worker's id, or MAX_WORKERS plus a helper's index */
+    uint64_t begin_ns, end_ns;
+    uint64_t count;
+    const char *text;
+    const char *location; /* the thread's latest */
+};
+
+struct probe_listener {
+    /* Called from many threads at once, on their hot paths: it must not block or call a probe. */
+    void (*notify)(struct probe_listener *listener, const struct probe_event *event);
+    /* Called when the profiler is freed, which a stuck thread can put off for ever. */
+    void (*release)(struct probe_listener *listener);
+};
+
+/* A profiler takes one listener in its life. Threads that are attached already send no
+ * PROBE_EVENT_ATTACH. Steps are sent at every detail. Returns 0 or -EBUSY. */
+int profiler_listen(struct walktop_profiler *profiler, struct probe_listener *listener);
+
+#endif

@@ -1,0 +1,42 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3>=3.14)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(slowfs tools/slowfs.c)
+target_link_libraries(slowfs PRIVATE PkgConfig::FUSE)
+add_executable(barewalk tools/barewalk.c)
+target_link_libraries(barewalk PRIVATE Threads::Threads)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC walktop_ui PkgConfig::CMOCKA)
+
+function(walktop_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
+    ENVIRONMENT "WALKTOP_BUILD=${PROJECT_BINARY_DIR};WALKTOP_SOURCE=${PROJECT_SOURCE_DIR}")
+endfunction()
+
+file(GLOB units CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source IN LISTS units)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  walktop_test(unit/${name} ${name})
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS e2e/*_test.sh)
+foreach(script IN LISTS scripts)
+  get_filename_component(name ${script} NAME_WE)
+  walktop_test(e2e/${name} bash ${script})
+endforeach()
+
+file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
+foreach(source IN LISTS benchmarks)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+endforeach()

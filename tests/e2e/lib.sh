@@ -1,0 +1,111 @@
+# shellcheck shell=bash
+# Sourced by every end-to-end test. A test file defines functions named test_*, and ends with
+# run_tests. Each runs in a fresh empty folder, and fails at its first failing command.
+# To run some alone: bash tests/e2e/FILE_test.sh test_one test_other
+
+: "${WALKTOP_SOURCE:=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")}"
+: "${WALKTOP_BUILD:=$WALKTOP_SOURCE/build}"
+export WALKTOP_SOURCE WALKTOP_BUILD
+export PATH=$WALKTOP_BUILD:$WALKTOP_BUILD/tests:$WALKTOP_SOURCE/tests/tools:$PATH
+export LC_ALL=C.UTF-8
+readonly SKIPPED=77
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+skip() {
+    echo "skipped: $*"
+    exit $SKIPPED
+}
+
+# equal ACTUAL EXPECTED
+equal() {
+    [[ $1 == "$2" ]] || fail "got '$1', expected '$2'"
+}
+
+# contains FILE TEXT, and its opposite
+contains() {
+    grep -qF -- "$2" "$1" || fail "no '$2' in $1: $(head -c 4000 "$1")"
+}
+
+lacks() {
+    if grep -qF -- "$2" "$1"; then fail "'$2' is in $1"; fi
+}
+
+# holds FILE [JQ_OPTION...] FILTER: the filter is true of the JSON in the file
+holds() {
+    local file=$1
+    shift
+    if [[ ! -s $file ]] || ! jq -e "$@" "$file" >/dev/null; then
+        fail "not true of $file: $*"$'\n'"$(jq -c '{totals, verdict, attribution, cpu_ns, park_ns}' "$file" | tail -n 1)"
+    fi
+}
+
+# exits STATUS COMMAND...
+exits() {
+    local expected=$1 status=0
+    shift
+    "$@" || status=$?
+    [[ $status == "$expected" ]] || fail "exit status $status, expected $expected: $*"
+}
+
+# eventually COMMAND...: waits for the command to succeed. The limit only ends a failing test.
+eventually() {
+    local deadline=$((SECONDS + 30))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "never true: $*"
+        sleep 0.03
+    done
+}
+
+# at_exit COMMAND...: runs when the test ends, latest first
+at_exit() {
+    cleanups=("$(printf '%q ' "$@")" "${cleanups[@]}")
+}
+
+needs_slowfs() {
+    with-slowfs dirs=1 true 2>/dev/null || skip "FUSE cannot be mounted here"
+}
+
+needs_mounts() {
+    unshare -rm true 2>/dev/null || skip "no mount namespaces here"
+}
+
+run_cleanups() {
+    local cleanup
+    for cleanup in "${cleanups[@]}"; do
+        eval "$cleanup" 2>/dev/null || true
+    done
+}
+
+run_one_test() (
+    set -eEuo pipefail
+    trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+    trap run_cleanups EXIT
+    cleanups=()
+    local scratch
+    scratch=$(mktemp -d)
+    at_exit rm -rf "$scratch"
+    at_exit chmod -R u+rwX "$scratch"
+    cd "$scratch"
+    export XDG_STATE_HOME=$scratch/state
+    "$1"
+)
+
+run_tests() {
+    local name passed=0 failed=0 skipped=0 names=("$@")
+    ((${#names[@]})) || mapfile -t names < <(compgen -A function test_)
+    for name in "${names[@]}"; do
+        run_one_test "$name" </dev/null
+        case $? in
+        0) echo "ok      $name" && ((++passed)) ;;
+        "$SKIPPED") echo "SKIPPED $name" && ((++skipped)) ;;
+        *) echo "FAILED  $name" && ((++failed)) ;;
+        esac
+    done
+    echo "$passed passed, $failed failed, $skipped skipped"
+    ((failed == 0)) || exit 1
+    ((passed > 0)) || exit $SKIPPED
+}

@@ -1,0 +1,59 @@
+/* The command line. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "snapshot/conditions.h"
+
+enum {
+    WORKERS_AUTO = 0,
+    DEFAULT_MAX_WORKERS = 128
+};
+
+/* One --at. The knob that it does not turn is 0. */
+struct timed_change {
+    uint64_t at_ns;
+    struct setting setting;
+};
+
+struct string_list {
+    unsigned count;
+    const char **items;
+};
+
+/* Strings point into argv, and are NULL when not given. */
+struct options {
+    struct string_list roots; /* "." if none was given */
+    struct string_list excludes, reports;
+    unsigned workers; /* or WORKERS_AUTO */
+    unsigned chunk, max_workers;
+    bool serial, one_file_system, loop, tune;
+    enum walktop_op op;
+    uint64_t read_limit;
+    uint64_t duration_ns; /* 0 for no limit */
+    uint64_t interval_ns;
+    unsigned change_count;
+    struct timed_change *changes; /* in order of time */
+    enum walktop_detail detail;
+    bool batch, json, stream, ascii;
+    const char *list, *screenshot_dir, *title;
+    const char *compare[2];
+    const char *record;
+    unsigned trace_version;
+    const char *replay, *perfetto;
+    bool follow;
+};
+
+enum options_result {
+    OPTIONS_RUN,
+    OPTIONS_ANSWERED, /* --help or --version has been printed */
+    OPTIONS_BAD       /* one line on standard error has said why */
+};
+
+/* May reorder argv. Call options_free whatever the result. */
+enum options_result options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);
+
+/* The command as one would type it into a shell, cut to fit. Call it before options_parse. */
+void options_quote_command(char *text, size_t size, int argc, char *const *argv);
+
+#endif
