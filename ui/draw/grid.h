@@ -1,0 +1,71 @@
+/* A screenful of character cells. Views draw on it; curses, pictures and tests read it. */
+#ifndef DRAW_GRID_H
+#define DRAW_GRID_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "draw/palette.h"
+
+struct grid_style {
+    bool ascii; /* every cell holds printable ASCII */
+    bool color; /* without it, every ink is one of those that have no colour in a terminal */
+};
+
+/* A look is an ink with any of these. They lie above the inks, so `INK_WORK | CELL_BOLD` is one. */
+enum cell_attribute {
+    CELL_BOLD = 1 << 4,
+    CELL_DIM = 1 << 5, /* set by the grid for the muted inks */
+    CELL_REVERSE = 1 << 6,
+    CELL_SLIM = 1 << 7 /* part of a meter: a picture leaves a gap above and below */
+};
+
+enum {
+    CELL_MARKS = 2
+};
+
+/* Has no padding, so rows can be compared with memcmp. */
+struct cell {
+    uint32_t code;              /* a printable code point; 0 in the right half of a wide one */
+    uint32_t marks[CELL_MARKS]; /* combining marks, then zeroes */
+    uint16_t width;             /* 1; 2 for a wide character, and then the next cell has 0 */
+    uint8_t ink;                /* enum ink */
+    uint8_t attributes;         /* enum cell_attribute */
+};
+
+struct grid {
+    int width, height;
+    struct grid_style style;
+    struct cell cells[]; /* row by row */
+};
+
+struct rect {
+    int x, y, width, height;
+};
+
+/* Makes a blank grid; a size below 0 counts as 0. Returns NULL if memory runs out. */
+struct grid *grid_create(int width, int height, struct grid_style style);
+void grid_destroy(struct grid *grid);
+void grid_clear(struct grid *grid);
+
+static inline const struct cell *grid_row(const struct grid *grid, int y)
+{
+    return grid->cells + (size_t)y * (size_t)grid->width;
+}
+
+/* These two ignore what falls outside the grid. */
+
+/* Repeats a one-cell symbol, or on an ASCII grid its stand-in, `count` times along a row. */
+void grid_fill(struct grid *grid, int x, int y, int count, uint32_t symbol, unsigned look);
+/* Puts a character of `width` cells. One of width 0 joins the character that ends before x. */
+void grid_put(struct grid *grid, int x, int y, uint32_t code, int width, unsigned look);
+
+enum {
+    CELL_TEXT_SIZE = 4 * (1 + CELL_MARKS) + 1
+};
+
+/* Writes a cell as UTF-8 with a terminator, and returns its length. */
+size_t cell_text(const struct cell *cell, char text[CELL_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,86 @@
+#include "picture/picture.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "picture/module/module.h"
+
+bool pictures_built_in(void)
+{
+    return WALKTOP_PICTURES;
+}
+
+static void write_text(const struct grid *grid, FILE *out)
+{
+    for (int y = 0; y < grid->height; y++) {
+        const struct cell *row = grid_row(grid, y);
+        int end = grid->width;
+        while (end > 0 && row[end - 1].code == ' ' && !row[end - 1].marks[0])
+            end--;
+        for (int x = 0; x < end; x++) {
+            char text[CELL_TEXT_SIZE];
+            fwrite(text, 1, cell_text(&row[x], text), out);
+        }
+        fputc('\n', out);
+    }
+}
+
+/* dlopen searches the run path of its caller, which under a sanitizer is the sanitizer's library.
+ * So this asks for the program's own search path. The module stays loaded, as glib requires. */
+static void *open_module(void)
+{
+    void *program = dlopen(NULL, RTLD_LAZY), *module = NULL;
+    Dl_serinfo size;
+    if (!program || dlinfo(program, RTLD_DI_SERINFOSIZE, &size) != 0)
+        return NULL;
+    Dl_serinfo *search = malloc(size.dls_size);
+    if (!search)
+        return NULL;
+    *search = size;
+    unsigned count = dlinfo(program, RTLD_DI_SERINFO, search) == 0 ? search->dls_cnt : 0;
+    const Dl_serpath *folders = search->dls_serpath;
+    for (unsigned i = 0; i < count && !module; i++) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s/" PICTURE_MODULE_FILE, folders[i].dls_name) < PATH_MAX)
+            module = dlopen(path, RTLD_NOW);
+    }
+    free(search);
+    return module;
+}
+
+static int write_picture(const struct grid *grid, enum picture_format format, FILE *out)
+{
+    if (!pictures_built_in())
+        return -ENOPKG;
+    void *handle = open_module();
+    const struct picture_module *module = handle ? dlsym(handle, "walktop_picture_module") : NULL;
+    if (!module || strcmp(module->version, WALKTOP_VERSION) != 0)
+        return -ELIBACC;
+    return format == PICTURE_PNG ? module->write_png(grid, out) : module->write_svg(grid, out);
+}
+
+int picture_write(const struct grid *grid, enum picture_format format, FILE *out)
+{
+    int error = 0;
+    errno = 0;
+    if (format == PICTURE_TEXT)
+        write_text(grid, out);
+    else
+        error = write_picture(grid, format, out);
+    if (!error && (fflush(out) != 0 || ferror(out)))
+        error = errno ? -errno : -EIO;
+    return error;
+}
+
+const char *picture_error_text(int error)
+{
+    if (error == -ENOPKG)
+        return "this walktop was built without pictures; build it with -DWALKTOP_PICTURES=ON";
+    if (error == -ELIBACC)
+        return "cannot load " PICTURE_MODULE_FILE
+               ", which is installed with walktop and needs cairo and pango";
+    return strerror(-error);
+}
