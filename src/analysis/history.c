@@ -1,0 +1,102 @@
+#include "analysis/history.h"
+
+#include "base/common.h"
+#include "base/format.h"
+
+#define DENSE_NS (60 * NS_PER_S)
+#define DENSE_GAP_NS (50 * NS_PER_MS)
+
+enum {
+    OLD_FRAMES = 512,
+    /* Early frames may be closer than DENSE_GAP_NS, so that a short run has a history too. */
+    EARLY_GAP_DIVISOR = 32
+};
+
+/* Keeps the first old frame in each of OLD_FRAMES equal parts of the old time. */
+static void thin(struct history *history)
+{
+    struct frame *frames = history->frames;
+    uint64_t old_ns = minus(frames[history->count - 1].elapsed_ns, DENSE_NS);
+    unsigned first_dense = MAX_FRAMES / 8 + OLD_FRAMES; /* so that room is made in any case */
+    while (frames[first_dense].elapsed_ns < old_ns)
+        first_dense++;
+
+    uint64_t gap_ns = frames[first_dense].elapsed_ns / OLD_FRAMES + 1;
+    unsigned kept = 1;
+    for (unsigned i = 1; i < history->count; i++)
+        if (i >= first_dense ||
+            frames[i].elapsed_ns / gap_ns > frames[kept - 1].elapsed_ns / gap_ns)
+            frames[kept++] = frames[i];
+    history->count = kept;
+}
+
+/* The latest frame is always there, but gives way to the next if it is close to the one before. */
+static bool latest_gives_way(const struct history *history, const struct frame *next)
+{
+    if (history->count < 2)
+        return false;
+    const struct frame *latest = &history->frames[history->count - 1], *before = latest - 1;
+    if (latest->after_stop || next->after_stop)
+        return false;
+    uint64_t gap_ns = clamp_u64(latest->elapsed_ns / EARLY_GAP_DIVISOR, NS_PER_MS, DENSE_GAP_NS);
+    return latest->elapsed_ns - before->elapsed_ns < gap_ns ||
+           latest->elapsed_ns == next->elapsed_ns;
+}
+
+void history_add(struct history *history, const struct frame *frame)
+{
+    if (history->count == 0)
+        history->frames[history->count++] = (struct frame){.setting = frame->setting};
+    if (latest_gives_way(history, frame))
+        history->count--;
+    if (history->count == MAX_FRAMES)
+        thin(history);
+    history->frames[history->count++] = *frame;
+}
+
+struct period history_recent(const struct history *history, uint64_t span_ns)
+{
+    const struct frame *frames = history->frames;
+    struct period recent = {0};
+    for (unsigned end = history->count; end > 1 && recent.duration_ns < span_ns;) {
+        unsigned start = --end;
+        while (start > 0 && !frames[start].after_stop &&
+               recent.duration_ns + frames[end].elapsed_ns - frames[start].elapsed_ns < span_ns)
+            start--;
+        struct period part = period_between(&frames[start], &frames[end]);
+        period_add(&recent, &part);
+        end = start;
+    }
+    return recent;
+}
+
+struct period period_between(const struct frame *before, const struct frame *after)
+{
+    return (struct period){.duration_ns = minus(after->elapsed_ns, before->elapsed_ns),
+                           .sum = breakdown_since(&after->sum, &before->sum),
+                           .helper_cpu_ns = minus(after->helper_cpu_ns, before->helper_cpu_ns)};
+}
+
+void period_add(struct period *sum, const struct period *period)
+{
+    sum->duration_ns += period->duration_ns;
+    breakdown_add(&sum->sum, &period->sum);
+    sum->helper_cpu_ns += period->helper_cpu_ns;
+}
+
+uint64_t period_storage_ns(const struct period *period)
+{
+    const uint64_t *park_ns = period->sum.park_ns;
+    return park_ns[WALKTOP_REASON_STORAGE_READ] + park_ns[WALKTOP_REASON_STORAGE_WRITE] +
+           park_ns[WALKTOP_REASON_STORAGE_SYNC] + park_ns[WALKTOP_REASON_STORAGE_METADATA];
+}
+
+double period_rate(const struct period *period)
+{
+    return ratio(period->sum.entries, period->duration_ns) * NS_PER_S;
+}
+
+double period_cpus(const struct period *period)
+{
+    return ratio(period->sum.cpu_ns + period->helper_cpu_ns, period->duration_ns);
+}

@@ -1,0 +1,18 @@
+/* How to give other tools a worker count. It is a starting point: each walks in its own way. */
+#ifndef ANALYSIS_PEER_FLAGS_H
+#define ANALYSIS_PEER_FLAGS_H
+
+enum {
+    PEER_COUNT = 11
+};
+
+struct peer_flag {
+    const char *tool;
+    char flag[24];    /* such as "-t 16"; empty if the tool has none */
+    const char *note; /* a few words, or empty */
+};
+
+/* `index` is below PEER_COUNT. The most used tools come first, and those with no flag last. */
+struct peer_flag peer_flag(unsigned index, unsigned workers);
+
+#endif

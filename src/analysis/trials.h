@@ -1,0 +1,24 @@
+/* Keeps "Settings tried". */
+#ifndef ANALYSIS_TRIALS_H
+#define ANALYSIS_TRIALS_H
+
+#include "analysis/tally.h"
+
+/* What lies behind a run's trials, in the same order. Starts as zeroes. */
+struct trial_evidence {
+    struct period open; /* the current trial's block so far */
+    struct tally tallies[MAX_TRIALS];
+};
+
+/* Credits the time from `before` to the run's latest frame. */
+void trials_feed(struct run *run, struct trial_evidence *evidence, const struct frame *before);
+
+/* Whether `a` is faster than `b` by more than chance, and by enough to matter. */
+bool clearly_faster(struct estimate a, struct estimate b);
+
+static inline bool same_setting(struct setting a, struct setting b)
+{
+    return a.workers == b.workers && a.chunk == b.chunk;
+}
+
+#endif
