@@ -91,6 +91,7 @@ WALKTOP_API void walktop_set_location(const char *text);
 /* A parking guard. Its fields are private; a copy moves it, so release just one copy. */
 struct walktop_guard {
     void *owner;
+    uint32_t attachment;
     enum walktop_reason reason;
 };
 

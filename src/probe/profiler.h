@@ -9,6 +9,10 @@ void profiler_retain(struct walktop_profiler *profiler);
 
 /* The clock of all its probes: time since it was made, without pauses and stops. */
 uint64_t profiler_now_ns(const struct walktop_profiler *profiler);
+struct timeline *profiler_timeline(struct walktop_profiler *profiler);
+
+/* Settles the calling thread's time so far, so that polls see it during a long guard. */
+void probe_settle(void);
 
 /* Fills in the threads, operators, steps, detail and CAVEAT_NO_RUN_QUEUE, and the frame's
  * elapsed_ns, sum, helper_cpu_ns and setting.workers (those attached). Leaves the rest alone.
@@ -48,5 +52,8 @@ struct probe_listener {
 /* A profiler takes one listener in its life. Threads that are attached already send no
  * PROBE_EVENT_ATTACH. Steps are sent at every detail. Returns 0 or -EBUSY. */
 int profiler_listen(struct walktop_profiler *profiler, struct probe_listener *listener);
+
+/* Sends an event that happens now, on the calling thread, to the listener. */
+void probe_announce(enum probe_event_kind kind, uint64_t count, const char *text);
 
 #endif

@@ -1,0 +1,149 @@
+/* The insides of the probes.
+ *
+ * Each worker id and helper name has a struct probe, on pages of its own, which only the attached
+ * thread writes. Time is divided twice: by activity, which needs only the cheap clock, and into CPU
+ * time and park reasons, which is called settling (ledger.c). The sampler reads both without a
+ * lock and adds the intervals that are still open (sampler.c). */
+#ifndef PROBE_PROBE_H
+#define PROBE_PROBE_H
+
+#include <sys/types.h>
+
+#include "probe/profiler.h"
+#include "probe/timeline.h"
+
+enum {
+    MAX_LOOPS = 8,
+    MAX_THREADS = MAX_WORKERS + MAX_HELPERS,
+    NO_REASON = WALKTOP_REASON_COUNT,
+};
+
+/* The words of a probe that change together, under its sequence. */
+enum book {
+    BOOK_ATTACHED,
+    BOOK_THREAD,    /* the kernel's id */
+    BOOK_CPU_CLOCK, /* a clockid_t that other threads can read */
+    BOOK_ACTIVITY,
+    BOOK_ACTIVITY_SINCE,
+    BOOK_SETTLED_AT,
+    BOOK_CPU_READING,   /* the thread's CPU clock when it last settled */
+    BOOK_DELAY_READING, /* and its run delay */
+    BOOK_DELAY_KNOWN,
+    BOOK_CPU,
+    BOOK_ACTIVITIES,
+    BOOK_PARKS = BOOK_ACTIVITIES + ACTIVITY_COUNT,
+    BOOK_SIZE = BOOK_PARKS + WALKTOP_REASON_COUNT
+};
+
+/* An operator's invocation or a loop's step that has begun. */
+struct span {
+    unsigned depth;
+    bool timed;
+    uint64_t begin_ns, begin_cpu_ns;
+};
+
+struct operator_probe {
+    struct span span;
+    published invocations, real_ns, cpu_ns, max_ns;
+    published octaves_used; /* a bit for each four buckets, so that a poll skips the empty ones */
+    published histogram[HISTOGRAM_BUCKETS];
+};
+
+struct loop_probe {
+    struct span span;
+    bool profiled, outermost, idle;
+    uint64_t idle_since_ns, begin_entries, begin_waits, begin_park_ns[WALKTOP_REASON_COUNT];
+    published count, real_ns, cpu_ns, wait_count, idle_count, idle_ns;
+    published wait_by_reason[WALKTOP_REASON_COUNT];
+};
+
+/* What the sampler remembers of a thread between polls. */
+struct watch {
+    uint64_t books[BOOK_SIZE]; /* the last copy that was whole */
+    struct walktop_breakdown shown;
+    uint64_t progress_at_ns;
+    /* The last look at the open interval that began at `looked_since_ns`. */
+    uint64_t looked_since_ns, looked_at_ns, open_cpu_ns, open_delay_ns, open_blocked_ns;
+    bool asleep;
+};
+
+struct probe {
+    published sequence;
+    published books[BOOK_SIZE];
+    published entries, claims, lock_ops, lock_contended;
+    published allocated_bytes, allocation_count, freed_bytes, free_count;
+    published latched, blocking; /* reasons, or NO_REASON */
+    published location_sequence, location_length;
+
+    /* For the attached thread alone. */
+    struct walktop_profiler *profiler;
+    unsigned index, blocking_depth, open_loops;
+    uint64_t now_ns;      /* the latest reading */
+    int64_t unsettled_ns; /* too little to be worth asking the kernel why */
+    uint64_t waits;       /* settlements that found time off the CPU */
+    long voluntary_switches;
+    int schedstat;
+    char location_text[LOCATION_SIZE];
+
+    published location[LOCATION_SIZE / sizeof(uint64_t)];
+    /* Live guards by reason in the low half; in the high half, which attachment they belong to.
+     * Other threads write these too. */
+    _Alignas(CACHE_LINE) _Atomic uint64_t guards[WALKTOP_REASON_COUNT];
+    atomic_bool taken;
+    _Alignas(CACHE_LINE) struct watch watch;
+    _Alignas(CACHE_LINE) struct loop_probe loops[MAX_LOOPS];
+    struct operator_probe operators[MAX_OPERATORS];
+};
+
+/* Names are written before the count that covers them, and never change. */
+struct registry {
+    atomic_uint count;
+    char names[MAX_OPERATORS][NAME_SIZE];
+};
+
+struct walktop_profiler {
+    struct timeline timeline;
+    _Atomic(enum walktop_detail) detail;
+    _Atomic(struct probe_listener *) listener;
+    atomic_uint worker_count;
+    atomic_bool run_queue_unknown;
+    enum walktop_detail operator_detail[MAX_OPERATORS];
+    struct registry operators, loops, helpers;
+    _Atomic(struct probe *) probes[MAX_THREADS];
+
+    atomic_uint references;
+    pthread_mutex_t registry_lock;
+    pthread_mutex_t sampler_lock; /* among readers; no probe takes it */
+    uint64_t sampled_at_ns;
+    unsigned next_look;
+};
+
+/* The calling thread's probe, or NULL. */
+extern _Thread_local struct probe *current_probe;
+
+/* The profiler's clock, never behind an earlier reading of this probe. */
+static inline uint64_t probe_now_ns(struct probe *probe)
+{
+    return probe->now_ns = max_u64(probe->now_ns, timeline_now_ns(&probe->profiler->timeline));
+}
+
+/* The reason that time off the CPU goes to now. Safe from any thread. */
+enum walktop_reason probe_reason(const struct probe *probe);
+/* Parks under `reason`, or unparks with NO_REASON. Returns what was latched before. */
+unsigned probe_latch(struct probe *probe, unsigned reason);
+void probe_forget_guards(struct probe *probe);
+/* Tells the listener, if there is one, filling in the thread and its location. */
+void probe_notify(struct probe *probe, struct probe_event event);
+
+/* Opens the books for the calling thread, or settles and closes them. */
+void ledger_open(struct probe *probe);
+void ledger_close(struct probe *probe);
+/* Divides the time since the last settlement into CPU, run queue and the reason in force. */
+void ledger_settle(struct probe *probe);
+/* CPU time up to probe->now_ns, straight after a settlement. */
+uint64_t ledger_cpu_ns(const struct probe *probe);
+enum walktop_activity ledger_switch(struct probe *probe, enum walktop_activity activity);
+
+void stages_abandon(struct probe *probe);
+
+#endif

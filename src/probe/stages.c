@@ -1,0 +1,135 @@
+/* Operators and steps. Whether one is timed is decided when it begins, so detail can change at any
+ * moment. */
+#include "probe/probe.h"
+
+static bool is_registered(const struct registry *registry, int id)
+{
+    return (unsigned)id < atomic_load_explicit(&registry->count, memory_order_acquire);
+}
+
+static enum walktop_detail detail_of(const struct probe *probe)
+{
+    return atomic_load_explicit(&probe->profiler->detail, memory_order_relaxed);
+}
+
+static void span_begin(struct probe *probe, struct span *span, bool timed)
+{
+    span->timed = timed;
+    if (!timed)
+        return;
+    ledger_settle(probe);
+    span->begin_ns = probe->now_ns;
+    span->begin_cpu_ns = ledger_cpu_ns(probe);
+}
+
+static bool span_leave(struct span *span)
+{
+    return span->depth > 0 && --span->depth == 0;
+}
+
+/* Adds a span that has just been settled to its totals, and returns its real time. */
+static uint64_t span_book(const struct probe *probe, const struct span *span, published *real_ns,
+                          published *cpu_ns)
+{
+    uint64_t real = probe->now_ns - span->begin_ns;
+    publish_add(real_ns, real);
+    publish_add(cpu_ns, min_u64(real, minus(ledger_cpu_ns(probe), span->begin_cpu_ns)));
+    return real;
+}
+
+void walktop_operator_begin(int id)
+{
+    struct probe *probe = current_probe;
+    if (!probe || !is_registered(&probe->profiler->operators, id))
+        return;
+    struct span *span = &probe->operators[id].span;
+    if (span->depth++ == 0)
+        span_begin(probe, span, detail_of(probe) >= probe->profiler->operator_detail[id]);
+}
+
+void walktop_operator_end(int id)
+{
+    struct probe *probe = current_probe;
+    if (!probe || (unsigned)id >= MAX_OPERATORS)
+        return;
+    struct operator_probe *stage = &probe->operators[id];
+    if (!span_leave(&stage->span) || !stage->span.timed)
+        return;
+    ledger_settle(probe);
+    uint64_t real = span_book(probe, &stage->span, &stage->real_ns, &stage->cpu_ns);
+    unsigned bucket = histogram_bucket(real);
+    publish_add(&stage->histogram[bucket], 1);
+    publish(&stage->octaves_used, peek(&stage->octaves_used) | UINT64_C(1) << bucket / 4);
+    publish(&stage->max_ns, max_u64(real, peek(&stage->max_ns)));
+    publish_add(&stage->invocations, 1);
+}
+
+void walktop_step_begin(int loop)
+{
+    struct probe *probe = current_probe;
+    if (!probe || !is_registered(&probe->profiler->loops, loop))
+        return;
+    struct loop_probe *steps = &probe->loops[loop];
+    if (steps->span.depth++ > 0)
+        return;
+    steps->outermost = probe->open_loops++ == 0;
+    steps->profiled = detail_of(probe) != WALKTOP_DETAIL_OFF;
+    span_begin(probe, &steps->span, steps->profiled || atomic_load(&probe->profiler->listener));
+    if (steps->profiled && steps->idle) {
+        publish_add(&steps->idle_count, 1);
+        publish_add(&steps->idle_ns, probe->now_ns - steps->idle_since_ns);
+    }
+    steps->idle = false;
+    steps->begin_entries = peek(&probe->entries);
+    steps->begin_waits = probe->waits;
+    for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
+        steps->begin_park_ns[reason] = peek(&probe->books[BOOK_PARKS + reason]);
+}
+
+static void book_step(struct probe *probe, struct loop_probe *steps)
+{
+    span_book(probe, &steps->span, &steps->real_ns, &steps->cpu_ns);
+    if (probe->waits != steps->begin_waits) {
+        publish_add(&steps->wait_count, probe->waits - steps->begin_waits);
+        for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
+            publish_add(&steps->wait_by_reason[reason],
+                        peek(&probe->books[BOOK_PARKS + reason]) - steps->begin_park_ns[reason]);
+    }
+    publish_add(&steps->count, 1);
+    steps->idle = true;
+    steps->idle_since_ns = probe->now_ns;
+}
+
+void walktop_step_end(int loop)
+{
+    struct probe *probe = current_probe;
+    if (!probe || (unsigned)loop >= MAX_LOOPS)
+        return;
+    struct loop_probe *steps = &probe->loops[loop];
+    if (!span_leave(&steps->span))
+        return;
+    probe->open_loops--;
+    if (!steps->span.timed)
+        return;
+    ledger_settle(probe);
+    if (steps->profiled)
+        book_step(probe, steps);
+    if (steps->outermost)
+        probe_notify(probe,
+                     (struct probe_event){.kind = PROBE_EVENT_STEP,
+                                          .begin_ns = steps->span.begin_ns,
+                                          .end_ns = probe->now_ns,
+                                          .count = peek(&probe->entries) - steps->begin_entries,
+                                          .text = probe->profiler->loops.names[loop]});
+}
+
+void stages_abandon(struct probe *probe)
+{
+    for (unsigned id = atomic_load(&probe->profiler->operators.count); id-- > 0;)
+        probe->operators[id].span.depth = 0;
+    for (unsigned id = atomic_load(&probe->profiler->loops.count); id-- > 0;) {
+        probe->loops[id].span.depth = 0;
+        probe->loops[id].idle = false;
+    }
+    probe->open_loops = 0;
+}
