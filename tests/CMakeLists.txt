@@ -3,6 +3,7 @@ pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3>=3.14)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}) # where the picture module is
 
 add_executable(slowfs tools/slowfs.c)
 target_link_libraries(slowfs PRIVATE PkgConfig::FUSE)

@@ -13,3 +13,20 @@ target_link_libraries(walktop_ui PUBLIC walktop_core PkgConfig::NCURSES ${EV_LIB
 
 add_executable(walktop main.c)
 target_link_libraries(walktop PRIVATE walktop_ui)
+
+if(WALKTOP_PICTURES)
+  pkg_check_modules(PANGOCAIRO REQUIRED IMPORTED_TARGET pangocairo)
+  file(GLOB module_sources CONFIGURE_DEPENDS picture/module/*.c)
+  add_library(walktop-picture MODULE ${module_sources} draw/grid.c draw/palette.c)
+  target_include_directories(walktop-picture PRIVATE .)
+  target_link_libraries(walktop-picture PRIVATE PkgConfig::PANGOCAIRO ${UNISTRING_LIBRARY})
+  set_target_properties(walktop-picture PROPERTIES PREFIX "")
+  add_dependencies(walktop_ui walktop-picture)
+  install(TARGETS walktop-picture LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/walktop)
+
+  # One run path serves the build tree and the installed program. Given two, CMake pads the first
+  # with an empty entry, and the loader would then look for libraries in the current directory.
+  file(RELATIVE_PATH to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(walktop PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH "$ORIGIN/${to_libdir}/walktop;$ORIGIN")
+endif()
