@@ -2,6 +2,8 @@
 #ifndef REPORT_COMPARISON_H
 #define REPORT_COMPARISON_H
 
+#include <stdio.h>
+
 #include "analysis/run.h"
 #include "base/format.h"
 
@@ -57,8 +59,16 @@ struct comparison {
     char warnings[MAX_COMPARISON_WARNINGS][SENTENCE_SIZE];
 };
 
+/* Reads a JSON report of up to 16 MiB, or the output of --stream, into a zeroed `report`. Returns
+ * 0, or a negative errno with a sentence in `cause`; -EBADMSG means that the file is no report. */
+int saved_report_load(struct saved_report *report, const char *file, char *cause, size_t size);
+
 /* Fills in everything that follows from the two reports. */
 void comparison_work_out(struct comparison *comparison);
+
+/* They flush the stream, and return 0 or a negative errno. */
+int comparison_write_json(const struct comparison *comparison, FILE *stream);
+int comparison_write_markdown(const struct comparison *comparison, FILE *stream);
 
 /* "on CPU", or the name of a park reason. */
 const char *use_name(unsigned use);

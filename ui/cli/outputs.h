@@ -5,6 +5,7 @@
 #include "analysis/run.h"
 #include "cli/options.h"
 
+struct comparison;
 struct grid;
 struct outputs;
 
@@ -15,6 +16,7 @@ struct outputs *outputs_open(const struct options *options);
 /* Writes every report, each whole or not at all. Returns false after one line on standard error for
  * each that failed. Blocks, and is safe on any one thread. */
 bool outputs_write(struct outputs *outputs, const struct run *run);
+bool outputs_write_comparison(struct outputs *outputs, const struct comparison *comparison);
 /* Takes NULL too. */
 void outputs_close(struct outputs *outputs);
 

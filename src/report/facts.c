@@ -1,0 +1,57 @@
+#include "report/facts.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "report/value.h"
+
+bool run_is_complete(const struct run *run)
+{
+    if (measured(&run->conditions, MEASURED_TREE))
+        return run->now.frame.passes > 0;
+    return run->now.ending == ENDING_FINISHED && !run->trace.truncated;
+}
+
+bool run_is_partial(const struct run *run)
+{
+    return !run_is_complete(run) || run->now.totals.errors > 0;
+}
+
+double activity_share(const struct conditions *conditions, const struct walktop_attribution *value,
+                      enum walktop_activity activity)
+{
+    bool is_wait = activity != WALKTOP_ACTIVITY_WORK && activity != WALKTOP_ACTIVITY_OTHER;
+    if (is_wait && !measured(conditions, MEASURED_WAITS))
+        return NAN;
+    return ratio(activity_ns(value, activity), value->wall_ns);
+}
+
+const char *bound_label(enum bound bound)
+{
+    static const char *const labels[] = {"NO VERDICT", "STORAGE-BOUND", "CPU-BOUND",
+                                         "COORDINATION-BOUND"};
+    return labels[bound];
+}
+
+json_t *verdict_json(const struct verdict *verdict)
+{
+    return OBJECT({"bound", value_text(bound_name(verdict->bound))},
+                  {"cause", value_text(verdict->cause)}, {"text", value_text(verdict->text)});
+}
+
+struct figure format_date(int64_t seconds)
+{
+    struct figure date = {""};
+    struct tm parts;
+    if (seconds != 0 && gmtime_r(&(time_t){seconds}, &parts))
+        strftime(date.text, sizeof date.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return date;
+}
+
+struct phrase workload_phrase(const struct conditions *conditions)
+{
+    struct phrase limit = phrase_of(" of %s a file", format_bytes(conditions->read_limit).text);
+    return phrase_of("%s%s%s", op_name(conditions->op),
+                     conditions->op == WALKTOP_OP_READ ? limit.text : "",
+                     conditions->one_file_system ? ", one file system" : "");
+}

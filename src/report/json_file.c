@@ -1,0 +1,114 @@
+#include "report/json_file.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uniconv.h>
+
+enum {
+    MAX_BYTES = MAX_JSON_FILE_MIB << 20,
+    PARSE_FLAGS = JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES
+};
+
+struct bytes {
+    char *start;
+    size_t length;
+};
+
+/* The file may be a pipe, so its length is not known. Pages that it does not fill cost nothing. */
+static int read_file(struct bytes *contents, const char *name)
+{
+    FILE *file = fopen(name, "re");
+    if (!file)
+        return -errno;
+    int error = -ENOMEM;
+    contents->start = malloc(MAX_BYTES + 1);
+    if (contents->start) {
+        contents->length = fread(contents->start, 1, MAX_BYTES + 1, file);
+        error = ferror(file) ? -errno : contents->length > MAX_BYTES ? -EFBIG : 0;
+    }
+    fclose(file);
+    return error;
+}
+
+static bool starts_with(struct bytes bytes, const char *mark)
+{
+    return bytes.length >= strlen(mark) && memcmp(bytes.start, mark, strlen(mark)) == 0;
+}
+
+static int decode(struct bytes *text, struct bytes contents)
+{
+    bool wide = starts_with(contents, "\xff\xfe") || starts_with(contents, "\xfe\xff");
+    size_t skipped = starts_with(contents, "\xef\xbb\xbf") ? 3 : 0;
+    if (contents.length == skipped)
+        return 0;
+    text->start = (char *)u8_conv_from_encoding(wide ? "UTF-16" : "UTF-8", iconveh_error,
+                                                contents.start + skipped, contents.length - skipped,
+                                                NULL, NULL, &text->length);
+    return text->start ? 0 : errno == ENOMEM ? -ENOMEM : -EILSEQ;
+}
+
+static struct bytes without_final_blanks(struct bytes text)
+{
+    while (text.length > 0 && text.start[text.length - 1] &&
+           strchr(" \t\r\n", text.start[text.length - 1]))
+        text.length--;
+    return text;
+}
+
+/* Two whole reports in one file are refused, since either might be the one that was meant. */
+static bool is_stream(struct bytes text)
+{
+    json_t *first = json_loadb(text.start, text.length, PARSE_FLAGS | JSON_DISABLE_EOF_CHECK, NULL);
+    bool poll = json_object_get(first, "complete") && !json_object_get(first, "schema");
+    json_decref(first);
+    return poll;
+}
+
+static int parse(json_t **value, struct bytes text, char *cause, size_t size)
+{
+    if (text.length == 0) {
+        snprintf(cause, size, "the file is empty");
+        return -EBADMSG;
+    }
+    json_error_t error = {0};
+    *value = json_loadb(text.start, text.length, PARSE_FLAGS, &error);
+    char *last_line = memrchr(text.start, '\n', text.length);
+    bool streamed = !*value && json_error_code(&error) == json_error_end_of_input_expected &&
+                    last_line && is_stream(text);
+    if (streamed)
+        *value = json_loadb(last_line, text.length - (size_t)(last_line - text.start), PARSE_FLAGS,
+                            &error);
+    if (*value)
+        return 0;
+    /* jansson gives no reason for most allocations that fail. */
+    if (!*error.text || json_error_code(&error) == json_error_out_of_memory)
+        return -ENOMEM;
+    if (streamed)
+        snprintf(cause, size, "the last line of this --stream is not JSON: %s", error.text);
+    else
+        snprintf(cause, size, "not JSON, at line %d, column %d: %s", error.line, error.column,
+                 error.text);
+    return -EBADMSG;
+}
+
+int json_file_load(json_t **value, const char *file, char *cause, size_t size)
+{
+    struct bytes contents = {0}, text = {0};
+    int error = read_file(&contents, file);
+    if (!error)
+        error = decode(&text, contents);
+    if (!error)
+        error = parse(value, without_final_blanks(text), cause, size);
+    free(contents.start);
+    free(text.start);
+    if (error == -EFBIG)
+        snprintf(cause, size, "larger than %d MiB, the limit for a report", MAX_JSON_FILE_MIB);
+    else if (error == -EILSEQ)
+        snprintf(cause, size,
+                 "not JSON: it is not text in UTF-8, or in UTF-16 with a byte order mark");
+    else if (error && error != -EBADMSG)
+        snprintf(cause, size, "%s", strerror(-error));
+    return error == -EILSEQ ? -EBADMSG : error;
+}

@@ -1,0 +1,15 @@
+/* Reads a JSON file as editors and shells save it: UTF-8 or UTF-16, with any line ends. */
+#ifndef REPORT_JSON_FILE_H
+#define REPORT_JSON_FILE_H
+
+#include <jansson.h>
+
+enum {
+    MAX_JSON_FILE_MIB = 16
+};
+
+/* Every number becomes a real. Of what --stream writes, gives the last line. Returns 0, or a
+ * negative errno with a sentence in `cause`: -EBADMSG if it is not JSON, -EFBIG past the limit. */
+int json_file_load(json_t **value, const char *file, char *cause, size_t size);
+
+#endif

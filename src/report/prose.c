@@ -1,0 +1,266 @@
+/* A run for people to read: the summary, and the Markdown report, which adds to it. */
+#include "report/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "report/facts.h"
+#include "report/sections.h"
+#include "report/writing.h"
+
+enum {
+    LISTED_ROWS = 10 /* the JSON report has the longer lists */
+};
+
+#define STUCK_NS (250 * NS_PER_MS)
+
+static const char *plural(uint64_t count, const char *one, const char *many)
+{
+    return count == 1 ? one : many;
+}
+
+/* ---- What was walked, and the verdict ---- */
+
+static struct phrase sizes_phrase(const struct run *run)
+{
+    const struct walktop_totals *totals = &run->now.totals;
+    if (!measured(&run->conditions, MEASURED_SIZES))
+        return phrase_of("N/A");
+    return phrase_of("%s on disk (%s bytes), %s apparent", format_bytes(totals->bytes).text,
+                     format_exact(totals->bytes).text, format_bytes(totals->apparent_bytes).text);
+}
+
+static void write_totals(struct document *document, const struct run *run)
+{
+    const struct walktop_totals *totals = &run->now.totals;
+    document_item(document, "Entries", "%s, of which %s %s%s", format_exact(totals->entries).text,
+                  format_exact(totals->dirs).text, plural(totals->dirs, "directory", "directories"),
+                  run_is_partial(run) ? " (partial)" : "");
+    document_item(document, "Size", "%s", sizes_phrase(run).text);
+    if (totals->errors)
+        document_item(document, "Errors", "%s %s not be read, so the totals are partial",
+                      format_exact(totals->errors).text,
+                      plural(totals->errors, "entry could", "entries could"));
+    if (totals->vanished)
+        document_item(document, "Vanished", "%s, listed but gone when looked at",
+                      format_exact(totals->vanished).text);
+}
+
+static void write_ending(struct document *document, const struct run *run)
+{
+    static const char *const endings[] = {[ENDING_NONE] = "still running",
+                                          [ENDING_FINISHED] = "finished",
+                                          [ENDING_DURATION] = "stopped by --duration",
+                                          [ENDING_QUIT] = "stopped on request",
+                                          [ENDING_SIGNAL] = "stopped by a signal"};
+    const struct frame *frame = &run->now.frame;
+    const char *ending = endings[run->now.ending];
+    if (frame->repeat)
+        document_item(document, "Passes", "%s whole, %s; repeats were probably cached",
+                      format_exact(frame->passes).text, ending);
+    else
+        document_item(document, "Passes", "first pass%s, %s", frame->passes ? "" : " not complete",
+                      ending);
+}
+
+static void write_speed(struct document *document, const struct run *run)
+{
+    const struct conditions *conditions = &run->conditions;
+    const struct frame *frame = &run->now.frame;
+    struct period whole = run_period(run, WINDOW_WHOLE);
+    double rate = measured(conditions, MEASURED_ENTRIES) ? period_rate(&whole) : NAN;
+    double cpus = measured(conditions, MEASURED_PARKS) ? period_cpus(&whole) : NAN;
+    document_item(document, "Time", "%s, %s entries/s%s",
+                  format_duration((double)frame->elapsed_ns).text, format_count(rate).text,
+                  isfinite(cpus) ? phrase_of(", %.2f CPUs busy", cpus).text : "");
+    if (conditions->serial)
+        document_item(document, "Workers", "1 (serial)");
+    else
+        document_item(document, "Workers", "%u%s%s", frame->setting.workers,
+                      run->steering.pilot == PILOT_AUTO ? " (auto)" : "",
+                      measured(conditions, MEASURED_TREE)
+                          ? phrase_of(", chunk %u", frame->setting.chunk).text
+                          : "");
+}
+
+static void write_overview(struct document *document, const struct run *run)
+{
+    const struct conditions *conditions = &run->conditions;
+    document_title(document, "walktop%s%s", *conditions->title ? ": " : "", conditions->title);
+    document_paragraph(document, bound_label(run->verdict.bound), "%s", run->verdict.text);
+    section_roots(document, conditions);
+    if (measured(conditions, MEASURED_TREE)) {
+        write_totals(document, run);
+        write_ending(document, run);
+    }
+    write_speed(document, run);
+    if (run->trace.present)
+        document_item(document, "Trace", "%s spans on %s threads%s",
+                      format_exact(run->trace.spans).text, format_exact(run->trace.threads).text,
+                      run->trace.truncated ? "; truncated, so the figures are partial" : "");
+    for (unsigned caveat = 1; caveat_text(caveat); caveat <<= 1)
+        if (run->now.caveats & caveat)
+            document_item(document, "Caveat", "%s", caveat_text(caveat));
+}
+
+static void write_stuck_workers(struct document *document, const struct run *run)
+{
+    unsigned stuck = 0;
+    for (unsigned id = 0; id < run->now.worker_count; id++) {
+        const struct thread_sample *worker = &run->now.workers[id];
+        if (worker->stalled_ns >= STUCK_NS && stuck++ < LISTED_ROWS)
+            document_item(document, "Stuck", "worker %u, for %s, in %s", id,
+                          format_duration((double)worker->stalled_ns).text,
+                          *worker->location ? worker->location : "an unknown place");
+    }
+    if (stuck > LISTED_ROWS)
+        document_item(document, "Stuck", "and %u more", stuck - LISTED_ROWS);
+}
+
+/* ---- Where the time went ---- */
+
+static const struct column share_columns[] = {{"", -18}, {"time", 9}, {"share", 6}, {"", -1}, {0}};
+
+static void write_share(struct document *document, const char *name, uint64_t ns, double share)
+{
+    DOCUMENT_ROW(document, name, format_duration(isnan(share) ? NAN : (double)ns).text,
+                 format_share(share).text, document_bar(document, share).text);
+}
+
+static void write_attribution(struct document *document, const struct run *run)
+{
+    const struct walktop_attribution *value = &run->now.frame.sum.attribution;
+    document_heading(document, phrase_of("What the workers did, in %s of worker time",
+                                         format_duration((double)value->wall_ns).text)
+                                   .text);
+    document_table(document, share_columns);
+    for (int i = 1; i <= ACTIVITY_COUNT; i++) {
+        enum walktop_activity activity = i % ACTIVITY_COUNT; /* "other" comes last */
+        write_share(document, activity_name(activity), activity_ns(value, activity),
+                    activity_share(&run->conditions, value, activity));
+    }
+}
+
+static void write_park_reasons(struct document *document, const struct run *run)
+{
+    const struct walktop_breakdown *sum = &run->now.frame.sum;
+    uint64_t settled_ns = breakdown_settled_ns(sum);
+    if (!measured(&run->conditions, MEASURED_PARKS))
+        return;
+    document_heading(document, "Where the time went: on a CPU, or parked for a reason");
+    document_table(document, share_columns);
+    write_share(document, "on CPU", sum->cpu_ns, ratio(sum->cpu_ns, settled_ns));
+    for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
+        if (sum->park_ns[reason])
+            write_share(document, walktop_reason_name(reason), sum->park_ns[reason],
+                        ratio(sum->park_ns[reason], settled_ns));
+}
+
+static void write_operators(struct document *document, const struct run *run)
+{
+    static const struct column columns[] = {{"calls", 7}, {"real", 9},      {"CPU", 9}, {"p50", 9},
+                                            {"p99", 9},   {"operator", -8}, {0}};
+    if (run->now.operator_count == 0)
+        return;
+    document_heading(document, "Operators");
+    document_table(document, columns);
+    bool has_cpu = measured(&run->conditions, MEASURED_PARKS);
+    for (unsigned i = 0; i < run->now.operator_count; i++) {
+        const struct walktop_operator_profile *profile = &run->now.operators[i].profile;
+        bool timed = profile->invocations > 0;
+        DOCUMENT_ROW(document, format_count((double)profile->invocations).text,
+                     format_duration((double)profile->real_ns).text,
+                     format_duration(has_cpu ? (double)profile->cpu_ns : NAN).text,
+                     format_duration(timed ? (double)profile->p50_ns : NAN).text,
+                     format_duration(timed ? (double)profile->p99_ns : NAN).text,
+                     run->now.operators[i].name);
+    }
+}
+
+/* ---- Where in the tree ---- */
+
+static void write_costs(struct document *document, const struct run *run, const char *heading,
+                        const struct path_cost *costs, unsigned count)
+{
+    static const struct column columns[] = {
+        {"worker time", 11}, {"entries", 8}, {"size", 9}, {"path", -4}, {0}};
+    if (count == 0)
+        return;
+    document_heading(document, heading);
+    document_table(document, columns);
+    bool sized = measured(&run->conditions, MEASURED_SIZES);
+    for (unsigned i = 0; i < count && i < LISTED_ROWS; i++)
+        DOCUMENT_ROW(document, format_duration((double)costs[i].work_ns).text,
+                     format_count((double)costs[i].entries).text,
+                     sized ? format_bytes(costs[i].bytes).text : "N/A", costs[i].path);
+}
+
+static void write_errors(struct document *document, const struct run *run)
+{
+    static const struct column columns[] = {{"error", -25}, {"path", -4}, {0}};
+    const struct paths *paths = &run->now.paths;
+    if (paths->error_count == 0)
+        return;
+    document_heading(document,
+                     run->now.totals.errors > LISTED_ROWS ? "The first errors" : "Errors");
+    document_table(document, columns);
+    for (unsigned i = 0; i < paths->error_count && i < LISTED_ROWS; i++)
+        DOCUMENT_ROW(document, strerror(paths->errors[i].error), paths->errors[i].path);
+}
+
+/* ---- The formats ---- */
+
+static void write_summary(struct document *document, const struct run *run)
+{
+    write_overview(document, run);
+    write_stuck_workers(document, run);
+    write_attribution(document, run);
+    write_park_reasons(document, run);
+    section_settings_tried(document, run);
+    section_decisions(document, &run->steering);
+    section_tuning(document, &run->steering.tuning);
+}
+
+int report_write_summary(const struct run *run, FILE *stream, bool ascii)
+{
+    struct document document = {.stream = stream, .rule = ascii ? TEXT_ASCII : TEXT_SHOWN};
+    write_summary(&document, run);
+    /* Of another program's trace, they are most of what there is to say. */
+    if (!measured(&run->conditions, MEASURED_TREE))
+        write_operators(&document, run);
+    return finish_writing(stream);
+}
+
+int report_write_markdown(const struct run *run, FILE *stream)
+{
+    const struct paths *paths = &run->now.paths;
+    struct document document = {.stream = stream, .markdown = true, .rule = TEXT_SHOWN};
+    write_summary(&document, run);
+    write_operators(&document, run);
+    write_costs(&document, run, "Costliest subtrees", paths->subtrees, paths->subtree_count);
+    write_errors(&document, run);
+    document_heading(&document, "Conditions");
+    section_conditions(&document, &run->conditions);
+    return finish_writing(stream);
+}
+
+void report_progress_line(const struct run *run, char *text, size_t size)
+{
+    const struct frame *frame = &run->now.frame;
+    const struct tuning *tuning = &run->steering.tuning;
+    struct period recent = run_period(run, WINDOW_RECENT);
+    bool counted = measured(&run->conditions, MEASURED_ENTRIES);
+    uint64_t errors = run->now.totals.errors;
+    snprintf(
+        text, size, "%s  %s entries  %s/s  %u %s%s%s%s  %s", format_clock(frame->elapsed_ns).text,
+        format_count(counted ? (double)frame->sum.entries : NAN).text,
+        format_count(counted ? period_rate(&recent) : NAN).text, frame->setting.workers,
+        plural(frame->setting.workers, "worker", "workers"),
+        run->steering.pilot == PILOT_TUNER
+            ? phrase_of("  tuning %.0f%%", 100 * tuning->progress).text
+            : "",
+        frame->repeat ? phrase_of("  pass %" PRIu64, frame->passes + 1).text : "",
+        errors ? phrase_of("  %" PRIu64 " %s", errors, plural(errors, "error", "errors")).text : "",
+        run->verdict.bound == BOUND_UNKNOWN ? "" : bound_label(run->verdict.bound));
+}

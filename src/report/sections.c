@@ -1,0 +1,145 @@
+#include "report/sections.h"
+
+#include <math.h>
+
+#include "analysis/peer_flags.h"
+#include "report/facts.h"
+
+enum {
+    LISTED_ROOTS = 8,
+    LISTED_DECISIONS = 8
+};
+
+void section_roots(struct document *document, const struct conditions *conditions)
+{
+    for (unsigned i = 0; i < conditions->root_count && i < LISTED_ROOTS; i++) {
+        const struct root *root = &conditions->roots[i];
+        document_item(document, "Path", "%s%s", root->path,
+                      *root->fs_type ? phrase_of(" (%s)", root->fs_type).text : "");
+    }
+    if (conditions->root_count > LISTED_ROOTS)
+        document_item(document, "Path", "and %u more", conditions->root_count - LISTED_ROOTS);
+}
+
+static const char *or_unknown(const char *text)
+{
+    return *text ? text : "N/A";
+}
+
+void section_conditions(struct document *document, const struct conditions *conditions)
+{
+    if (*conditions->command)
+        document_item(document, "Command", "%s", conditions->command);
+    if (measured(conditions, MEASURED_TREE))
+        document_item(document, "Workload", "%s%s", workload_phrase(conditions).text,
+                      conditions->serial ? ", serial" : "");
+    if (conditions->root_count > 0 && *conditions->roots[0].mount_options)
+        document_item(document, conditions->root_count > 1 ? "First mount" : "Mount", "%s %s",
+                      conditions->roots[0].fs_type, conditions->roots[0].mount_options);
+    document_item(document, "Host", "%s, kernel %s, usable CPUs %s", or_unknown(conditions->host),
+                  or_unknown(conditions->kernel),
+                  conditions->cpus > 0 ? phrase_of("%g", conditions->cpus).text : "N/A");
+    document_item(document, "Started", "%s", or_unknown(format_date(conditions->started_at).text));
+    document_item(document, "Measured by", "walktop %s",
+                  *conditions->version ? conditions->version : walktop_version());
+}
+
+static const struct column outcome_columns[] = {
+    {"workers", 7},     {"chunk", 5},     {"entries/s", 9}, {"95% interval", 16},
+    {"work/entry", 10}, {"CPU/entry", 9}, {"", -1},         {0}};
+
+static void write_outcome(struct document *document, struct setting setting, struct estimate rate,
+                          double work_ns_per_entry, double cpu_ns_per_entry, const char *note)
+{
+    struct phrase interval = phrase_of("N/A");
+    if (isfinite(rate.low) && isfinite(rate.high))
+        interval = phrase_of("%s to %s", format_count(rate.low).text, format_count(rate.high).text);
+    DOCUMENT_ROW(document, phrase_of("%u", setting.workers).text,
+                 setting.chunk ? phrase_of("%u", setting.chunk).text : "N/A",
+                 format_count(rate.value).text, interval.text,
+                 format_duration(work_ns_per_entry).text, format_duration(cpu_ns_per_entry).text,
+                 note);
+}
+
+void section_settings_tried(struct document *document, const struct run *run)
+{
+    bool any = false;
+    for (const struct trial *trial = run->trials; trial < run->trials + run->trial_count; trial++) {
+        /* A setting that was held too briefly to have a rate would be a row of N/A. */
+        if (!isfinite(trial->entries_per_s.value) || !measured(&run->conditions, MEASURED_ENTRIES))
+            continue;
+        if (!any) {
+            document_heading(document, "Settings tried");
+            document_table(document, outcome_columns);
+        }
+        any = true;
+        const char *note =
+            trial->repeat ? (trial->best ? "repeat, best" : "repeat") : (trial->best ? "best" : "");
+        write_outcome(document, trial->setting, trial->entries_per_s, trial->work_ns_per_entry,
+                      trial->cpu_ns_per_entry, note);
+    }
+}
+
+void section_decisions(struct document *document, const struct steering_status *steering)
+{
+    static const struct column columns[] = {{"at", 9}, {"workers", 12}, {"why", -3}, {0}};
+    unsigned count = steering->decision_count, shown = (unsigned)min_u64(count, LISTED_DECISIONS);
+    if (count == 0)
+        return;
+    document_heading(document, steering->decisions_made > shown
+                                   ? phrase_of("What auto decided, the last %u of %s times", shown,
+                                               format_exact(steering->decisions_made).text)
+                                         .text
+                                   : "What auto decided");
+    document_table(document, columns);
+    for (unsigned i = count - shown; i < count; i++) {
+        const struct decision *decision = &steering->decisions[i];
+        DOCUMENT_ROW(document, format_duration((double)decision->at_ns).text,
+                     decision->from_workers == decision->to_workers
+                         ? phrase_of("%u", decision->to_workers).text
+                         : phrase_of("%u to %u", decision->from_workers, decision->to_workers).text,
+                     decision->reason);
+    }
+}
+
+/* `choice` has 0 for a knob that the curve does not turn. */
+static void write_curve(struct document *document, const struct curve_point *points, unsigned count,
+                        struct setting choice)
+{
+    if (count > 0)
+        document_table(document, outcome_columns);
+    for (const struct curve_point *point = points; point < points + count; point++) {
+        bool chosen = choice.chunk ? point->setting.chunk == choice.chunk
+                                   : point->setting.workers == choice.workers;
+        write_outcome(document, point->setting, point->entries_per_s, point->work_ns_per_entry,
+                      point->cpu_ns_per_entry,
+                      chosen           ? "recommended"
+                      : point->starved ? "starved"
+                                       : "");
+    }
+}
+
+static void write_peer_flags(struct document *document, unsigned workers)
+{
+    static const struct column columns[] = {{"tool", -6}, {"flag", -15}, {"", -1}, {0}};
+    document_heading(document, "A starting point for other tools");
+    document_table(document, columns);
+    for (unsigned i = 0; i < PEER_COUNT; i++) {
+        struct peer_flag peer = peer_flag(i, workers);
+        DOCUMENT_ROW(document, peer.tool, *peer.flag ? peer.flag : "none", peer.note);
+    }
+}
+
+void section_tuning(struct document *document, const struct tuning *tuning)
+{
+    if (tuning->stage == TUNING_NONE)
+        return;
+    document_heading(document, tuning->conclusive ? "Tuning" : "Tuning: inconclusive");
+    document_paragraph(document, NULL, "%s", tuning->text);
+    write_curve(document, tuning->curve, tuning->point_count,
+                (struct setting){.workers = tuning->recommended.workers});
+    write_curve(document, tuning->chunk_curve, tuning->chunk_point_count,
+                (struct setting){.chunk = tuning->recommended.chunk});
+    if (tuning->conclusive)
+        write_peer_flags(document, tuning->recommended.workers);
+}

@@ -1,0 +1,60 @@
+/* Every option, listed once for the parser and for --help. A test holds the man page and the
+ * completions to it. */
+#ifndef CLI_OPTION_TABLE_H
+#define CLI_OPTION_TABLE_H
+
+/* In the order of --help. */
+enum option_id {
+    OPTION_WORKERS,
+    OPTION_CHUNK,
+    OPTION_MAX_WORKERS,
+    OPTION_SERIAL,
+    OPTION_TUNE,
+    OPTION_AT,
+    OPTION_OP,
+    OPTION_READ_LIMIT,
+    OPTION_ONE_FILE_SYSTEM,
+    OPTION_EXCLUDE,
+    OPTION_LOOP,
+    OPTION_DURATION,
+    OPTION_DETAIL,
+    OPTION_INTERVAL,
+    OPTION_BATCH,
+    OPTION_JSON,
+    OPTION_STREAM,
+    OPTION_LIST,
+    OPTION_REPORT,
+    OPTION_SCREENSHOT_DIR,
+    OPTION_TITLE,
+    OPTION_ASCII,
+    OPTION_COMPARE,
+    OPTION_RECORD,
+    OPTION_TRACE_VERSION,
+    OPTION_REPLAY,
+    OPTION_FOLLOW,
+    OPTION_PERFETTO,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT
+};
+
+/* What one invocation does. */
+enum mode {
+    MODE_WALK = 1 << 0,
+    MODE_REPLAY = 1 << 1,
+    MODE_COMPARE = 1 << 2
+};
+
+struct option_spec {
+    const char *name;
+    char letter;         /* 0 if it has no short form */
+    unsigned modes;      /* those in which it means something */
+    const char *value;   /* the value's name in --help; NULL if it takes none */
+    const char *accepts; /* completes "expected ..." when a value is refused */
+    const char *help;
+    const char *heading; /* on the first option of each group */
+};
+
+extern const struct option_spec option_table[OPTION_COUNT];
+
+#endif

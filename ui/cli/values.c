@@ -1,0 +1,128 @@
+#include "cli/values.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/common.h"
+
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+struct unit {
+    const char *name;
+    double worth;
+};
+
+/* The return is for a script saved on Windows. */
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " \t\r\n");
+}
+
+static bool at_end(const char *text)
+{
+    return *skip_blanks(text) == '\0';
+}
+
+/* The readers below move `text` past what they take, and return NAN if it is not there. */
+static double read_number(const char **text)
+{
+    const char *start = skip_blanks(*text);
+    char *end;
+    double value = strtod(start, &end);
+    size_t length = (size_t)(end - start);
+    /* strtod also takes hexadecimal, "inf" and "nan". */
+    if (length == 0 || strspn(start, DIGITS ".eE+-") < length)
+        return NAN;
+    *text = end;
+    return value;
+}
+
+static double read_unit(const char **text, const struct unit *units, size_t count)
+{
+    const char *start = skip_blanks(*text);
+    size_t length = strspn(start, LETTERS);
+    for (size_t i = 0; i < count; i++) {
+        if (strlen(units[i].name) == length && strncasecmp(start, units[i].name, length) == 0) {
+            *text = start + length;
+            return units[i].worth;
+        }
+    }
+    return NAN;
+}
+
+static bool store(double value, const char *rest, uint64_t low, uint64_t high, uint64_t *result)
+{
+    if (!at_end(rest) || !(value >= (double)low && value <= (double)high))
+        return false;
+    *result = (uint64_t)round(value);
+    return true;
+}
+
+bool parse_count(const char *text, unsigned low, unsigned high, unsigned *value)
+{
+    text = skip_blanks(text);
+    text += *text == '+';
+    if (strspn(text, DIGITS) == 0)
+        return false;
+    double count = 0;
+    for (; strspn(text, DIGITS) > 0; text++) {
+        count = 10 * count + (*text - '0');
+        if (text[1] == ',' && strspn(text + 2, DIGITS) == 3)
+            text++;
+    }
+    uint64_t result;
+    if (!store(count, text, low, high, &result))
+        return false;
+    *value = (unsigned)result;
+    return true;
+}
+
+bool parse_size(const char *text, uint64_t low, uint64_t high, uint64_t *bytes)
+{
+    static const struct unit units[] = {
+        {"", 1},       {"B", 1},        {"K", 0x1p10},   {"KiB", 0x1p10}, {"KB", 1e3},
+        {"M", 0x1p20}, {"MiB", 0x1p20}, {"MB", 1e6},     {"G", 0x1p30},   {"GiB", 0x1p30},
+        {"GB", 1e9},   {"T", 0x1p40},   {"TiB", 0x1p40}, {"TB", 1e12}};
+    double size = read_number(&text);
+    size *= read_unit(&text, units, COUNT_OF(units));
+    return store(size, text, low, high, bytes);
+}
+
+/* 1:30 or 1:02:03, as the screen shows times. */
+static double read_clock_ns(const char **text)
+{
+    double seconds = read_number(text);
+    for (int part = 0; part < 2 && **text == ':'; part++) {
+        ++*text;
+        double next = read_number(text);
+        seconds = next >= 0 && next < 60 ? 60 * seconds + next : NAN;
+    }
+    return seconds * 1e9;
+}
+
+/* 10s or 1h30m. */
+static double read_units_ns(const char **text)
+{
+    static const struct unit units[] = {{"ms", 1e6},   {"s", 1e9},    {"sec", 1e9},  {"m", 60e9},
+                                        {"min", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
+    double ns = 0;
+    do {
+        double number = read_number(text);
+        ns += number < 0 ? NAN : number * read_unit(text, units, COUNT_OF(units));
+    } while (!isnan(ns) && !at_end(*text));
+    return ns;
+}
+
+bool parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t low, uint64_t high,
+                    uint64_t *ns)
+{
+    const char *rest = text;
+    double value = read_number(&rest) * (double)bare_unit_ns;
+    if (!at_end(rest)) {
+        rest = text;
+        value = strchr(text, ':') ? read_clock_ns(&rest) : read_units_ns(&rest);
+    }
+    return store(value, rest, low, high, ns);
+}

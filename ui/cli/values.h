@@ -1,0 +1,19 @@
+/* Numbers as people type them. Each parser takes blanks around the value, and returns false, with
+ * `value` untouched, for anything else or for a value outside low to high. */
+#ifndef CLI_VALUES_H
+#define CLI_VALUES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* 1024 or 1,024. */
+bool parse_count(const char *text, unsigned low, unsigned high, unsigned *value);
+
+/* As in du: 64K, 64k and 64KiB count in 1,024s, and 64KB in 1,000s. Also 1.5M and 512B. */
+bool parse_size(const char *text, uint64_t low, uint64_t high, uint64_t *bytes);
+
+/* 250ms, 10s, 1.5m, 1h30m or 1:30. A bare number counts in `bare_unit_ns`. */
+bool parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t low, uint64_t high,
+                    uint64_t *ns);
+
+#endif
