@@ -35,6 +35,7 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(src)
 add_subdirectory(ui)
+include(assets/packaging/install.cmake)
 if(WALKTOP_TESTS)
   enable_testing()
   add_subdirectory(tests)

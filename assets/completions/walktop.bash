@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Completion of walktop's command line, for the bash-completion package.
+
+_walktop() {
+    # shellcheck disable=SC2034 # _init_completion sets them all
+    local cur prev words cword split choices
+    _init_completion -s || return
+
+    case $prev in
+    -j | --workers) choices=auto ;;
+    --op) choices="list stat read" ;;
+    --detail) choices="off basic full" ;;
+    --trace-version) choices="0 1" ;;
+    -c | --chunk | --max-workers | --at | --read-limit | --exclude | --duration | --interval | --title)
+        return
+        ;;
+    --list | --report | --record | --replay | --perfetto)
+        _filedir
+        return
+        ;;
+    --screenshot-dir)
+        _filedir -d
+        return
+        ;;
+    *)
+        if [[ $cur == -* ]]; then
+            choices="--workers --chunk --max-workers --serial --tune --at --op --read-limit
+                --one-file-system --exclude --loop --duration --detail --interval --batch --json
+                --stream --list --report --screenshot-dir --title --ascii --compare --record
+                --trace-version --replay --follow --perfetto --help --version"
+        elif [[ " ${words[*]} " == *" --compare "* ]]; then
+            _filedir json
+            return
+        else
+            _filedir -d
+            return
+        fi
+        ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$cur")
+}
+
+complete -F _walktop walktop

@@ -1,0 +1,37 @@
+#compdef walktop
+
+local operands='*:path:_files -/'
+(( ${words[(I)--compare]} )) && operands='*:report:_files -g "*.json(-.)"'
+
+_arguments -s -S \
+    '(-j --workers --serial)'{-j+,--workers=}'[worker threads]:count (1 to 1024):(auto)' \
+    '(-c --chunk --serial)'{-c+,--chunk=}'[directories a claim]:count (1 to 4096):' \
+    '(--serial)--max-workers=[the most that auto and the tuner may use]:count (1 to 1024):' \
+    '(-j --workers -c --chunk --max-workers --tune --at)--serial[one thread, with no queue]' \
+    '(--serial)--tune[find the scaling curve and recommend a setting]' \
+    '(--serial)*--at=[turn a knob at a time]:SECONDS\:workers=N or SECONDS\:chunk=N:' \
+    '--op=[the work to imitate]:work:(list stat read)' \
+    '--read-limit=[how much of each file to read]:size:' \
+    '(-x --one-file-system)'{-x,--one-file-system}'[skip directories on other file systems]' \
+    '*--exclude=[skip what matches]:glob:' \
+    '--loop[walk again and again]' \
+    '--duration=[stop then, with the figures so far]:seconds:' \
+    '--detail=[which operators and steps to profile]:detail:(off basic full)' \
+    '--interval=[polling period]:milliseconds:' \
+    '(-b --batch)'{-b,--batch}'[no screen, and a summary at the end]' \
+    '(--stream)--json[no screen, and the report on standard output]' \
+    '(--json)--stream[no screen, and one JSON line a poll]' \
+    '--list=[write every path, each ended by a NUL]:file:_files' \
+    '*--report=[write .json, .md, .png, .svg or .txt at the end]:file:_files' \
+    '--screenshot-dir=[where the s key saves]:folder:_files -/' \
+    '--title=[a caption for screenshots and reports]:text:' \
+    '--ascii[draw with ASCII characters only]' \
+    '(--replay)--compare[before and after, from two JSON reports]' \
+    '(--replay)--record=[write a Turbopack trace]:file:_files' \
+    '--trace-version=[the format of the trace]:version:(0 1)' \
+    '(--compare --record *)--replay=[show a trace in place of a walk]:trace:_files' \
+    '--follow[keep reading the trace as it grows]' \
+    '--perfetto=[write the trace as Chrome trace-event JSON]:file:_files' \
+    '(- *)'{-h,--help}'[show the help and exit]' \
+    '(- *)'{-V,--version}'[show the version and exit]' \
+    $operands
