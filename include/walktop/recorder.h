@@ -10,7 +10,7 @@ struct walktop_recorder;
  * The file is compressed if its name ends in .gz or .zst. `version` is 0 for TRACEv0 or 1 for
  * TRACEv1; `title` is a caption, or NULL. A profiler can be recorded once in its life.
  * Returns 0, -EINVAL, -ENOMEM, -EAGAIN, -EBUSY, or the error of opening the file. */
-WALKTOP_API int walktop_recorder_start(struct walktop_recorder **recorder,
+WALKTOP_API int walktop_recorder_start(struct walktop_recorder **result,
                                        struct walktop_profiler *profiler, const char *path,
                                        unsigned version, const char *title);
 

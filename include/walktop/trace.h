@@ -117,7 +117,7 @@ enum walktop_trace_compression {
 };
 
 /* Writes to `fd`, which stays the caller's. `version` is 0 or 1. Returns 0, -EINVAL or -ENOMEM. */
-WALKTOP_API int walktop_trace_writer_create(struct walktop_trace_writer **writer, int fd,
+WALKTOP_API int walktop_trace_writer_create(struct walktop_trace_writer **result, int fd,
                                             unsigned version,
                                             enum walktop_trace_compression compression);
 

@@ -66,6 +66,11 @@ int profiler_listen(struct walktop_profiler *profiler, struct probe_listener *li
     return atomic_compare_exchange_strong(&profiler->listener, &none, listener) ? 0 : -EBUSY;
 }
 
+bool profiler_has_listener(const struct walktop_profiler *profiler)
+{
+    return profiler->listener != NULL;
+}
+
 void probe_notify(struct probe *probe, struct probe_event event)
 {
     struct probe_listener *listener = atomic_load(&probe->profiler->listener);

@@ -52,6 +52,7 @@ struct probe_listener {
 /* A profiler takes one listener in its life. Threads that are attached already send no
  * PROBE_EVENT_ATTACH. Steps are sent at every detail. Returns 0 or -EBUSY. */
 int profiler_listen(struct walktop_profiler *profiler, struct probe_listener *listener);
+bool profiler_has_listener(const struct walktop_profiler *profiler);
 
 /* Sends an event that happens now, on the calling thread, to the listener. */
 void probe_announce(enum probe_event_kind kind, uint64_t count, const char *text);
