@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis/trials.h"
+#include "analysis/tally.h"
 #include "base/common.h"
 #include "base/format.h"
 
@@ -67,8 +67,8 @@ static struct rivals find_rivals(const struct run *run)
 
 static void say_step(struct verdict *verdict, const struct trial *from, const struct trial *to)
 {
-    say(verdict, " %u to %u workers gave %+.0f%%", from->setting.workers, to->setting.workers,
-        100 * (to->entries_per_s.value / from->entries_per_s.value - 1));
+    say(verdict, " %u to %u workers gave %+ld%%", from->setting.workers, to->setting.workers,
+        lround(100 * (to->entries_per_s.value / from->entries_per_s.value - 1)));
 }
 
 static void suggest_count_from_trials(struct verdict *verdict, const struct run *run)
@@ -101,6 +101,15 @@ static void suggest_count_from_trials(struct verdict *verdict, const struct run 
     }
 }
 
+/* The count in force may be a probe, so its last decision comes first. */
+static void say_auto_choice(struct verdict *verdict, const struct steering_status *steering,
+                            unsigned workers)
+{
+    if (steering->decision_count > 0)
+        workers = steering->decisions[steering->decision_count - 1].to_workers;
+    say(verdict, " Auto chose %u worker%s; --tune shows the curve.", workers, plural(workers));
+}
+
 /* Returns whether the count is in other hands than the user's, and says so. */
 static bool say_who_steers(struct verdict *verdict, const struct run *run)
 {
@@ -109,7 +118,7 @@ static bool say_who_steers(struct verdict *verdict, const struct run *run)
     if (steering->pilot == PILOT_TUNER)
         say(verdict, " The tuner is comparing settings.");
     else if (steering->pilot == PILOT_AUTO)
-        say(verdict, " Auto chose %u worker%s; --tune shows the curve.", workers, plural(workers));
+        say_auto_choice(verdict, steering, workers);
     else if (steering->tuning.conclusive && steering->tuning.recommended.workers == workers)
         say(verdict, " The tuner recommends %u worker%s.", workers, plural(workers));
     else

@@ -6,6 +6,11 @@
 
 #define RECENT_NS (2 * NS_PER_S)
 
+static inline bool same_setting(struct setting a, struct setting b)
+{
+    return a.workers == b.workers && a.chunk == b.chunk;
+}
+
 void history_add(struct history *history, const struct frame *frame);
 
 /* What happened in about the last `span_ns`, leaving out intervals that held a stop. */

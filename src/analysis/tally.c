@@ -6,12 +6,7 @@
 #include "base/common.h"
 #include "base/format.h"
 
-#define MIN_SETTLING_NS (10 * NS_PER_MS)
-#define MAX_SETTLING_NS (2 * NS_PER_S)
-
-/* Student's t for a two-sided 95% interval, by degrees of freedom from 2. */
-static const double student_t[TALLY_BATCHES - 2] = {4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31,
-                                                    2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13};
+#define REAL_GAIN 1.03
 
 static void join_pairs(struct tally *tally)
 {
@@ -53,8 +48,7 @@ struct estimate tally_rate(const struct tally *tally)
         squares += residual * residual;
         seconds += batch->seconds;
     }
-    double margin =
-        student_t[count - TALLY_MIN_BATCHES] * sqrt(squares * count / (count - 1)) / seconds;
+    double margin = student_t(count - 1) * sqrt(squares * count / (count - 1)) / seconds;
     return (struct estimate){rate, fmax(0, rate - margin), rate + margin};
 }
 
@@ -68,8 +62,13 @@ double period_cpu_per_entry_ns(const struct period *period)
     return ratio(period->sum.cpu_ns + period->helper_cpu_ns, period->sum.entries);
 }
 
-uint64_t settling_ns(const struct period *period)
+bool clearly_faster(struct estimate a, struct estimate b)
 {
-    uint64_t call_ns = period->sum.attribution.work_ns / max_u64(period->sum.entries, 1);
-    return clamp_u64(2 * call_ns, MIN_SETTLING_NS, MAX_SETTLING_NS);
+    return a.low > b.high && a.value > REAL_GAIN * b.value;
+}
+
+double student_t(unsigned freedom)
+{
+    /* Within 1% of the tables. */
+    return 1.96 + 2.37 / freedom + 2.3 / pow(freedom, 2) + 4.6 / pow(freedom, 3);
 }

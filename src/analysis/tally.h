@@ -32,8 +32,10 @@ struct estimate tally_rate(const struct tally *tally);
 double period_work_per_entry_ns(const struct period *period);
 double period_cpu_per_entry_ns(const struct period *period);
 
-/* How long after a change the workers are still finishing calls begun before it, judged by a
- * period near the change. */
-uint64_t settling_ns(const struct period *period);
+/* Whether `a` is faster than `b` by more than chance, and by enough to matter. */
+bool clearly_faster(struct estimate a, struct estimate b);
+
+/* The half-width of a 95% interval in standard errors, for 2 degrees of freedom or more. */
+double student_t(unsigned freedom);
 
 #endif

@@ -8,7 +8,8 @@
 
 #define BLOCK_NS (250 * NS_PER_MS)
 #define MIN_BLOCK_NS (20 * NS_PER_MS) /* for one that is cut short by a change */
-#define REAL_GAIN 1.03
+#define MIN_SETTLING_NS (5 * NS_PER_MS)
+#define MAX_SETTLING_NS (2 * NS_PER_S)
 
 static uint64_t sort_key(struct setting setting, bool repeat)
 {
@@ -68,11 +69,6 @@ static void make_current(struct run *run, struct trial_evidence *evidence,
         run->trials[i].current = i == row;
 }
 
-bool clearly_faster(struct estimate a, struct estimate b)
-{
-    return a.low > b.high && a.value > REAL_GAIN * b.value;
-}
-
 /* A row too brief for an interval cannot be beaten, but it can cast doubt. */
 static void mark_best(struct run *run, bool repeat)
 {
@@ -120,6 +116,13 @@ static void close_block(struct run *run, struct trial_evidence *evidence, const 
     if (run->conditions.measured & MEASURED_PARKS)
         trial->cpu_ns_per_entry = period_cpu_per_entry_ns(&tally->total);
     mark_best(run, frame->repeat);
+}
+
+/* How long after a change the workers may still be in calls begun before it. */
+static uint64_t settling_ns(const struct period *period)
+{
+    uint64_t call_ns = period->sum.attribution.work_ns / max_u64(period->sum.entries, 1);
+    return clamp_u64(call_ns * 3 / 2, MIN_SETTLING_NS, MAX_SETTLING_NS);
 }
 
 void trials_feed(struct run *run, struct trial_evidence *evidence, const struct frame *before)

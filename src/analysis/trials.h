@@ -13,12 +13,4 @@ struct trial_evidence {
 /* Credits the time from `before` to the run's latest frame. */
 void trials_feed(struct run *run, struct trial_evidence *evidence, const struct frame *before);
 
-/* Whether `a` is faster than `b` by more than chance, and by enough to matter. */
-bool clearly_faster(struct estimate a, struct estimate b);
-
-static inline bool same_setting(struct setting a, struct setting b)
-{
-    return a.workers == b.workers && a.chunk == b.chunk;
-}
-
 #endif

@@ -2,7 +2,6 @@
 
 #include "analysis/advice.h"
 #include "analysis/history.h"
-#include "analysis/trials.h"
 #include "base/common.h"
 
 #define MIN_EVIDENCE_NS (30 * NS_PER_MS)

@@ -1,0 +1,178 @@
+#include <string.h>
+
+#include "support/simulation.h"
+#include "support/testing.h"
+
+enum {
+    SEEDS = 8
+};
+
+static struct simulation start(struct model model, uint64_t seed)
+{
+    return simulation_start(model, PILOT_AUTO, 128, seed);
+}
+
+static unsigned workers(const struct simulation *simulation)
+{
+    return simulation->snapshot->frame.setting.workers;
+}
+
+static const struct decision *last_decision(const struct simulation *simulation)
+{
+    const struct steering_status *status = &simulation->run->steering;
+    assert_in_range(status->decision_count, 1, MAX_DECISIONS);
+    return &status->decisions[status->decision_count - 1];
+}
+
+/* Over 10 s, at most 1.2 times as slow as the best count, on at most twice the workers needed. */
+static void assert_follows(struct model model)
+{
+    unsigned needed = model_workers_needed(&model);
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct simulation fixed = simulation_start(model, PILOT_MANUAL, 128, seed);
+        simulation_set(&fixed, (struct setting){model.slots, DEFAULT_CHUNK});
+        struct simulation steered = start(model, seed);
+        assert_between(simulation_run(&fixed, 10) / simulation_run(&steered, 10), 0.95, 1.2);
+        assert_in_range(last_decision(&steered)->to_workers, 1, 2 * needed);
+        simulation_end(&fixed);
+        simulation_end(&steered);
+    }
+}
+
+TEST(follows_flat_kneed_and_thrashing_storage)
+{
+    assert_follows((struct model){.latency_ms = 2, .slots = 1, .noise = 0.01});
+    assert_follows((struct model){.latency_ms = 0.5, .slots = 4, .noise = 0.02});
+    assert_follows((struct model){.latency_ms = 20, .slots = 96, .noise = 0.02});
+    assert_follows((struct model){.latency_ms = 2, .slots = 12, .thrash = 0.04, .noise = 0.02});
+    assert_follows((struct model){.latency_ms = 10, .slots = 48, .thrash = 0.04, .noise = 0.02});
+}
+
+TEST(follows_noisy_drifting_and_skewed_storage)
+{
+    assert_follows((struct model){.latency_ms = 2, .slots = 32, .noise = 0.05});
+    assert_follows((struct model){.latency_ms = 2, .slots = 24, .drift = 0.1, .noise = 0.02});
+    assert_follows((struct model){.latency_ms = 2, .slots = 24, .skew = 4, .skew_s = 1.7});
+}
+
+TEST(climbs_within_tens_of_milliseconds)
+{
+    struct simulation simulation = start((struct model){.latency_ms = 2, .slots = 32}, 1);
+    simulation_run(&simulation, 0.05);
+    assert_in_range(workers(&simulation), 32, 64);
+    assert_true(last_decision(&simulation)->to_workers > last_decision(&simulation)->from_workers);
+    assert_non_null(strstr(last_decision(&simulation)->reason, "blocked on storage"));
+    simulation_end(&simulation);
+}
+
+static void assert_recovers(unsigned slots, unsigned slots_after)
+{
+    struct model model = {.latency_ms = 5, .slots = slots, .thrash = 0.04, .noise = 0.02};
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct simulation simulation = start(model, seed);
+        simulation_run(&simulation, 5 + 0.3 * seed);
+        simulation.model.slots = slots_after;
+        simulation_run(&simulation, 4);
+        assert_between(simulation_run(&simulation, 1) / model_best_rate(&simulation.model), 0.85,
+                       1.05);
+        simulation_end(&simulation);
+    }
+}
+
+TEST(recovers_within_five_seconds_when_the_slots_change)
+{
+    assert_recovers(8, 48);
+    assert_recovers(48, 8);
+}
+
+TEST(never_probes_while_the_cpus_are_full)
+{
+    struct simulation simulation = start((struct model){.cpu_us = 2, .noise = 0.2}, 1);
+    simulation_run(&simulation, 10);
+    assert_int_equal(simulation.run->stretch_count, 1);
+    assert_int_equal(simulation.run->steering.decisions_made, 1);
+    assert_non_null(strstr(last_decision(&simulation)->reason, "CPUs are full"));
+    assert_in_range(simulation.polls, 100, 140);
+    simulation_end(&simulation);
+}
+
+TEST(follows_the_cache_warming_and_cooling)
+{
+    struct model cold = {.latency_ms = 2, .slots = 32};
+    struct simulation simulation = start(cold, 1);
+    for (int round = 0; round < 8; round++) {
+        simulation.model = cold;
+        simulation_run(&simulation, 2.5);
+        assert_in_range(last_decision(&simulation)->to_workers, 29, 64);
+        simulation.model = (struct model){.cpu_us = 2};
+        simulation_run(&simulation, 1);
+        assert_int_equal(workers(&simulation), SIMULATED_CPUS);
+    }
+    assert_true(simulation.run->steering.decisions_made > MAX_DECISIONS);
+    simulation_end(&simulation);
+}
+
+TEST(takes_spare_cpus)
+{
+    struct simulation simulation = start((struct model){.cpu_us = 2}, 1);
+    struct setting one = {1, DEFAULT_CHUNK};
+    simulation_set(&simulation, one);
+    steering_set_pilot(simulation.steering, PILOT_AUTO, one);
+    simulation_run(&simulation, 0.1);
+    assert_int_equal(workers(&simulation), SIMULATED_CPUS);
+    simulation_end(&simulation);
+}
+
+TEST(adds_no_workers_that_the_tree_cannot_feed)
+{
+    struct simulation simulation = start((struct model){.latency_ms = 2, .width = 1}, 1);
+    simulation_run(&simulation, 5);
+    assert_int_equal(simulation.most_workers, SIMULATED_CPUS);
+    simulation.model.width = 0;
+    simulation_run(&simulation, 1.5);
+    assert_int_equal(simulation.most_workers, 128);
+    simulation_end(&simulation);
+}
+
+TEST(keeps_to_the_most_workers_allowed_or_possible)
+{
+    struct simulation allowed =
+        simulation_start((struct model){.latency_ms = 2}, PILOT_AUTO, 11, 1);
+    simulation_run(&allowed, 5);
+    assert_int_equal(allowed.most_workers, 11);
+    assert_int_equal(last_decision(&allowed)->to_workers, 11);
+    simulation_end(&allowed);
+
+    struct simulation possible = start((struct model){.latency_ms = 2, .most_threads = 11}, 1);
+    simulation_run(&possible, 5);
+    assert_int_equal(last_decision(&possible)->to_workers, 11);
+    simulation_end(&possible);
+}
+
+TEST(asks_for_few_frames_from_a_dead_mount_and_none_in_a_pause)
+{
+    struct simulation simulation = start((struct model){.latency_ms = 1e9}, 1);
+    simulation_run(&simulation, 100);
+    assert_in_range(simulation.polls, 1000, 1100);
+    assert_int_equal(simulation.most_workers, SIMULATED_CPUS);
+    steering_step(simulation.steering, &simulation.snapshot->frame);
+    assert_true(steering_wait_ns(simulation.steering) == UINT64_MAX);
+    simulation_end(&simulation);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(follows_flat_kneed_and_thrashing_storage),
+        cmocka_unit_test(follows_noisy_drifting_and_skewed_storage),
+        cmocka_unit_test(climbs_within_tens_of_milliseconds),
+        cmocka_unit_test(recovers_within_five_seconds_when_the_slots_change),
+        cmocka_unit_test(never_probes_while_the_cpus_are_full),
+        cmocka_unit_test(follows_the_cache_warming_and_cooling),
+        cmocka_unit_test(takes_spare_cpus),
+        cmocka_unit_test(adds_no_workers_that_the_tree_cannot_feed),
+        cmocka_unit_test(keeps_to_the_most_workers_allowed_or_possible),
+        cmocka_unit_test(asks_for_few_frames_from_a_dead_mount_and_none_in_a_pause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,205 @@
+#include <math.h>
+
+#include "analysis/peer_flags.h"
+#include "analysis/tally.h"
+#include "base/common.h"
+#include "base/random.h"
+#include "support/simulation.h"
+#include "support/testing.h"
+
+static struct simulation start(double noise, uint64_t seed)
+{
+    return simulation_start((struct model){.latency_ms = 2, .slots = 8, .noise = noise},
+                            PILOT_MANUAL, 128, seed);
+}
+
+static void run_at(struct simulation *simulation, unsigned workers, double seconds)
+{
+    simulation_set(simulation, (struct setting){workers, DEFAULT_CHUNK});
+    simulation_run(simulation, seconds);
+}
+
+static void feed(struct simulation *simulation)
+{
+    run_feed(simulation->run, simulation->snapshot);
+}
+
+TEST(an_empty_run_has_no_figures)
+{
+    struct simulation simulation = start(0, 1);
+    for (int frames = 0; frames < 3; frames++, feed(&simulation)) {
+        struct period period = run_period(simulation.run, WINDOW_RECENT);
+        assert_true(isnan(period_rate(&period)) && isnan(period_cpus(&period)));
+        assert_string_equal(simulation.run->verdict.cause, "unknown");
+    }
+    assert_true(isnan(simulation.run->trials[0].entries_per_s.value));
+    simulation_end(&simulation);
+}
+
+TEST(history_keeps_the_last_minute_dense_and_the_rest_even)
+{
+    struct simulation simulation = start(0, 1);
+    struct frame *frame = &simulation.snapshot->frame;
+    while (frame->elapsed_ns < 3600 * NS_PER_S) {
+        frame->elapsed_ns += (frame->elapsed_ns < 200 * NS_PER_S ? 5 : 100) * NS_PER_MS;
+        feed(&simulation);
+    }
+    const struct history *history = &simulation.run->history;
+    assert_int_equal(history->frames[0].elapsed_ns, 0);
+    assert_int_equal(history->frames[history->count - 1].elapsed_ns, frame->elapsed_ns);
+    for (const struct frame *at = history->frames + 1; at < history->frames + history->count; at++)
+        assert_in_range(at->elapsed_ns - at[-1].elapsed_ns, 1,
+                        at->elapsed_ns > 3540 * NS_PER_S ? 100 * NS_PER_MS : 30 * NS_PER_S);
+    simulation_end(&simulation);
+}
+
+TEST(the_recent_window_is_two_seconds_and_skips_a_stop)
+{
+    struct simulation simulation = start(0, 1);
+    run_at(&simulation, 2, 5);
+    run_at(&simulation, 4, 2);
+    simulation.snapshot->frame.after_stop = true;
+    simulation.entries += 1e6;
+    simulation_run(&simulation, 0.1);
+    simulation.snapshot->frame.after_stop = false;
+    simulation_run(&simulation, 0.5);
+    for (int paused = 0; paused < 5000; paused++)
+        feed(&simulation);
+
+    struct period recent = run_period(simulation.run, WINDOW_RECENT);
+    assert_int_equal(recent.duration_ns, 2 * NS_PER_S);
+    assert_between(period_rate(&recent), 1995, 2005);
+    assert_between(simulation.run->trials[1].entries_per_s.value, 1995, 2005);
+    assert_int_equal(run_period(simulation.run, WINDOW_WHOLE).duration_ns, 7600 * NS_PER_MS);
+    simulation_end(&simulation);
+}
+
+/* Live, threads are read with every frame; in a replay, with every tenth. */
+TEST(threads_have_their_own_recent_rates)
+{
+    for (unsigned every = 1; every <= 10; every += 9) {
+        struct simulation simulation = start(0, 1);
+        struct snapshot *snapshot = simulation.snapshot;
+        for (uint64_t poll = 1; poll < 100; poll++) {
+            uint64_t now_ns = poll * 100 * NS_PER_MS;
+            snapshot->frame.elapsed_ns = snapshot->frame.sum.attribution.wall_ns = now_ns;
+            if (poll % every == 0) {
+                snapshot->helper_count = snapshot->worker_count = 1;
+                snapshot->workers[0].breakdown.attribution.wall_ns = now_ns;
+                snapshot->workers[0].breakdown.entries = 10 * poll + 90 * minus(poll, 50);
+                snapshot->helpers[0].breakdown.cpu_ns = now_ns / 4;
+            }
+            feed(&simulation);
+            if (poll < 80)
+                continue;
+            struct period worker = run_worker_period(simulation.run, WINDOW_RECENT, 0);
+            struct period helper = run_helper_period(simulation.run, WINDOW_RECENT, 0);
+            assert_in_range(worker.duration_ns, 1700 * NS_PER_MS, 2300 * NS_PER_MS);
+            assert_between(period_rate(&worker), 999.9, 1000.1);
+            assert_between(period_cpus(&helper), 0.249, 0.251);
+        }
+        assert_int_equal(run_worker_period(simulation.run, WINDOW_WHOLE, 0).sum.entries,
+                         snapshot->workers[0].breakdown.entries);
+        simulation_end(&simulation);
+    }
+}
+
+TEST(stretches_add_up_and_are_bounded)
+{
+    struct simulation simulation = start(0.1, 1);
+    const struct run *run = simulation.run;
+    uint64_t random = 7;
+    for (unsigned change = 0; change < 300; change++) {
+        unsigned workers = 1 + random_below(&random, 100);
+        run_at(&simulation, workers, 0.1 * random_below(&random, 4));
+        feed(&simulation);
+    }
+    uint64_t end_ns = 0, entries = 0;
+    for (unsigned i = 0; i < run->stretch_count; i++) {
+        assert_int_equal(run->stretches[i].start_ns, end_ns);
+        assert_true(run->stretches[i].duration_ns > 0 || i + 1 == run->stretch_count);
+        end_ns += run->stretches[i].duration_ns;
+        entries += run->stretches[i].entries;
+    }
+    assert_int_equal(end_ns, run->now.frame.elapsed_ns);
+    assert_int_equal(entries, run->now.frame.sum.entries);
+    assert_int_equal(run->trial_count, MAX_TRIALS);
+
+    for (unsigned change = 0; change < MAX_STRETCHES; change++)
+        run_at(&simulation, 200 + change % 2, 0.1);
+    assert_int_equal(run->stretch_count, MAX_STRETCHES);
+    assert_int_equal(run->stretches[0].start_ns, end_ns);
+    simulation_end(&simulation);
+}
+
+TEST(trials_leave_out_settling_and_keep_repeats_apart)
+{
+    struct simulation simulation = start(0, 1);
+    run_at(&simulation, 16, 2);
+    simulation.entries += 5000; /* calls begun under the old setting */
+    run_at(&simulation, 4, 2);
+    simulation.model = (struct model){.cpu_us = 10};
+    simulation.snapshot->frame.repeat = true;
+    simulation_run(&simulation, 2);
+
+    const struct trial *trials = simulation.run->trials;
+    assert_int_equal(simulation.run->trial_count, 3);
+    assert_between(trials[0].entries_per_s.value, 1995, 2005);
+    assert_between(trials[0].work_ns_per_entry, 1.99e6, 2.01e6);
+    assert_between(trials[1].work_ns_per_entry, 3.99e6, 4.01e6);
+    assert_true(!trials[0].best && trials[1].best && !trials[2].best);
+    assert_true(trials[2].repeat && trials[2].current && !trials[0].current);
+    assert_between(trials[2].entries_per_s.value, 1.99e5, 2.01e5);
+    assert_between(trials[2].cpu_ns_per_entry, 9900, 10100);
+    simulation_end(&simulation);
+}
+
+TEST(chance_makes_no_best_and_intervals_hold_the_truth)
+{
+    const double truth = 4000 * exp(0.1 * 0.1 / 2); /* the mean of log-normal noise */
+    unsigned bests = 0, right = 0;
+    for (unsigned seed = 0; seed < 50; seed++) {
+        struct simulation simulation = start(0.1, seed);
+        run_at(&simulation, 8, 2);
+        run_at(&simulation, 16, 10);
+        for (const struct trial *trial = simulation.run->trials; trial->setting.workers; trial++) {
+            bests += trial->best;
+            right += trial->entries_per_s.low <= truth && truth <= trial->entries_per_s.high;
+        }
+        simulation_end(&simulation);
+    }
+    assert_in_range(bests, 0, 1);
+    assert_in_range(right, 88, 99);
+}
+
+TEST(student_t_matches_the_tables)
+{
+    assert_between(student_t(2) / 4.303, 0.99, 1.01);
+    assert_between(student_t(5) / 2.571, 0.99, 1.01);
+    assert_between(student_t(30) / 2.042, 0.99, 1.01);
+}
+
+TEST(other_tools_get_their_own_flags)
+{
+    assert_string_equal(peer_flag(0, 16).tool, "dua");
+    assert_string_equal(peer_flag(0, 16).flag, "-t 16");
+    assert_string_equal(peer_flag(6, 16).tool, "bfs");
+    assert_string_equal(peer_flag(6, 16).flag, "-j17");
+    assert_string_equal(peer_flag(PEER_COUNT - 1, 16).flag, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_empty_run_has_no_figures),
+        cmocka_unit_test(history_keeps_the_last_minute_dense_and_the_rest_even),
+        cmocka_unit_test(the_recent_window_is_two_seconds_and_skips_a_stop),
+        cmocka_unit_test(threads_have_their_own_recent_rates),
+        cmocka_unit_test(stretches_add_up_and_are_bounded),
+        cmocka_unit_test(trials_leave_out_settling_and_keep_repeats_apart),
+        cmocka_unit_test(chance_makes_no_best_and_intervals_hold_the_truth),
+        cmocka_unit_test(student_t_matches_the_tables),
+        cmocka_unit_test(other_tools_get_their_own_flags),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
