@@ -1,0 +1,194 @@
+#include "trace/input.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+enum wrapper {
+    WRAPPER_UNKNOWN,
+    WRAPPER_NONE,
+    WRAPPER_GZIP,
+    WRAPPER_ZSTD
+};
+
+struct input {
+    int fd;
+    int error;
+    struct problem *problem;
+    enum wrapper wrapper;
+    bool unfinished, held_back;
+    z_stream gzip;
+    ZSTD_DCtx *zstd;
+    uint64_t fetched, unpacked;
+    size_t at, end; /* the part of `packed` not yet used */
+    uint8_t packed[64 * 1024];
+};
+
+struct input *input_create(int fd, struct problem *problem)
+{
+    struct input *input = calloc(1, sizeof *input);
+    if (input) {
+        input->fd = fd;
+        input->problem = problem;
+    }
+    return input;
+}
+
+void input_destroy(struct input *input)
+{
+    if (!input)
+        return;
+    if (input->wrapper == WRAPPER_GZIP)
+        inflateEnd(&input->gzip);
+    ZSTD_freeDCtx(input->zstd);
+    free(input);
+}
+
+bool input_unfinished(const struct input *input)
+{
+    return input->unfinished;
+}
+
+static void fail(struct input *input, int error)
+{
+    input->error = problem_from_errno(input->problem, error);
+}
+
+static uint64_t file_offset(const struct input *input)
+{
+    return input->fetched - (input->end - input->at);
+}
+
+static void fail_as_damaged(struct input *input, const char *wrapper, const char *cause)
+{
+    input->error = problem_set(input->problem, -EBADMSG,
+                               "damaged %s data near offset %" PRIu64 " of the file: %s", wrapper,
+                               file_offset(input), cause);
+}
+
+/* Reads on behind the unused bytes. Returns false if nothing came. */
+static bool fetch(struct input *input)
+{
+    input->end -= input->at;
+    memmove(input->packed, input->packed + input->at, input->end);
+    input->at = 0;
+    ssize_t count = TEMP_FAILURE_RETRY(
+        read(input->fd, input->packed + input->end, sizeof input->packed - input->end));
+    if (count < 0 && errno != EAGAIN)
+        fail(input, -errno);
+    if (count <= 0)
+        return false;
+    input->end += (size_t)count;
+    input->fetched += (size_t)count;
+    return true;
+}
+
+static bool may_begin_with(const struct input *input, const char *magic)
+{
+    return memcmp(input->packed, magic, min_u64(input->end, strlen(magic))) == 0;
+}
+
+static void choose_wrapper(struct input *input)
+{
+    /* pzstd begins with a skippable frame. */
+    bool zstd = may_begin_with(input, "\x28\xb5\x2f\xfd") || may_begin_with(input, "P*M\x18");
+    if (may_begin_with(input, "\x1f\x8b")) {
+        if (input->end < 2)
+            return;
+        if (inflateInit2(&input->gzip, MAX_WBITS + 16) == Z_OK)
+            input->wrapper = WRAPPER_GZIP;
+        else
+            fail(input, -ENOMEM);
+    } else if (zstd) {
+        if (input->end < 4)
+            return;
+        input->zstd = ZSTD_createDCtx();
+        if (input->zstd)
+            input->wrapper = WRAPPER_ZSTD;
+        else
+            fail(input, -ENOMEM);
+    } else {
+        input->wrapper = WRAPPER_NONE;
+    }
+}
+
+static size_t unpack_gzip(struct input *input, void *bytes, size_t size)
+{
+    z_stream *stream = &input->gzip;
+    stream->next_in = input->packed + input->at;
+    stream->avail_in = (uInt)(input->end - input->at);
+    stream->next_out = bytes;
+    stream->avail_out = (uInt)size;
+    int status = inflate(stream, Z_SYNC_FLUSH);
+    input->at = input->end - stream->avail_in;
+    input->unfinished = status != Z_STREAM_END;
+    if (status == Z_STREAM_END)
+        inflateReset(stream); /* another member may follow */
+    else if (status == Z_MEM_ERROR)
+        fail(input, -ENOMEM);
+    else if (status != Z_OK && status != Z_BUF_ERROR)
+        fail_as_damaged(input, "gzip", stream->msg ? stream->msg : zError(status));
+    return size - stream->avail_out;
+}
+
+static size_t unpack_zstd(struct input *input, void *bytes, size_t size)
+{
+    ZSTD_inBuffer from = {input->packed, input->end, input->at};
+    ZSTD_outBuffer to = {bytes, size, 0};
+    size_t status = ZSTD_decompressStream(input->zstd, &to, &from);
+    input->at = from.pos;
+    input->unfinished = status != 0;
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        fail(input, -ENOMEM);
+    else if (ZSTD_isError(status))
+        fail_as_damaged(input, "zstd", ZSTD_getErrorName(status));
+    return to.pos;
+}
+
+static size_t unpack(struct input *input, void *bytes, size_t size)
+{
+    if (input->wrapper == WRAPPER_GZIP)
+        return unpack_gzip(input, bytes, size);
+    if (input->wrapper == WRAPPER_ZSTD)
+        return unpack_zstd(input, bytes, size);
+    size = min_u64(size, input->end - input->at);
+    memcpy(bytes, input->packed + input->at, size);
+    input->at += size;
+    return size;
+}
+
+static void check_ratio(struct input *input)
+{
+    uint64_t allowance = (uint64_t)UNPACK_ALLOWANCE_MIB << 20;
+    if (!input->error && input->unpacked > allowance + MAX_UNPACK_RATIO * input->fetched)
+        input->error = problem_set(input->problem, -EFBIG,
+                                   "unpacks to over %d times its size by offset %" PRIu64
+                                   "; decompress it first",
+                                   MAX_UNPACK_RATIO, file_offset(input));
+}
+
+ssize_t input_read(struct input *input, void *bytes, size_t size)
+{
+    while (input->wrapper == WRAPPER_UNKNOWN && !input->error && fetch(input)) {
+        choose_wrapper(input);
+        input->unfinished = input->wrapper != WRAPPER_NONE;
+    }
+    size_t count = 0;
+    /* Unpack all that is at hand, so that tiny frames do not make a long row come byte by byte. */
+    while (input->wrapper != WRAPPER_UNKNOWN && !input->error && count < size) {
+        /* A full buffer may have left output behind in the library. Otherwise it needs input, and
+         * zstd fails if it is called again and again with none. */
+        if (input->at == input->end && !input->held_back && (count > 0 || !fetch(input)))
+            break;
+        count += unpack(input, (uint8_t *)bytes + count, size - count);
+        input->held_back = count == size && input->unfinished;
+    }
+    input->unpacked += count;
+    check_ratio(input);
+    return count > 0 ? (ssize_t)count : input->error;
+}

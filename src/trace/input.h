@@ -1,0 +1,29 @@
+/* The bytes of a file that may be compressed, and may still be growing. */
+#ifndef TRACE_INPUT_H
+#define TRACE_INPUT_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "trace/problem.h"
+
+/* No file may unpack to more than the allowance plus so many times its size. */
+enum {
+    UNPACK_ALLOWANCE_MIB = 16,
+    MAX_UNPACK_RATIO = 256
+};
+
+struct input;
+
+/* Returns NULL if memory runs out. Errors will be described in `problem`. */
+struct input *input_create(int fd, struct problem *problem);
+void input_destroy(struct input *input);
+
+/* Returns a count of bytes, 0 if there are no more for now, or a negative errno. The bytes that
+ * come before any damage are given first. */
+ssize_t input_read(struct input *input, void *bytes, size_t size);
+
+/* Whether it has stopped inside a compressed stream. */
+bool input_unfinished(const struct input *input);
+
+#endif
