@@ -12,7 +12,7 @@ struct replay;
 
 /* Reads all that the file holds now. With `follow`, a file that is still empty is no error, and a
  * pipe is not waited for. Returns 0, or a negative errno and says why in `problem`. */
-int replay_open(struct replay **replay, const char *path, bool follow, struct problem *problem);
+int replay_open(struct replay **result, const char *path, bool follow, struct problem *problem);
 void replay_close(struct replay *replay);
 
 /* Reads what has been added to the file. Returns 1 if there were new rows, 0 if not, or a negative
@@ -24,8 +24,8 @@ uint64_t replay_length_ns(const struct replay *replay);
 /* Whether the recorder has closed the recording. Never true of Turbopack's, which have no end. */
 bool replay_ended(const struct replay *replay);
 
-/* The run at the last sample that is not after `at_ns`; from the length on, with all that has been
- * read. To play, call it with rising times. The run is valid until the next replay_seek or
+/* The run at the last sample not after `at_ns`, or at the first; from the length on, with all that
+ * has been read. To play, call it with rising times. The run is valid until the next replay_seek or
  * replay_close, and replay_read leaves it alone. Returns NULL if memory runs out. */
 const struct run *replay_seek(struct replay *replay, uint64_t at_ns);
 

@@ -1,0 +1,57 @@
+#include "trace/id_map.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+
+enum {
+    FIRST_CAPACITY = 64
+};
+
+static struct id_entry *find(const struct id_map *map, uint64_t id)
+{
+    for (size_t at = (size_t)random_mix(id ^ map->seed);; at++) {
+        struct id_entry *entry = &map->entries[at & (map->capacity - 1)];
+        if (!entry->value.number || entry->id == id)
+            return entry;
+    }
+}
+
+static int grow(struct id_map *map)
+{
+    struct id_map larger = {.count = map->count,
+                            .capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY,
+                            .seed = random_mix(monotonic_ns())};
+    larger.entries = calloc(larger.capacity, sizeof *larger.entries);
+    if (!larger.entries)
+        return -ENOMEM;
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->entries[i].value.number)
+            *find(&larger, map->entries[i].id) = map->entries[i];
+    free(map->entries);
+    *map = larger;
+    return 0;
+}
+
+union id_value id_map_get(const struct id_map *map, uint64_t id)
+{
+    return map->count ? find(map, id)->value : (union id_value){0};
+}
+
+int id_map_set(struct id_map *map, uint64_t id, union id_value value)
+{
+    if (2 * map->count >= map->capacity && grow(map))
+        return -ENOMEM;
+    struct id_entry *entry = find(map, id);
+    map->count += !entry->value.number;
+    *entry = (struct id_entry){id, value};
+    return 0;
+}
+
+void id_map_clear(struct id_map *map)
+{
+    free(map->entries);
+    *map = (struct id_map){0};
+}
