@@ -5,7 +5,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "analysis/trials.h"
+#include "analysis/history.h"
 #include "base/common.h"
 
 enum {

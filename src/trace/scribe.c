@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "analysis/trials.h"
+#include "analysis/history.h"
 #include "base/common.h"
 #include "base/text.h"
 #include "trace/schema.h"
