@@ -25,7 +25,8 @@ bool format_is_picture(enum format format)
 static int write_drawing(enum picture_format format, struct subject subject,
                          struct grid_style style, FILE *stream)
 {
-    struct grid *grid = subject.run ? screen_report(subject.run, style) : NULL;
+    struct grid *grid =
+        subject.run ? screen_report(subject.run, style) : screen_compare(subject.comparison, style);
     if (!grid)
         return -ENOMEM;
     int error = picture_write(grid, format, stream);

@@ -25,6 +25,7 @@ struct color palette_color(enum ink ink)
         [INK_SEND] = {30, CYAN, 0x56d0c8},
         [INK_CPU] = {29, GREEN, 0x52bf8a},
         [INK_STORAGE] = {98, MAGENTA, 0xab8cf0},
+        [INK_RATE] = {66, CYAN, 0x7f97ab},
         [INK_ALARM] = {166, RED, 0xff8057},
     };
     return colors[ink];

@@ -15,6 +15,7 @@ enum ink {
     INK_SEND,
     INK_CPU,
     INK_STORAGE,
+    INK_RATE,
     INK_ALARM,
     INK_COUNT
 };

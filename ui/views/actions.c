@@ -19,8 +19,8 @@ static const struct binding bindings[ACTION_COUNT] = {
     [ACTION_ASK_CHUNK] = {{'c'}, "c", KNOB, "Type a chunk size", {0}},
     [ACTION_TUNE] = {{'t'}, "t", KNOB, "Find the best setting", {6, "t", "tune"}},
     [ACTION_AUTO] = {{'a'}, "a", KNOB, "Auto on or off", {7, "a", "auto"}},
-    [ACTION_PAUSE] = {{' '}, "Space", LIVE, "Pause or go on", {9, "Space", "pause"}},
-    [ACTION_AGAIN] = {{'r'}, "r", LIVE, "Walk again, figures reset", {10, "r", "again"}},
+    [ACTION_PAUSE] = {{' '}, "Space", LIVE, "Pause or go on", {5, "Space", "pause"}},
+    [ACTION_AGAIN] = {{'r'}, "r", LIVE, "Walk again, figures reset", {11, "r", "again"}},
     [ACTION_LOOP] = {{'l'}, "l", LIVE, "Loop on or off", {13, "l", "loop"}},
     [ACTION_DETAIL] = {{'d'}, "d", LIVE, "Detail: off, basic, full", {14, "d", "detail"}},
 
@@ -33,7 +33,7 @@ static const struct binding bindings[ACTION_COUNT] = {
 
     [ACTION_WINDOW] = {{'i'}, "i", BOTH, "Last 2 s or since the start", {11, "i", "window"}},
     [ACTION_SCREENSHOT] = {{'s'}, "s", BOTH, "Save a screenshot", {8, "s", "shot"}},
-    [ACTION_NEXT_VIEW] = {{KEYCODE_TAB}, "Tab", BOTH, "Next view", {5, "Tab", "views"}},
+    [ACTION_NEXT_VIEW] = {{KEYCODE_TAB}, "Tab", BOTH, "Next view", {10, "Tab", "views"}},
     [ACTION_PREVIOUS_VIEW] = {{KEYCODE_BACK_TAB}, "Shift-Tab", BOTH, "Previous view", {0}},
     [ACTION_VIEW_OVERVIEW] = {{'1'}, "1", BOTH, "Overview", {0}},
     [ACTION_VIEW_WORKERS] = {{'2'}, "2", BOTH, "Workers", {0}},

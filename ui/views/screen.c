@@ -1,28 +1,131 @@
 #include "views/screen.h"
 
+#include <limits.h>
+
+#include "views/footer.h"
+#include "views/header.h"
+
+enum {
+    LEAST_WIDTH = 76,
+    LEAST_HEIGHT = 20,
+    REPORT_WIDTH = 120,
+    REPORT_HEIGHT = 40,
+    REPORT_TUNING_ROWS = 36
+};
+
+static struct scene make_scene(const struct run *run, const struct screen *screen)
+{
+    return (struct scene){run, screen, run_period(run, screen->window)};
+}
+
+/* Rows of the grid, with a margin of one cell on each side. */
+static struct sheet make_sheet(struct grid *grid, int y, int height)
+{
+    return (struct sheet){.grid = grid, .area = {1, y, grid->width - 2, height}};
+}
+
+static void draw_too_small(struct grid *grid)
+{
+    struct sheet sheet = {.grid = grid, .area = {0, 0, grid->width, grid->height}};
+    sheet_paragraph(&sheet, CELL_BOLD, "Terminal too small");
+    sheet_paragraph(
+        &sheet, INK_TEXT,
+        figure_of("%dx%d, needs %dx%d", grid->width, grid->height, LEAST_WIDTH, LEAST_HEIGHT).text);
+    sheet_paragraph(&sheet, INK_MUTED, "The keys still work; q quits.");
+}
+
+/* Draws the header and the view in the top `height` rows. Returns how far the view can scroll. */
+static int draw_view(struct grid *grid, int height, const struct run *run, struct screen *screen)
+{
+    static view_drawer *const drawers[VIEW_COUNT] = {draw_overview, draw_workers, draw_profile,
+                                                     draw_paths, draw_tuning};
+    struct scene scene = make_scene(run, screen);
+    struct sheet header = make_sheet(grid, 0, height);
+    if (!screen->help)
+        draw_header(&header, &scene);
+    struct sheet body =
+        make_sheet(grid, header.row, height - header.row - (height >= ROOMY_HEIGHT));
+    body.scroll = screen->scroll = clamp_int(screen->scroll, 0, INT_MAX / 2);
+    /* Less than any list shows, so that paging skips nothing. */
+    screen->page_rows = max_int(body.area.height / (screen->view == VIEW_PATHS ? 5 : 2) - 1, 1);
+    return (screen->help ? draw_help : drawers[screen->view])(&body, &scene);
+}
+
+/* A view learns its length by being drawn, so one that was scrolled too far is drawn again. */
+static int draw_scrolled_view(struct grid *grid, int height, const struct run *run,
+                              struct screen *screen)
+{
+    int most_scroll = draw_view(grid, height, run, screen);
+    if (screen->scroll > most_scroll) {
+        screen->scroll = most_scroll;
+        grid_clear(grid);
+        draw_view(grid, height, run, screen);
+    }
+    return most_scroll;
+}
+
 void screen_draw(struct grid *grid, const struct run *run, struct screen *screen)
 {
     grid_clear(grid);
-    const char *text = run->verdict.text;
-    for (int x = 0; text[x]; x++)
-        grid_put(grid, x, 0, (unsigned char)text[x], 1, INK_TEXT);
-    screen->page_rows = grid->height;
+    if (grid->width < LEAST_WIDTH || grid->height < LEAST_HEIGHT) {
+        screen->page_rows = 1;
+        draw_too_small(grid);
+        return;
+    }
+    int height = grid->height - CONTROL_ROWS;
+    int most_scroll = draw_scrolled_view(grid, height, run, screen);
+    struct scene scene = {.run = run, .screen = screen};
+    struct sheet controls = make_sheet(grid, height, CONTROL_ROWS);
+    draw_controls(&controls, &scene, most_scroll);
+}
+
+static void draw_footer(struct sheet *sheet, const struct run *run)
+{
+    struct pen pen = sheet_line(sheet);
+    pen_repeat(&pen, pen_room(&pen), INK_RULE, U'─');
+    draw_conditions(sheet, &run->conditions, run->now.frame.passes, run->now.frame.repeat);
+}
+
+/* The view in `height` rows, over a footer as tall as it needs. */
+static struct grid *draw_still(int width, int height, struct grid_style style,
+                               const struct run *run, struct screen screen)
+{
+    struct grid nothing = {.width = width, .style = style};
+    struct sheet footer = make_sheet(&nothing, 0, 0);
+    draw_footer(&footer, run);
+
+    struct grid *grid = grid_create(width, height + footer.row, style);
+    if (!grid)
+        return NULL;
+    draw_scrolled_view(grid, height, run, &screen);
+    footer = make_sheet(grid, height, footer.row);
+    draw_footer(&footer, run);
+    return grid;
 }
 
 struct grid *screen_shot(const struct grid *shown, const struct run *run,
                          const struct screen *screen)
 {
-    struct screen copy = *screen;
-    struct grid *grid = grid_create(shown->width, shown->height, shown->style);
-    if (grid)
-        screen_draw(grid, run, &copy);
-    return grid;
+    bool too_small = shown->width < LEAST_WIDTH || shown->height < LEAST_HEIGHT;
+    return draw_still(too_small ? REPORT_WIDTH : shown->width,
+                      too_small ? REPORT_HEIGHT : shown->height - CONTROL_ROWS, shown->style, run,
+                      *screen);
 }
 
 struct grid *screen_report(const struct run *run, struct grid_style style)
 {
-    struct grid *grid = grid_create(120, 40, style);
-    if (grid)
-        screen_draw(grid, run, &(struct screen){.window = WINDOW_WHOLE});
-    return grid;
+    struct screen screen = {.window = WINDOW_WHOLE};
+    if (run->steering.tuning.point_count == 0)
+        return draw_still(REPORT_WIDTH, REPORT_HEIGHT, style, run, screen);
+
+    /* The tuner's turns make the Overview's charts and table hard to read; its own say more. */
+    screen.view = VIEW_TUNING;
+    struct scene scene = make_scene(run, &screen);
+    struct grid nothing = {.width = REPORT_WIDTH, .style = style};
+    struct sheet header = make_sheet(&nothing, 0, REPORT_HEIGHT);
+    struct sheet body = make_sheet(&nothing, 0, REPORT_TUNING_ROWS);
+    draw_header(&header, &scene);
+    draw_tuning(&body, &scene);
+    return draw_still(REPORT_WIDTH, header.row + max_int(body.row, REPORT_TUNING_ROWS), style, run,
+                      screen);
 }

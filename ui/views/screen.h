@@ -41,10 +41,14 @@ struct screen {
 void screen_draw(struct grid *grid, const struct run *run, struct screen *screen);
 
 /* The present view for a screenshot, with a footer of conditions in place of the keys.
- * These two return NULL if memory runs out. */
+ * These three return NULL if memory runs out. */
 struct grid *screen_shot(const struct grid *shown, const struct run *run,
                          const struct screen *screen);
 /* The whole run at a fixed size, for --report. */
 struct grid *screen_report(const struct run *run, struct grid_style style);
+
+struct comparison;
+/* Before and after, for --compare. */
+struct grid *screen_compare(const struct comparison *comparison, struct grid_style style);
 
 #endif

@@ -1,0 +1,191 @@
+#include "support/made_up_run.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/common.h"
+#include "support/testing.h"
+
+#define POLL_NS (100 * NS_PER_MS)
+#define SET(field, ...) snprintf(field, sizeof(field), __VA_ARGS__)
+
+enum {
+    SLOTS = 16,
+    ENTRIES_PER_SLOT_AND_POLL = 50
+};
+
+struct run *made_up_run(void)
+{
+    struct run *run = run_create();
+    assert_non_null(run);
+    struct conditions *conditions = &run->conditions;
+    SET(conditions->version, "1.2.3");
+    SET(conditions->command, "walktop /mnt/projects");
+    SET(conditions->host, "example");
+    SET(conditions->roots[0].path, "/mnt/projects");
+    SET(conditions->roots[0].fs_type, "nfs4");
+    conditions->root_count = 1;
+    conditions->started_at = 1000000000;
+    conditions->cpus = 4;
+    conditions->op = WALKTOP_OP_STAT;
+    conditions->measured =
+        MEASURED_ENTRIES | MEASURED_WAITS | MEASURED_PARKS | MEASURED_TREE | MEASURED_SIZES;
+    return run;
+}
+
+static void poll_worker(struct snapshot *next, unsigned id, uint64_t entries)
+{
+    const uint64_t mille = POLL_NS / 1000;
+    struct walktop_breakdown poll = {
+        .entries = entries,
+        .attribution = {POLL_NS, 900 * mille, 60 * mille, 20 * mille, 15 * mille, 2, 8, 1},
+        .cpu_ns = 40 * mille,
+        .park_ns = {[WALKTOP_REASON_STORAGE_METADATA] = 870 * mille,
+                    [WALKTOP_REASON_PEERS] = 80 * mille,
+                    [WALKTOP_REASON_MERGE_BACKPRESSURE] = 10 * mille}};
+    struct thread_sample *worker = &next->workers[id];
+    breakdown_add(&worker->breakdown, &poll);
+    breakdown_add(&next->frame.sum, &poll);
+    worker->activity = WALKTOP_ACTIVITY_WORK;
+    SET(worker->location, "/mnt/projects/team%u/src", id);
+}
+
+static void poll_merger(struct snapshot *next)
+{
+    struct walktop_breakdown poll = {
+        .attribution = {.wall_ns = POLL_NS,
+                        .work_ns = POLL_NS / 50,
+                        .starved_ns = POLL_NS / 50 * 49},
+        .cpu_ns = POLL_NS / 50,
+        .park_ns = {[WALKTOP_REASON_OPERATOR_PENDING] = POLL_NS / 50 * 49}};
+    next->helper_count = 1;
+    next->helpers[0].attached = true;
+    SET(next->helpers[0].name, "merger");
+    breakdown_add(&next->helpers[0].breakdown, &poll);
+    next->frame.helper_cpu_ns += poll.cpu_ns;
+}
+
+static void fill_profile(struct snapshot *next)
+{
+    static const char *const names[] = {"scan", "send", "merge"};
+    const struct walktop_breakdown *sum = &next->frame.sum;
+    uint64_t count = sum->attribution.claims,
+             blocked_ns = sum->park_ns[WALKTOP_REASON_STORAGE_METADATA];
+    next->detail = WALKTOP_DETAIL_BASIC;
+    next->steps =
+        (struct walktop_step_profile){count,       blocked_ns + sum->cpu_ns,
+                                      sum->cpu_ns, count,
+                                      blocked_ns,  {[WALKTOP_REASON_STORAGE_METADATA] = blocked_ns},
+                                      count,       sum->attribution.starved_ns};
+    next->operator_count = COUNT_OF(names);
+    for (unsigned i = 0; i < COUNT_OF(names); i++) {
+        struct operator_sample *sample = &next->operators[i];
+        uint64_t usual_ns = 45 * NS_PER_MS >> 5 * i;
+        SET(sample->name, "%s", names[i]);
+        sample->profile = (struct walktop_operator_profile){
+            count, count * usual_ns, count * usual_ns / 20, usual_ns, 2 * usual_ns, 3 * usual_ns};
+        for (int step = -4; step <= 4; step++)
+            sample->histogram[(int)histogram_bucket(usual_ns) + step] = count >> (1 + abs(step));
+    }
+}
+
+static void fill_paths(struct snapshot *next)
+{
+    struct paths *paths = &next->paths;
+    uint64_t entries = next->frame.sum.entries, work_ns = next->frame.sum.attribution.work_ns;
+    next->totals =
+        (struct walktop_totals){entries, entries / 10, entries * 4096, entries * 1000, 2, 0};
+    paths->subtree_count = 30;
+    for (unsigned i = 0; i < paths->subtree_count; i++) {
+        uint64_t part = UINT64_C(5) * (i + 1);
+        paths->subtrees[i] =
+            (struct path_cost){entries / part, entries * 4096 / part, work_ns / part, ""};
+        SET(paths->subtrees[i].path, "/mnt/projects/team%u", i);
+    }
+    paths->slowest_count = 12;
+    for (unsigned i = 0; i < paths->slowest_count; i++) {
+        paths->slowest[i] = (struct path_cost){90 - i, 81920, (200 - 10 * i) * NS_PER_MS, ""};
+        SET(paths->slowest[i].path, "/mnt/projects/team%u/build/cache", i);
+    }
+    paths->error_count = 2;
+    for (unsigned i = 0; i < paths->error_count; i++) {
+        paths->errors[i].error = i ? EIO : EACCES;
+        SET(paths->errors[i].path, "/mnt/projects/private%u", i);
+    }
+}
+
+void made_up_walk(struct run *run, unsigned workers, unsigned chunk, double seconds)
+{
+    struct snapshot *next = calloc(1, sizeof *next);
+    assert_non_null(next);
+    snapshot_copy(next, &run->now);
+    struct frame *frame = &next->frame;
+    frame->setting = (struct setting){workers, chunk};
+    frame->setting_since_ns = frame->elapsed_ns;
+    frame->setting_since_entries = frame->sum.entries;
+    frame->queued = 520;
+    next->worker_count = (unsigned)max_u64(next->worker_count, workers);
+    for (unsigned id = 0; id < next->worker_count; id++)
+        next->workers[id].attached = id < workers;
+
+    uint64_t each_poll = min_u64(workers, SLOTS) * ENTRIES_PER_SLOT_AND_POLL;
+    for (int poll = 0; poll < (int)(10 * seconds); poll++) {
+        frame->elapsed_ns += POLL_NS;
+        uint64_t entries = each_poll + (uint64_t)poll % 7 * each_poll / 100;
+        for (unsigned id = 0; id < workers; id++)
+            poll_worker(next, id, (entries + id) / workers);
+        poll_merger(next);
+        fill_profile(next);
+        fill_paths(next);
+        run_feed(run, next);
+    }
+    free(next);
+}
+
+static struct curve_point point(unsigned workers, unsigned chunk)
+{
+    double rate = 10.0 * ENTRIES_PER_SLOT_AND_POLL * (double)min_u64(workers, SLOTS);
+    return (struct curve_point){{workers, chunk},
+                                {rate, 0.955 * rate, 1.045 * rate},
+                                0.9e9 * workers / rate,
+                                4e7 * workers / rate,
+                                workers > 32};
+}
+
+void made_up_steering(struct run *run)
+{
+    static const unsigned counts[] = {1, 2, 4, 8, 12, 16, 24, 32, 64};
+    struct steering_status *steering = &run->steering;
+    struct tuning *tuning = &steering->tuning;
+    *tuning = (struct tuning){.stage = TUNING_DONE,
+                              .progress = 1,
+                              .conclusive = true,
+                              .recommended = {16, 4},
+                              .text = "16 workers are as fast as any."};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        tuning->curve[tuning->point_count++] = point(counts[i], 4);
+    for (unsigned chunk = 1; chunk <= 16; chunk *= 4)
+        tuning->chunk_curve[tuning->chunk_point_count++] = point(16, chunk);
+    steering->decisions_made = steering->decision_count = 3;
+    for (unsigned i = 0; i < steering->decision_count; i++)
+        steering->decisions[i] = (struct decision){i * NS_PER_S, 2U << i, 4U << i,
+                                                   "workers are blocked, and the rate followed"};
+}
+
+void made_up_names(struct run *run, const char *bytes)
+{
+    struct conditions *conditions = &run->conditions;
+    struct snapshot *now = &run->now;
+    char *const short_names[] = {conditions->version, conditions->host,
+                                 conditions->roots[0].fs_type, now->helpers[0].name,
+                                 now->operators[0].name};
+    char *const long_names[] = {
+        conditions->title,         conditions->command,         conditions->roots[0].path,
+        now->workers[0].location,  now->paths.subtrees[0].path, now->paths.slowest[0].path,
+        now->paths.errors[0].path, run->verdict.text,           run->steering.tuning.text};
+    for (size_t i = 0; i < COUNT_OF(short_names); i++)
+        snprintf(short_names[i], NAME_SIZE, "%s", bytes);
+    for (size_t i = 0; i < COUNT_OF(long_names); i++)
+        snprintf(long_names[i], SENTENCE_SIZE, "%s", bytes);
+}

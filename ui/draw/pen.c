@@ -1,0 +1,148 @@
+#include "draw/pen.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistr.h>
+#include <uniwidth.h>
+
+#include "base/text.h"
+
+struct pen pen_take(struct pen *pen, int width)
+{
+    struct pen part = *pen;
+    pen_skip(pen, width);
+    part.end = pen->x;
+    return part;
+}
+
+struct pen pen_take_last(struct pen *pen, int width)
+{
+    struct pen part = *pen;
+    pen->end -= clamp_int(width, 0, pen_room(pen));
+    part.x = pen->end;
+    return part;
+}
+
+void pen_skip(struct pen *pen, int width)
+{
+    pen->x += clamp_int(width, 0, pen_room(pen));
+}
+
+void pen_repeat(struct pen *pen, int count, unsigned look, uint32_t symbol)
+{
+    struct pen part = pen_take(pen, count);
+    grid_fill(part.grid, part.x, part.y, pen_room(&part), symbol, look);
+}
+
+struct character {
+    ucs4_t code;
+    int length, width;
+};
+
+static struct character read_character(const char *text)
+{
+    struct character character = {(unsigned char)*text, 1, 1};
+    if (character.code < 0x80)
+        return character;
+    int length = u8_strmbtouc(&character.code, (const uint8_t *)text);
+    if (length < 0) /* the tail of a sentence that was cut to fit a buffer */
+        return (struct character){'?', 1, 1};
+    return (struct character){character.code, length,
+                              max_int(uc_width(character.code, "UTF-8"), 0)};
+}
+
+int text_width(const char *text)
+{
+    int width = 0;
+    while (*text) {
+        struct character character = read_character(text);
+        width += character.width;
+        text += character.length;
+    }
+    return width;
+}
+
+size_t text_fit(const char *text, int width)
+{
+    size_t length = 0;
+    while (text[length]) {
+        struct character character = read_character(text + length);
+        width -= character.width;
+        if (width < 0)
+            break;
+        length += (size_t)character.length;
+    }
+    return length;
+}
+
+void pen_text(struct pen *pen, unsigned look, const char *text)
+{
+    if (pen_room(pen) <= 0)
+        return;
+    const char *end = text + text_fit(text, pen_room(pen));
+    bool cut = *end;
+    if (cut)
+        end = text + text_fit(text, pen_room(pen) - 1);
+    while (text < end) {
+        struct character character = read_character(text);
+        grid_put(pen->grid, pen->x, pen->y, character.code, character.width, look);
+        pen->x += character.width;
+        text += character.length;
+    }
+    if (cut) {
+        pen_repeat(pen, 1, look, U'…');
+        pen->x = pen->end;
+    }
+}
+
+void pen_printf(struct pen *pen, unsigned look, const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    pen_text(pen, look, text);
+}
+
+void pen_left(struct pen *pen, int width, unsigned look, const char *text)
+{
+    struct pen part = pen_take(pen, width);
+    pen_text(&part, look, text);
+}
+
+void pen_right(struct pen *pen, int width, unsigned look, const char *text)
+{
+    struct pen part = pen_take(pen, width);
+    pen_skip(&part, pen_room(&part) - text_width(text));
+    pen_text(&part, look, text);
+}
+
+const char *show(struct shown *shown, const struct grid *grid, const char *bytes)
+{
+    return text_escape(shown->text, sizeof shown->text, bytes,
+                       grid->style.ascii ? TEXT_ASCII : TEXT_SHOWN);
+}
+
+void pen_name(struct pen *pen, unsigned look, const char *bytes)
+{
+    struct shown shown;
+    pen_text(pen, look, show(&shown, pen->grid, bytes));
+}
+
+void pen_path(struct pen *pen, unsigned look, const char *bytes)
+{
+    struct shown shown;
+    const char *text = show(&shown, pen->grid, bytes);
+    int width = text_width(text);
+    if (width > pen_room(pen)) {
+        pen_repeat(pen, 1, look, U'…');
+        /* A combining mark goes with the character that was dropped before it. */
+        while (*text && (width > pen_room(pen) || read_character(text).width == 0)) {
+            struct character character = read_character(text);
+            width -= character.width;
+            text += character.length;
+        }
+    }
+    pen_text(pen, look, text);
+}

@@ -1,0 +1,116 @@
+#include "draw/widgets.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static int portion(double share, int whole)
+{
+    return share > 0 ? (int)lround(fmin(share, 1) * whole) : 0;
+}
+
+void draw_meter(struct pen *pen, int width, enum ink ink, double share)
+{
+    struct pen meter = pen_take(pen, width);
+    int eighths = portion(share, 8 * pen_room(&meter));
+    pen_repeat(&meter, eighths / 8, ink | CELL_SLIM, U'█');
+    if (eighths % 8)
+        pen_repeat(&meter, 1, ink | CELL_SLIM, U'▏' + 1 - (uint32_t)eighths % 8);
+}
+
+void draw_slider(struct pen *pen, int width, double share)
+{
+    struct pen line = pen_take(pen, width);
+    pen_repeat(&line, portion(share, pen_room(&line) - 1), INK_ACCENT, U'─');
+    pen_repeat(&line, 1, INK_ACCENT, U'●');
+    pen_repeat(&line, pen_room(&line), INK_RULE, U'─');
+}
+
+void draw_titles(struct pen *pen, const struct table_column *columns, size_t count)
+{
+    for (size_t i = 0; i < count && columns[i].width <= pen_room(pen); i++)
+        pen_right(pen, columns[i].width, INK_MUTED, columns[i].title);
+}
+
+void draw_figures(struct pen *pen, const struct table_column *columns, size_t count, unsigned look,
+                  const struct figure *figures)
+{
+    for (size_t i = 0; i < count && columns[i].width <= pen_room(pen); i++) {
+        const char *text = figures[i].text;
+        bool faint = strcmp(text, "N/A") == 0 || strcmp(text, "0.0%") == 0;
+        pen_right(pen, columns[i].width, faint ? INK_MUTED : look, text);
+    }
+}
+
+struct figure figure_of(const char *format, ...)
+{
+    struct figure figure;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(figure.text, sizeof figure.text, format, arguments);
+    va_end(arguments);
+    return figure;
+}
+
+void items_add(struct items *items, struct item item)
+{
+    if (items->count < (int)COUNT_OF(items->items))
+        items->items[items->count++] = item;
+}
+
+static int item_width(const struct item *item)
+{
+    return (item->before ? text_width(item->before) + 1 : 0) + text_width(item->value.text) +
+           (item->after ? text_width(item->after) + 1 : 0);
+}
+
+int items_width(const struct items *items, int gap)
+{
+    int width = -gap;
+    for (int i = 0; i < items->count; i++)
+        width += item_width(&items->items[i]) + gap;
+    return max_int(width, 0);
+}
+
+/* Returns the set of items that fit, as bits. */
+static unsigned choose_items(const struct items *items, int room, int gap)
+{
+    unsigned chosen = 0, considered = 0;
+    for (int round = 0; round < items->count; round++) {
+        int next = -1;
+        for (int i = 0; i < items->count; i++)
+            if (!(considered >> i & 1) &&
+                (next < 0 || items->items[i].rank < items->items[next].rank))
+                next = i;
+        if (next < 0)
+            break;
+        considered |= 1U << next;
+        int width = item_width(&items->items[next]);
+        if (width <= room) {
+            chosen |= 1U << next;
+            room -= width + gap;
+        }
+    }
+    return chosen;
+}
+
+void draw_items(struct pen *pen, const struct items *items, int gap)
+{
+    unsigned chosen = choose_items(items, pen_room(pen), gap);
+    for (int i = 0; i < items->count; i++) {
+        const struct item *item = &items->items[i];
+        if (!(chosen >> i & 1))
+            continue;
+        if (item->before) {
+            pen_text(pen, INK_MUTED, item->before);
+            pen_skip(pen, 1);
+        }
+        pen_text(pen, item->look, item->value.text);
+        if (item->after) {
+            pen_skip(pen, 1);
+            pen_text(pen, INK_MUTED, item->after);
+        }
+        pen_skip(pen, gap);
+    }
+}

@@ -1,0 +1,77 @@
+#include <limits.h>
+
+#include "views/actions.h"
+#include "views/scene.h"
+#include "views/shares.h"
+
+enum {
+    KEY_WIDTH = sizeof "Shift-Tab",
+    TWO_PART_WIDTH = 150,
+    KEYS_WIDTH = 80
+};
+
+static void draw_binding(struct sheet *sheet, const struct binding *binding)
+{
+    struct pen pen = sheet_line(sheet), key = pen_take(&pen, KEY_WIDTH);
+    pen_text(&key, INK_ACCENT | CELL_BOLD, binding->key_name);
+    if (binding->keys[1]) {
+        pen_text(&key, INK_MUTED, " or ");
+        pen_repeat(&key, 1, INK_ACCENT | CELL_BOLD, (uint32_t)binding->keys[1]);
+    }
+    pen_text(&pen, INK_TEXT, binding->help);
+}
+
+static void draw_keys(struct sheet *sheet, bool replay)
+{
+    int count = 0, drawn = 0;
+    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++)
+        count += action_applies(action, replay);
+    sheet_heading(sheet, "Keys", replay ? NULL : "setting the count ends auto and the tuner");
+    struct sheet left, right;
+    sheet_split(sheet, min_int(sheet->area.width / 2 - 1, 42), &left, &right);
+    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++)
+        if (action_applies(action, replay))
+            draw_binding(2 * drawn++ < count ? &left : &right, action_binding(action));
+    sheet_join(sheet, &left, &right);
+}
+
+static void define(struct sheet *sheet, const char *word, const char *meaning)
+{
+    struct pen pen = sheet_line(sheet);
+    pen_left(&pen, USE_NAME_WIDTH + 1, INK_TEXT, word);
+    sheet_wrap(sheet, pen, INT_MAX, INK_MUTED, meaning);
+}
+
+static void draw_glossary(struct sheet *sheet)
+{
+    sheet_heading(sheet, "States", "what a worker was doing");
+    for (int place = 0; place < ACTIVITY_COUNT; place++) {
+        struct pen pen = sheet_line(sheet), key = pen_take(&pen, USE_NAME_WIDTH + 1);
+        draw_state_key(&key, state_at(place));
+        pen_text(&pen, INK_MUTED, state_at(place)->meaning);
+    }
+    sheet->row++;
+    sheet_heading(sheet, "Where the time went", "the same time, by why it was not running");
+    for (int place = 0; place < USE_COUNT; place++)
+        define(sheet, use_name(use_at(place)->index), use_at(place)->meaning);
+    sheet->row++;
+    sheet_heading(sheet, "Words", NULL);
+    define(sheet, "chunk", "directories that a worker claims at once");
+    define(sheet, "stuck, or S", "asleep in one call for a second or more");
+    define(sheet, "work/entry", "worker time an entry; it rises when storage queues");
+    define(sheet, "contended", "times that the queue's lock was found held");
+    define(sheet, "best", "faster than the others by more than chance");
+}
+
+int draw_help(struct sheet *sheet, const struct scene *scene)
+{
+    struct sheet left = *sheet, right = *sheet;
+    bool beside = sheet->area.width >= TWO_PART_WIDTH;
+    if (beside)
+        sheet_split(sheet, KEYS_WIDTH, &left, &right);
+    draw_keys(&left, scene->screen->playback.active);
+    right.row = beside ? right.row : left.row + 1;
+    draw_glossary(&right);
+    sheet_join(sheet, &left, &right);
+    return sheet_overflow(sheet);
+}

@@ -1,0 +1,88 @@
+#include "views/layout.h"
+#include "views/lists.h"
+#include "views/shares.h"
+#include "views/threads.h"
+#include "views/timeline.h"
+
+enum {
+    LEAST_LIST_ROWS = 4
+};
+
+/* Shares too small to read count as equal, so that rows do not come and go with the noise. */
+static double weight(const struct walktop_breakdown *time, int place)
+{
+    double share = ratio(use_ns(time, use_at(place)->index), breakdown_settled_ns(time));
+    return share >= 0.005 ? share : 0;
+}
+
+static bool is_among_largest(const struct walktop_breakdown *time, int place, int count)
+{
+    double own = weight(time, place);
+    for (int other = 0; other < USE_COUNT; other++)
+        count -= weight(time, other) > own || (weight(time, other) == own && other < place);
+    return count > 0;
+}
+
+static void draw_uses(struct sheet *sheet, const struct scene *scene)
+{
+    const struct walktop_breakdown *time = &scene->period.sum;
+    sheet_heading(sheet, "Where the time went", window_name(scene));
+    int rows = sheet_room(sheet);
+    for (int place = 0; place < USE_COUNT; place++) {
+        if (!is_among_largest(time, place, rows))
+            continue;
+        const struct use *use = use_at(place);
+        double share = use_share(time, use->index, &scene->run->conditions);
+        unsigned look = share >= 0.5 ? CELL_BOLD : share >= 0.0005 ? INK_TEXT : INK_MUTED;
+        struct pen pen = sheet_line(sheet);
+        pen_left(&pen, USE_NAME_WIDTH, look, use_name(use->index));
+        pen_right(&pen, 5, look, format_share(share).text);
+        pen_skip(&pen, 1);
+        draw_meter(&pen, pen_room(&pen), use->ink, share);
+    }
+}
+
+/* Each list takes what it needs of what those above have left. */
+static void draw_lists(struct sheet *sheet, const struct scene *scene)
+{
+    const struct run *run = scene->run;
+    const struct paths *paths = &run->now.paths;
+    bool decisions = run->steering.decision_count > 0;
+    int room = sheet_room(sheet);
+    if (run->trial_count > 0 || scene_has(scene, MEASURED_TREE)) {
+        draw_settings_tried(sheet, scene, decisions && room >= 14 ? room / 2 + 1 : room);
+        sheet->row++;
+    }
+    room = sheet_room(sheet);
+    if (decisions && room >= LEAST_LIST_ROWS) {
+        draw_decisions(sheet, &run->steering, room >= 16 ? room / 2 : room);
+        sheet->row++;
+    }
+    room = sheet_room(sheet);
+    if (paths->subtree_count > 0 && room >= LEAST_LIST_ROWS) {
+        draw_subtrees(sheet, scene, room >= 24 ? room / 2 : room, 0);
+        sheet->row++;
+    }
+    room = sheet_room(sheet);
+    if (paths->slowest_count > 0 && room >= LEAST_LIST_ROWS)
+        draw_slowest_dirs(sheet, scene, room, 0);
+}
+
+int draw_overview(struct sheet *sheet, const struct scene *scene)
+{
+    const struct snapshot *now = &scene->run->now;
+    /* By the most that there ever were, so that panels stay still while the count is tuned. */
+    struct layout layout = layout_overview(sheet->area, now->worker_count + now->helper_count);
+    struct grid *grid = sheet->grid;
+    if (!scene_has(scene, MEASURED_ENTRIES)) {
+        layout.state_chart.height += layout.state_chart.y - layout.rate_chart.y;
+        layout.state_chart.y = layout.rate_chart.y;
+    } else if (layout.rate_chart.height > 0) {
+        draw_rate_chart(&(struct sheet){.grid = grid, .area = layout.rate_chart}, scene);
+    }
+    draw_worker_panel(&(struct sheet){.grid = grid, .area = layout.workers}, scene);
+    draw_state_chart(&(struct sheet){.grid = grid, .area = layout.state_chart}, scene);
+    draw_uses(&(struct sheet){.grid = grid, .area = layout.uses}, scene);
+    draw_lists(&(struct sheet){.grid = grid, .area = layout.lists}, scene);
+    return 0;
+}

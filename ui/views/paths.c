@@ -1,0 +1,125 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "views/lists.h"
+
+enum {
+    TWO_COLUMN_WIDTH = 150,
+    TITLE_ROWS = 2
+};
+
+/* The part of a list that is in view. */
+struct range {
+    int first, end;
+};
+
+static struct range visible(unsigned count, int room, int scroll)
+{
+    int shown = clamp_int(room, 0, (int)count), first = min_int(scroll, (int)count - shown);
+    return (struct range){first, first + shown};
+}
+
+static struct figure range_remark(struct range range, uint64_t count, const char *if_whole)
+{
+    if ((uint64_t)(range.end - range.first) == count)
+        return figure_of("%s", if_whole);
+    return figure_of("%d to %d of %" PRIu64, range.first + 1, range.end, count);
+}
+
+static void draw_costs(struct sheet *sheet, const struct scene *scene, const char *title,
+                       const struct path_cost *costs, unsigned count, struct range range)
+{
+    static const struct table_column columns[] = {
+        {"work", 9}, {"entries", 9}, {"size", 10}, {"work/entry", 12}};
+    int width = sheet->area.width;
+    size_t column_count = width >= 100 ? 4 : width >= 70 ? 3 : width >= 50 ? 2 : 1;
+    int meter_width = width / 6;
+    sheet_heading(sheet, title, range_remark(range, count, "by worker time").text);
+    if (count == 0) {
+        sheet_paragraph(sheet, INK_MUTED, "None yet.");
+        return;
+    }
+    struct pen pen = sheet_line(sheet);
+    pen_skip(&pen, meter_width);
+    draw_titles(&pen, columns, column_count);
+    pen_text(&pen, INK_MUTED, "  path");
+    for (const struct path_cost *cost = costs + range.first; cost < costs + range.end; cost++) {
+        const struct figure figures[] = {
+            format_duration((double)cost->work_ns), format_count((double)cost->entries),
+            scene_has(scene, MEASURED_SIZES) ? format_bytes(cost->bytes) : format_count(NAN),
+            format_duration(ratio(cost->work_ns, cost->entries))};
+        pen = sheet_line(sheet);
+        draw_meter(&pen, meter_width, INK_WORK, ratio(cost->work_ns, costs[0].work_ns));
+        draw_figures(&pen, columns, column_count, INK_TEXT, figures);
+        pen_skip(&pen, 2);
+        pen_path(&pen, INK_TEXT, cost->path);
+    }
+}
+
+void draw_subtrees(struct sheet *sheet, const struct scene *scene, int rows, int scroll)
+{
+    const struct paths *paths = &scene->run->now.paths;
+    draw_costs(sheet, scene, "Subtrees", paths->subtrees, paths->subtree_count,
+               visible(paths->subtree_count, rows - TITLE_ROWS, scroll));
+}
+
+void draw_slowest_dirs(struct sheet *sheet, const struct scene *scene, int rows, int scroll)
+{
+    const struct paths *paths = &scene->run->now.paths;
+    draw_costs(sheet, scene, "Slowest directories", paths->slowest, paths->slowest_count,
+               visible(paths->slowest_count, rows - TITLE_ROWS, scroll));
+}
+
+static void draw_errors(struct sheet *sheet, const struct snapshot *now, int rows, int scroll)
+{
+    const struct paths *paths = &now->paths;
+    struct range range = visible(paths->error_count, rows - 1, scroll);
+    uint64_t count = max_u64(now->totals.errors, paths->error_count);
+    sheet_heading(sheet, "Errors",
+                  range_remark(range, count, count ? "the totals lack these" : "none").text);
+    int width = 0;
+    for (int i = range.first; i < range.end; i++)
+        width = max_int(width, (int)strlen(strerror(paths->errors[i].error)));
+    for (int i = range.first; i < range.end; i++) {
+        struct pen pen = sheet_line(sheet);
+        pen_left(&pen, width + 2, INK_ALARM, strerror(paths->errors[i].error));
+        pen_path(&pen, INK_TEXT, paths->errors[i].path);
+    }
+}
+
+/* The three lists share the room and scroll together, so that none hides another. */
+int draw_paths(struct sheet *sheet, const struct scene *scene)
+{
+    const struct snapshot *now = &scene->run->now;
+    int scroll = sheet->scroll;
+    sheet->scroll = 0;
+    if (!scene_has(scene, MEASURED_TREE)) {
+        sheet_heading(sheet, "Paths", NULL);
+        sheet_paragraph(sheet, INK_MUTED, "N/A: this is not a directory walk.");
+        return 0;
+    }
+    int subtrees = max_int((int)now->paths.subtree_count, 1) + TITLE_ROWS;
+    int slowest = max_int((int)now->paths.slowest_count, 1) + TITLE_ROWS;
+    int errors = (int)now->paths.error_count + 1;
+    int room = sheet_room(sheet), gap = room >= 20, subtree_rows = room;
+    int error_rows = min_int(errors, max_int(room / 4, 2));
+
+    struct sheet left, right = *sheet;
+    if (sheet->area.width >= TWO_COLUMN_WIDTH) {
+        sheet_split(sheet, (sheet->area.width - GUTTER) / 2, &left, &right);
+        draw_subtrees(&left, scene, subtree_rows, scroll);
+    } else {
+        room -= error_rows + 2 * gap;
+        subtree_rows = min_int(subtrees, max_int(room - slowest, (room + 1) / 2));
+        draw_subtrees(&right, scene, subtree_rows, scroll);
+        right.row += gap;
+    }
+    int slowest_rows = sheet_room(&right) - error_rows - gap;
+    draw_slowest_dirs(&right, scene, slowest_rows, scroll);
+    right.row += gap;
+    error_rows = sheet_room(&right);
+    draw_errors(&right, now, error_rows, scroll);
+    return max_int(max_int(subtrees - subtree_rows, slowest - slowest_rows),
+                   max_int(errors - error_rows, 0));
+}

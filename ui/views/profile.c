@@ -1,0 +1,216 @@
+#include <math.h>
+
+#include "draw/chart.h"
+#include "views/scene.h"
+#include "views/shares.h"
+
+enum {
+    TWO_COLUMN_WIDTH = 116,
+    STEPS_WIDTH = 42,
+    MEANING_WIDTH = 38,
+    MOST_HISTOGRAM_ROWS = 5
+};
+
+static void draw_all_uses(struct sheet *sheet, const struct scene *scene)
+{
+    const struct walktop_breakdown *time = &scene->period.sum;
+    const struct conditions *conditions = &scene->run->conditions;
+    sheet_heading(sheet, "On a CPU, or parked and why", window_name(scene));
+    for (int place = 0; place < USE_COUNT; place++) {
+        const struct use *use = use_at(place);
+        double share = use_share(time, use->index, conditions);
+        double time_ns = isfinite(share) ? (double)use_ns(time, use->index) : NAN;
+        unsigned look = time_ns > 0 ? INK_TEXT : INK_MUTED;
+        struct pen pen = sheet_line(sheet);
+        pen_left(&pen, USE_NAME_WIDTH, look, use_name(use->index));
+        pen_right(&pen, 5, look, format_share(share).text);
+        pen_right(&pen, 10, look, time_ns == 0 ? "0" : format_duration(time_ns).text);
+        pen_skip(&pen, 1);
+        bool meanings = pen_room(&pen) >= MEANING_WIDTH;
+        draw_meter(&pen, pen_room(&pen) - (meanings ? MEANING_WIDTH - 1 : 0), use->ink, share);
+        pen_skip(&pen, 1);
+        pen_text(&pen, INK_MUTED, use->meaning);
+    }
+}
+
+static const struct table_column step_columns[] = {{"count", 8}, {"total", 9}, {"mean", 9}};
+
+static void draw_step_row(struct sheet *sheet, const char *name, bool counted, uint64_t count,
+                          double time_ns)
+{
+    const struct figure figures[] = {
+        counted ? format_count((double)count) : (struct figure){""}, format_duration(time_ns),
+        counted ? format_duration(count ? time_ns / (double)count : NAN) : (struct figure){""}};
+    struct pen pen = sheet_line(sheet);
+    /* A reason's name may reach into the count's column, which it leaves empty. */
+    pen_left(&pen, STEPS_WIDTH - 18 - (counted ? 8 : 0), counted ? INK_TEXT : INK_MUTED, name);
+    draw_figures(&pen, step_columns + !counted, 3 - !counted, INK_TEXT, figures + !counted);
+}
+
+static void draw_steps(struct sheet *sheet, const struct scene *scene)
+{
+    const struct snapshot *now = &scene->run->now;
+    const struct walktop_step_profile *steps = &now->steps;
+    sheet_heading(sheet, "Steps",
+                  scene_has(scene, MEASURED_TREE) ? "chunks, since the start" : NULL);
+    if (steps->count == 0) {
+        sheet_paragraph(sheet, INK_MUTED,
+                        now->detail == WALKTOP_DETAIL_OFF ? "N/A: detail is off."
+                                                          : "N/A: none has ended.");
+        return;
+    }
+    struct pen pen = sheet_line(sheet);
+    pen_skip(&pen, STEPS_WIDTH - 26);
+    draw_titles(&pen, step_columns, COUNT_OF(step_columns));
+    draw_step_row(sheet, "step", true, steps->count, (double)steps->real_ns);
+    draw_step_row(sheet, "  on CPU", false, 0, (double)steps->cpu_ns);
+    draw_step_row(sheet, "  wait", true, steps->wait_count, (double)steps->wait_ns);
+    for (int place = 0; place < USE_COUNT; place++) {
+        unsigned reason = use_at(place)->index;
+        if (reason != USE_ON_CPU && steps->wait_by_reason[reason] > 0)
+            draw_step_row(sheet, figure_of("    %s", use_name(reason)).text, false, 0,
+                          (double)steps->wait_by_reason[reason]);
+    }
+    draw_step_row(sheet, "idle between", true, steps->idle_count, (double)steps->idle_ns);
+}
+
+/* The buckets that any operator uses: one axis serves them all, so they can be compared. */
+struct bucket_range {
+    unsigned first, end;
+};
+
+static struct bucket_range used_buckets(const struct snapshot *now)
+{
+    struct bucket_range range = {HISTOGRAM_BUCKETS, 0};
+    for (unsigned i = 0; i < now->operator_count; i++) {
+        for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+            if (now->operators[i].histogram[bucket] == 0)
+                continue;
+            range.first = (unsigned)min_u64(range.first, bucket);
+            range.end = (unsigned)max_u64(range.end, bucket + 1);
+        }
+    }
+    return range.end ? range : (struct bucket_range){0, HISTOGRAM_BUCKETS};
+}
+
+/* The mean count of the buckets under one of `width` columns. */
+static double column_count(const uint64_t *histogram, struct bucket_range range, int x, int width)
+{
+    int buckets = (int)(range.end - range.first), first = x * buckets / width;
+    int end = max_int((x + 1) * buckets / width, first + 1);
+    double sum = 0;
+    for (int i = first; i < end; i++)
+        sum += (double)histogram[range.first + (unsigned)i];
+    return sum / (end - first);
+}
+
+static void draw_histogram_row(struct pen pen, const uint64_t *histogram, struct bucket_range range,
+                               int row, int rows)
+{
+    int width = pen_room(&pen);
+    struct scale scale = {.rows = rows};
+    for (int x = 0; x < width; x++)
+        scale.top = fmax(scale.top, column_count(histogram, range, x, width));
+    /* Headroom keeps one operator's peak from touching the base of the one above. */
+    scale.top *= 8.0 * rows / (8 * rows - 2);
+    for (int x = 0; x < width; x++)
+        pen_repeat(&pen, 1, INK_RATE,
+                   chart_symbol(&scale, row, column_count(histogram, range, x, width)));
+}
+
+static void draw_histogram_axis(struct pen pen, struct bucket_range range)
+{
+    int width = pen_room(&pen), buckets = (int)(range.end - range.first);
+    struct figure last = format_duration((double)histogram_floor_ns(range.end));
+    struct pen corner = pen_take_last(&pen, text_width(last.text));
+    pen_text(&corner, INK_MUTED, last.text);
+    for (int x = 0; pen_room(&pen) >= 9; x += 14) {
+        unsigned bucket = range.first + (unsigned)(x * buckets / width);
+        pen_left(&pen, 14, INK_MUTED, format_duration((double)histogram_floor_ns(bucket)).text);
+    }
+}
+
+static const struct table_column operator_columns[] = {{"calls", 7},      {"real", 9},  {"CPU", 9},
+                                                       {"p50", 9},        {"p99", 9},   {"max", 9},
+                                                       {"allocated", 11}, {"allocs", 8}};
+
+static void draw_operator_figures(struct pen *pen, const struct scene *scene,
+                                  const struct operator_sample *sample, size_t count)
+{
+    const struct walktop_operator_profile *profile = &sample->profile;
+    bool ended = profile->invocations > 0;
+    const struct figure figures[] = {
+        format_count((double)profile->invocations),
+        format_duration((double)profile->real_ns),
+        format_duration(scene_has(scene, MEASURED_PARKS) ? (double)profile->cpu_ns : NAN),
+        format_duration(ended ? (double)profile->p50_ns : NAN),
+        format_duration(ended ? (double)profile->p99_ns : NAN),
+        format_duration(ended ? (double)profile->max_ns : NAN),
+        format_bytes(sample->allocated_bytes),
+        format_count((double)sample->allocation_count)};
+    draw_figures(pen, operator_columns, count, INK_TEXT, figures);
+}
+
+static void draw_operators(struct sheet *sheet, const struct scene *scene)
+{
+    const struct snapshot *now = &scene->run->now;
+    int width = sheet->area.width, name_width = sizeof "operator" - 1;
+    sheet_heading(sheet, "Operators",
+                  figure_of("since the start, detail %s", detail_name(now->detail)).text);
+    if (now->operator_count == 0) {
+        sheet_paragraph(sheet, INK_MUTED, "N/A: none has run.");
+        return;
+    }
+    for (unsigned i = 0; i < now->operator_count; i++)
+        name_width = max_int(name_width, min_int(text_width(now->operators[i].name), width / 5));
+    size_t count = scene_has(scene, MEASURED_OPERATOR_ALLOCATIONS) ? 8 : width >= 100 ? 6 : 5;
+    struct bucket_range range = used_buckets(now);
+
+    struct pen pen = sheet_line(sheet);
+    pen_left(&pen, name_width, INK_MUTED, "operator");
+    draw_titles(&pen, operator_columns, count);
+    pen_skip(&pen, 2);
+    int indent = pen.x - sheet->area.x;
+    bool histograms = pen_room(&pen) >= 16;
+    if (histograms)
+        pen_text(&pen, INK_MUTED, "calls by duration");
+    int rows = clamp_int((sheet_room(sheet) - 1) / (int)now->operator_count, 1,
+                         histograms ? MOST_HISTOGRAM_ROWS : 1);
+
+    for (const struct operator_sample *sample = now->operators;
+         sample < now->operators + now->operator_count; sample++) {
+        for (int row = 0; row < rows; row++) {
+            struct pen line = sheet_line(sheet), figures = pen_take(&line, indent);
+            if (row == rows - 1) {
+                struct pen name = pen_take(&figures, name_width);
+                pen_name(&name, CELL_BOLD, sample->name);
+                draw_operator_figures(&figures, scene, sample, count);
+            }
+            if (histograms)
+                draw_histogram_row(line, sample->histogram, range, row, rows);
+        }
+    }
+    if (histograms) {
+        pen = sheet_line(sheet);
+        pen_skip(&pen, indent);
+        draw_histogram_axis(pen, range);
+    }
+}
+
+int draw_profile(struct sheet *sheet, const struct scene *scene)
+{
+    if (sheet->area.width >= TWO_COLUMN_WIDTH) {
+        struct sheet left, right;
+        sheet_split(sheet, sheet->area.width - STEPS_WIDTH - GUTTER, &left, &right);
+        draw_all_uses(&left, scene);
+        draw_steps(&right, scene);
+        sheet_join(sheet, &left, &right);
+        sheet->row++;
+        draw_operators(sheet, scene);
+    } else {
+        draw_all_uses(sheet, scene);
+        draw_operators(sheet, scene);
+        draw_steps(sheet, scene);
+    }
+    return sheet_overflow(sheet);
+}

@@ -1,0 +1,32 @@
+/* What every part of the screen draws from, and the parts themselves. */
+#ifndef VIEWS_SCENE_H
+#define VIEWS_SCENE_H
+
+#include "analysis/run.h"
+#include "draw/sheet.h"
+#include "draw/widgets.h"
+#include "report/facts.h"
+#include "views/screen.h"
+
+struct scene {
+    const struct run *run;
+    const struct screen *screen;
+    struct period period; /* of the screen's window */
+};
+
+static inline bool scene_has(const struct scene *scene, enum measured what)
+{
+    return measured(&scene->run->conditions, what);
+}
+
+static inline const char *window_name(const struct scene *scene)
+{
+    return scene->screen->window == WINDOW_WHOLE ? "since the start" : "last 2 s";
+}
+
+/* A view fills a fresh sheet, and returns how far it can be scrolled. */
+typedef int view_drawer(struct sheet *sheet, const struct scene *scene);
+
+view_drawer draw_overview, draw_workers, draw_profile, draw_paths, draw_tuning, draw_help;
+
+#endif

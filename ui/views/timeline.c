@@ -1,0 +1,231 @@
+#include "views/timeline.h"
+
+#include <math.h>
+
+#include "draw/chart.h"
+#include "views/shares.h"
+
+enum {
+    MOST_COLUMNS = 512,
+    CLOCK_ROW_HEIGHT = 8 /* a chart this tall has room for times below its marks */
+};
+
+/* Counters at one moment, or their rates over one column. */
+struct reading {
+    double entries;
+    double states[ACTIVITY_COUNT]; /* by place; as a rate, the mean number of workers in each */
+};
+
+struct timeline {
+    double start_ns, column_ns;
+    int width, filled; /* columns */
+    struct figure name;
+    struct reading columns[MOST_COLUMNS];
+};
+
+/* Columns start at multiples of their length, so that the past keeps its shape as it scrolls. */
+static void choose_span(struct timeline *timeline, const struct scene *scene)
+{
+    double now_ns = (double)scene->run->now.frame.elapsed_ns, span_ns = 10.0 * NS_PER_S;
+    bool whole = scene->screen->window == WINDOW_WHOLE;
+    if (scene->run->now.ending != ENDING_NONE && (whole || now_ns < 60.0 * NS_PER_S))
+        span_ns = fmax(now_ns, 1);
+    else
+        span_ns = fmin(span_ns * exp2(ceil(log2(fmax(now_ns / span_ns, 1)))),
+                       whole ? INFINITY : 60.0 * NS_PER_S);
+
+    timeline->column_ns = span_ns / timeline->width;
+    double elapsed = floor(now_ns / timeline->column_ns + 1e-6);
+    timeline->filled = (int)fmin(elapsed, timeline->width);
+    timeline->start_ns = (elapsed - timeline->filled) * timeline->column_ns;
+    timeline->name = figure_of("%s", now_ns > span_ns ? "last 60 s" : "since the start");
+}
+
+static double between(uint64_t before, uint64_t after, double part)
+{
+    return (double)before + part * (double)minus(after, before);
+}
+
+static struct reading read_history(const struct history *history, double at_ns)
+{
+    unsigned low = 0, high = history->count - 1;
+    while (high - low > 1) {
+        unsigned middle = (low + high) / 2;
+        if ((double)history->frames[middle].elapsed_ns <= at_ns)
+            low = middle;
+        else
+            high = middle;
+    }
+    const struct frame *before = &history->frames[low], *after = &history->frames[high];
+    double gap_ns = (double)minus(after->elapsed_ns, before->elapsed_ns);
+    double part = gap_ns > 0 ? fmin((at_ns - (double)before->elapsed_ns) / gap_ns, 1) : 1;
+    struct reading reading = {.entries = between(before->sum.entries, after->sum.entries, part)};
+    for (int place = 0; place < ACTIVITY_COUNT; place++) {
+        enum walktop_activity activity = state_at(place)->activity;
+        reading.states[place] = between(activity_ns(&before->sum.attribution, activity),
+                                        activity_ns(&after->sum.attribution, activity), part);
+    }
+    return reading;
+}
+
+static void read_timeline(struct timeline *timeline, const struct scene *scene, int sheet_width)
+{
+    const struct history *history = &scene->run->history;
+    timeline->width = clamp_int(sheet_width - CHART_AXIS_WIDTH, 1, MOST_COLUMNS);
+    choose_span(timeline, scene);
+    if (history->count < 2) {
+        timeline->filled = 0;
+        return;
+    }
+    double column_ns = timeline->column_ns;
+    struct reading before = read_history(history, timeline->start_ns);
+    for (int x = 0; x < timeline->filled; x++) {
+        struct reading after = read_history(history, timeline->start_ns + (x + 1) * column_ns);
+        struct reading *column = &timeline->columns[x];
+        column->entries = (after.entries - before.entries) / column_ns * NS_PER_S;
+        for (int place = 0; place < ACTIVITY_COUNT; place++)
+            column->states[place] = fmax(after.states[place] - before.states[place], 0) / column_ns;
+        before = after;
+    }
+}
+
+/* An even number of rows puts the label of the half on a row's edge. */
+static int chart_rows(struct sheet *sheet, int rows_below)
+{
+    int rows = sheet_room(sheet) - rows_below;
+    return rows > 5 ? rows - rows % 2 : rows;
+}
+
+void draw_rate_chart(struct sheet *sheet, const struct scene *scene)
+{
+    struct timeline timeline;
+    read_timeline(&timeline, scene, sheet->area.width);
+    sheet_heading(sheet, "Entries a second", timeline.name.text);
+    double most = 0;
+    for (int x = 0; x < timeline.filled; x++)
+        most = fmax(most, timeline.columns[x].entries);
+    struct scale scale = {chart_top(most), chart_rows(sheet, 0), format_count};
+    for (int row = 0; row < scale.rows; row++) {
+        struct pen pen = sheet_line(sheet);
+        draw_axis(&pen, &scale, row);
+        for (int x = 0; x < timeline.filled; x++) {
+            uint32_t symbol = chart_symbol(&scale, row, timeline.columns[x].entries);
+            pen_repeat(&pen, 1, symbol == ' ' ? INK_TEXT : INK_RATE, symbol);
+        }
+    }
+}
+
+static double total_workers(const struct reading *column)
+{
+    double total = 0;
+    for (int place = 0; place < ACTIVITY_COUNT; place++)
+        total += column->states[place];
+    return total;
+}
+
+/* A cell shows the state that fills most of it. Returns false if the stack is below the cell. */
+static bool draw_state_cell(struct pen *pen, const struct scale *scale, int row,
+                            const struct reading *column)
+{
+    uint32_t symbol = chart_symbol(scale, row, total_workers(column));
+    if (symbol == ' ')
+        return false;
+    double step = scale->top / scale->rows, ceiling = scale->top - row * step;
+    double reached = 0, most = 0;
+    int chosen = 0;
+    for (int place = 0; place < ACTIVITY_COUNT; place++) {
+        double from = fmax(reached, ceiling - step);
+        reached += column->states[place];
+        if (fmin(reached, ceiling) - from > most) {
+            most = fmin(reached, ceiling) - from;
+            chosen = place;
+        }
+    }
+    /* Only the solid glyph comes in parts of a cell. */
+    const struct state *state = state_at(chosen);
+    if (state->glyph != U'█' && symbol < U'▄' && row < scale->rows - 1)
+        return false;
+    pen_repeat(pen, 1, state->ink, state->glyph == U'█' ? symbol : state->glyph);
+    return true;
+}
+
+static int column_of(const struct timeline *timeline, uint64_t at_ns)
+{
+    double column = round(((double)at_ns - timeline->start_ns) / timeline->column_ns);
+    return (int)fmin(fmax(column, -1), timeline->width - 1);
+}
+
+/* From the latest back, so that where changes crowd, the setting in force keeps its label. */
+static void draw_marks(struct pen pen, const struct timeline *timeline, const struct run *run)
+{
+    pen_right(&pen, CHART_AXIS_WIDTH - 1, INK_MUTED, "set to");
+    pen_skip(&pen, 1);
+    int free_end = pen.end;
+    for (unsigned i = run->stretch_count; i-- > 0;) {
+        struct setting setting = run->stretches[i].setting;
+        int column = column_of(timeline, run->stretches[i].start_ns);
+        struct pen mark = {pen.grid, pen.x + max_int(column, 0), pen.y, free_end};
+        bool chunk_only = i > 0 && run->stretches[i - 1].setting.workers == setting.workers;
+        struct figure label = chunk_only && column >= 0 ? figure_of("chunk %u", setting.chunk)
+                                                        : figure_of("%u", setting.workers);
+        if (pen_room(&mark) > 0 && setting.workers > 0) {
+            free_end = mark.x;
+            pen_repeat(&mark, 1, INK_ACCENT, column < 0 ? U'←' : U'▲');
+            if (text_width(label.text) <= pen_room(&mark))
+                pen_text(&mark, CELL_BOLD, label.text);
+        }
+        if (column < 0)
+            break;
+    }
+}
+
+static struct figure time_label(const struct timeline *timeline, double column)
+{
+    double at_ns = timeline->start_ns + column * timeline->column_ns;
+    if (at_ns == 0)
+        return figure_of("0");
+    if (timeline->width * timeline->column_ns < 59.0 * NS_PER_S)
+        return format_duration(at_ns);
+    return format_clock((uint64_t)at_ns + NS_PER_MS);
+}
+
+static void draw_times(struct pen pen, const struct timeline *timeline)
+{
+    pen_skip(&pen, CHART_AXIS_WIDTH);
+    pen = pen_take(&pen, timeline->width);
+    struct pen middle = pen;
+    pen_text(&pen, INK_MUTED, time_label(timeline, 0).text);
+    pen_right(&pen, pen_room(&pen), INK_MUTED, time_label(timeline, timeline->width).text);
+    if (timeline->width >= 40) {
+        struct figure label = time_label(timeline, timeline->width / 2.0);
+        pen_skip(&middle, (timeline->width - text_width(label.text)) / 2);
+        pen_text(&middle, INK_MUTED, label.text);
+    }
+}
+
+void draw_state_chart(struct sheet *sheet, const struct scene *scene)
+{
+    struct timeline timeline;
+    read_timeline(&timeline, scene, sheet->area.width);
+    sheet_heading(sheet, "Workers by state", timeline.name.text);
+    double most = 0;
+    for (int x = 0; x < timeline.filled; x++)
+        most = fmax(most, total_workers(&timeline.columns[x]));
+
+    /* Worker counts are usually doubled, so the scale is a power of two, or one and a half. */
+    double top = exp2(ceil(log2(fmax(round(most), 1))));
+    if (top >= 8 && round(most) <= 0.75 * top)
+        top *= 0.75;
+    bool clock_row = sheet->area.height >= CLOCK_ROW_HEIGHT;
+    struct scale scale = {top, chart_rows(sheet, 1 + clock_row), format_count};
+    for (int row = 0; row < scale.rows; row++) {
+        struct pen pen = sheet_line(sheet);
+        draw_axis(&pen, &scale, row);
+        for (int x = 0; x < timeline.filled; x++)
+            if (!draw_state_cell(&pen, &scale, row, &timeline.columns[x]))
+                pen_skip(&pen, 1);
+    }
+    draw_marks(sheet_line(sheet), &timeline, scene->run);
+    if (clock_row)
+        draw_times(sheet_line(sheet), &timeline);
+}
