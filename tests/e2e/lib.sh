@@ -51,6 +51,13 @@ exits() {
     [[ $status == "$expected" ]] || fail "exit status $status, expected $expected: $*"
 }
 
+# refused TEXT ARGS...: walktop exits 2 with nothing but one line, which holds the text
+refused() {
+    exits 2 walktop "${@:2}" >out 2>err
+    contains err "$1"
+    equal "$(wc -l <err) $(wc -c <out)" "1 0"
+}
+
 # eventually COMMAND...: waits for the command to succeed. The limit only ends a failing test.
 eventually() {
     local deadline=$((SECONDS + 30))

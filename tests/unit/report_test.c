@@ -268,24 +268,28 @@ static void counting_free(void *block)
     free(block);
 }
 
-TEST(any_failed_allocation_is_reported_and_leaks_nothing)
+TEST(no_failed_allocation_spoils_the_report_or_leaks)
 {
     struct run *run = full_run();
     run->history.count = 1;
-    FILE *sink = fopen("/dev/null", "w");
-    assert_non_null(sink);
+    char *expected = text_of(report_write_json, run);
     json_set_alloc_funcs(failing_malloc, counting_free);
     long failing = 0, unnoticed = 0;
     do {
+        char *text;
+        size_t length;
+        FILE *stream = open_memstream(&text, &length);
         allocations_left = failing++;
-        int error = report_write_json(run, sink);
-        unnoticed += allocations_left < 0 && error != -ENOMEM;
+        int error = report_write_json(run, stream);
+        fclose(stream);
+        unnoticed += error != -ENOMEM && (error || strcmp(text, expected) != 0);
+        free(text);
     } while (allocations_left < 0 && allocations_live == 0);
     json_set_alloc_funcs(malloc, free);
     assert_int_equal(allocations_live, 0);
     assert_true(failing > 500);
     assert_int_equal(unnoticed, 0);
-    fclose(sink);
+    free(expected);
     run_destroy(run);
 }
 
@@ -330,7 +334,7 @@ int main(void)
         cmocka_unit_test(the_summary_tells_all_that_matters),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(a_failed_write_is_reported),
-        cmocka_unit_test(any_failed_allocation_is_reported_and_leaks_nothing),
+        cmocka_unit_test(no_failed_allocation_spoils_the_report_or_leaks),
         cmocka_unit_test(a_saved_report_gives_back_its_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
