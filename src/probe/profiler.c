@@ -92,6 +92,11 @@ void probe_announce(enum probe_event_kind kind, uint64_t count, const char *text
                      .kind = kind, .begin_ns = now, .end_ns = now, .count = count, .text = text});
 }
 
+uint64_t probe_latest_ns(void)
+{
+    return current_probe ? current_probe->now_ns : 0;
+}
+
 void probe_settle(void)
 {
     if (current_probe)

@@ -13,6 +13,10 @@ struct timeline *profiler_timeline(struct walktop_profiler *profiler);
 
 /* Settles the calling thread's time so far, so that polls see it during a long guard. */
 void probe_settle(void);
+/* The clock as the calling thread's probes last read it. */
+uint64_t probe_latest_ns(void);
+/* The entries of all workers so far. Cheaper than a sample, and safe from any thread. */
+uint64_t profiler_entries(struct walktop_profiler *profiler);
 
 /* Fills in the threads, operators, steps, detail and CAVEAT_NO_RUN_QUEUE, and the frame's
  * elapsed_ns, sum, helper_cpu_ns and setting.workers (those attached). Leaves the rest alone.

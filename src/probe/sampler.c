@@ -133,6 +133,18 @@ void walktop_profiler_read(struct walktop_profiler *profiler, struct walktop_bre
     pthread_mutex_unlock(&profiler->sampler_lock);
 }
 
+uint64_t profiler_entries(struct walktop_profiler *profiler)
+{
+    struct roster roster = roster_of(profiler);
+    uint64_t entries = 0;
+    for (unsigned id = 0; id < roster.workers; id++) {
+        const struct probe *probe = roster_probe(&roster, id);
+        if (probe)
+            entries += peek(&probe->entries);
+    }
+    return entries;
+}
+
 static void describe_threads(const struct roster *roster, struct snapshot *snapshot)
 {
     struct frame *frame = &snapshot->frame;

@@ -2,17 +2,18 @@
 
 #include <string.h>
 
-static void copy_costs(struct path_cost *to, const struct path_cost *from, unsigned count)
+void path_cost_copy(struct path_cost *to, const struct path_cost *from)
 {
-    for (unsigned i = 0; i < count; i++)
-        memcpy(&to[i], &from[i], offsetof(struct path_cost, path) + strlen(from[i].path) + 1);
+    memcpy(to, from, offsetof(struct path_cost, path) + strlen(from->path) + 1);
 }
 
 void paths_copy(struct paths *to, const struct paths *from)
 {
     memcpy(to, from, offsetof(struct paths, subtrees));
-    copy_costs(to->subtrees, from->subtrees, from->subtree_count);
-    copy_costs(to->slowest, from->slowest, from->slowest_count);
+    for (unsigned i = 0; i < from->subtree_count; i++)
+        path_cost_copy(&to->subtrees[i], &from->subtrees[i]);
+    for (unsigned i = 0; i < from->slowest_count; i++)
+        path_cost_copy(&to->slowest[i], &from->slowest[i]);
     for (unsigned i = 0; i < from->error_count; i++) {
         to->errors[i].error = from->errors[i].error;
         strcpy(to->errors[i].path, from->errors[i].path);

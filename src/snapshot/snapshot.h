@@ -116,6 +116,7 @@ struct snapshot {
 
 void snapshot_copy(struct snapshot *to, const struct snapshot *from);
 void paths_copy(struct paths *to, const struct paths *from);
+void path_cost_copy(struct path_cost *to, const struct path_cost *from);
 
 /* "finished", "duration", "quit" or "signal"; NULL for ENDING_NONE. */
 const char *ending_name(enum ending ending);

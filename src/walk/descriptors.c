@@ -1,0 +1,116 @@
+#include "walk/descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/common.h"
+#include "snapshot/snapshot.h"
+
+enum {
+    RESERVED = 4, /* for the poller's looks in /proc and for a screenshot */
+    PER_WORKER = 2,
+    MOST_SHARED = 1 << 16,
+    SHORTAGE_PATIENCE_MS = 1000,
+};
+
+void descriptors_plan(struct descriptors *descriptors, unsigned in_use)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    /* The probes may take what is free in the lower half. */
+    uint64_t ours = minus(limit.rlim_cur, max_u64(limit.rlim_cur / 2, in_use) + RESERVED);
+    descriptors->busy_limit = (unsigned)clamp_u64(ours * 2 / 3 / PER_WORKER, 1, MAX_WORKERS);
+    descriptors->spare =
+        (long)clamp_u64(minus(ours, PER_WORKER * descriptors->busy_limit), 1, MOST_SHARED);
+}
+
+int descriptor_open(int parent, const char *name, int flags)
+{
+    for (int waited_ms = 0;;) {
+        int descriptor = openat(parent, name, flags | O_CLOEXEC);
+        if (descriptor >= 0)
+            return descriptor;
+        if (errno == EPERM && flags & O_NOATIME)
+            flags &= ~O_NOATIME;
+        else if ((errno == EMFILE || errno == ENFILE) && waited_ms++ < SHORTAGE_PATIENCE_MS)
+            nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+        else if (errno != EINTR)
+            return -errno;
+    }
+}
+
+bool descriptor_share(struct descriptors *descriptors, struct dir *dir, int descriptor,
+                      unsigned users)
+{
+    if (!dir->sharing_decided) {
+        dir->sharing_decided = true;
+        if (atomic_fetch_sub(&descriptors->spare, 1) > 0) {
+            dir->descriptor = descriptor;
+            users++;
+        } else {
+            atomic_fetch_add(&descriptors->spare, 1);
+        }
+    }
+    if (dir->descriptor >= 0)
+        atomic_fetch_add(&dir->descriptor_users, users);
+    return dir->descriptor >= 0;
+}
+
+/* Opens a path of any length, in pieces that the kernel accepts. Cuts `path` up. */
+static int open_long_path(char *path, size_t length)
+{
+    int parent = AT_FDCWD;
+    for (;;) {
+        char *cut = length < PATH_MAX ? NULL : memrchr(path, '/', PATH_MAX);
+        if (cut)
+            *cut = '\0';
+        int descriptor = descriptor_open(parent, path, O_PATH | O_DIRECTORY);
+        if (parent != AT_FDCWD)
+            close(parent);
+        if (descriptor < 0 || !cut)
+            return descriptor;
+        parent = descriptor;
+        length -= (size_t)(cut + 1 - path);
+        path = cut + 1;
+    }
+}
+
+int descriptor_borrow(const struct dir *dir, struct buffer *scratch)
+{
+    if (dir->descriptor >= 0)
+        return dir->descriptor;
+    if (!buffer_reserve(scratch, dir->path_length + 1))
+        return -ENOMEM;
+    dir_path(dir, scratch->bytes);
+    int descriptor = open_long_path(scratch->bytes, dir->path_length);
+    if (descriptor < 0)
+        return descriptor == -ENOTDIR || descriptor == -ELOOP ? -ENOENT : descriptor;
+
+    struct stat status;
+    int error = TEMP_FAILURE_RETRY(fstat(descriptor, &status)) ? errno : 0;
+    if (!error && identity_equal(identity_of(&status), dir->identity))
+        return descriptor;
+    close(descriptor);
+    return error ? -error : -ENOENT;
+}
+
+void descriptor_forgo(struct descriptors *descriptors, struct dir *dir)
+{
+    if (dir->descriptor >= 0 && atomic_fetch_sub(&dir->descriptor_users, 1) == 1) {
+        close(dir->descriptor);
+        atomic_fetch_add(&descriptors->spare, 1);
+    }
+}
+
+void descriptor_return(struct descriptors *descriptors, struct dir *dir, int descriptor)
+{
+    if (dir->descriptor >= 0)
+        descriptor_forgo(descriptors, dir);
+    else if (descriptor >= 0)
+        close(descriptor);
+}

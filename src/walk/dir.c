@@ -1,0 +1,105 @@
+#include "walk/dir.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+/* Only a root's name can end in a slash. */
+static bool needs_slash(const struct dir *parent)
+{
+    return parent && parent->name[parent->name_length - 1] != '/';
+}
+
+struct dir *dir_create(struct dir *parent, const char *name)
+{
+    size_t length = strlen(name);
+    struct dir *dir = memory_allocate(sizeof *dir + length + 1);
+    if (!dir)
+        return NULL;
+    *dir = (struct dir){.task.kind = TASK_OPEN,
+                        .parent = parent,
+                        .references = 1,
+                        .descriptor = -1,
+                        .parts = 1,
+                        .path_length = length,
+                        .name_length = length};
+    if (parent) {
+        dir->top = parent->top ? parent->top : dir;
+        dir->outer = parent->outer;
+        dir->root = parent->root;
+        dir->identity.device = parent->identity.device;
+        dir->owned = parent->owned;
+        dir->path_length += parent->path_length + needs_slash(parent);
+    }
+    memcpy(dir->name, name, length + 1);
+    return dir;
+}
+
+void dir_retain(struct dir *dir, unsigned count)
+{
+    atomic_fetch_add_explicit(&dir->references, count, memory_order_relaxed);
+}
+
+void dir_release(struct dir *dir)
+{
+    while (dir && atomic_fetch_sub(&dir->references, 1) == 1) {
+        struct dir *parent = dir->parent;
+        memory_free(dir);
+        dir = parent;
+    }
+}
+
+/* Writes the last `length` bytes of the path, backwards from `end`. */
+static void write_backwards(const struct dir *dir, char *end, size_t length)
+{
+    *end = '\0';
+    for (const char *start = end - length; end > start; dir = dir->parent) {
+        size_t room = (size_t)(end - start),
+               part = dir->name_length < room ? dir->name_length : room;
+        end -= part;
+        memcpy(end, dir->name + dir->name_length - part, part);
+        if (end > start && needs_slash(dir->parent))
+            *--end = '/';
+    }
+}
+
+void dir_path(const struct dir *dir, char *path)
+{
+    write_backwards(dir, path + dir->path_length, dir->path_length);
+}
+
+const char *dir_path_tail(const struct dir *dir, char *room, size_t size)
+{
+    if (dir->path_length < size) {
+        dir_path(dir, room);
+        return room;
+    }
+    write_backwards(dir, room + size - 1, size - 1);
+    char *start = room;
+    for (int i = 0; i < 3 && (start[3] & 0xc0) == 0x80; i++) /* not inside a character */
+        start++;
+    memset(start, '.', 3);
+    return start;
+}
+
+size_t path_append(char *path, size_t length, const char *name, size_t name_length)
+{
+    if (length > 0 && name_length > 0 && path[length - 1] != '/')
+        path[length++] = '/';
+    memcpy(path + length, name, name_length);
+    path[length + name_length] = '\0';
+    return length + name_length;
+}
+
+/* Within one mount a tree has no cycles, so only ancestors beyond a mount point can match, and a
+ * deep tree costs nothing here. A mount point lists the inode that it covers, not the one found. */
+bool dir_identify(struct dir *dir, struct identity identity)
+{
+    if (!identity_equal(dir->identity, identity))
+        dir->outer = dir->parent;
+    dir->identity = identity;
+    for (const struct dir *ancestor = dir->outer; ancestor; ancestor = ancestor->parent)
+        if (identity_equal(ancestor->identity, identity))
+            return true;
+    return false;
+}

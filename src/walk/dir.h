@@ -1,0 +1,74 @@
+/* A directory that is waiting or being walked, or has descendants that are. Each keeps only its own
+ * name and a counted link to its parent, so memory follows the work in hand, not the tree. */
+#ifndef WALK_DIR_H
+#define WALK_DIR_H
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+#include "walk/inode_set.h"
+
+enum task_kind {
+    TASK_ROOTS,   /* begin a pass */
+    TASK_OPEN,    /* open a directory and list it */
+    TASK_LISTING, /* go on listing a large one */
+};
+
+struct task {
+    struct task *next;
+    enum task_kind kind;
+};
+
+/* The merger's own sums for a child of a root. */
+struct subtree {
+    uint64_t entries, bytes, work_ns;
+    uint64_t serial; /* tells it from an earlier directory at the same address; 0 at first */
+};
+
+struct dir {
+    struct task task; /* first, so that a task converts to its directory */
+    struct dir *parent;
+    struct dir *top;   /* the child of a root that this is or lies under; NULL for a root */
+    struct dir *outer; /* the nearest ancestor on the far side of a mount point */
+    const struct walk_root *root;
+    atomic_uint references;
+    struct identity identity; /* until it is opened, the inode is as listed */
+    bool owned;               /* by this user, who may then leave access times alone */
+
+    /* See descriptors.h. */
+    bool sharing_decided;
+    int descriptor;
+    atomic_uint descriptor_users;
+
+    /* A large directory is walked in parts, and the last to finish knows what it cost. */
+    atomic_uint parts;
+    _Atomic uint64_t entries, bytes, work_ns;
+    struct subtree subtree;
+
+    size_t path_length, name_length;
+    char name[];
+};
+
+static inline struct identity identity_of(const struct stat *status)
+{
+    return (struct identity){status->st_dev, status->st_ino};
+}
+
+/* `parent` is NULL for a root. The caller holds one reference, and must have added one to the
+ * parent before it lets another thread see the child. Returns NULL if memory runs out. */
+struct dir *dir_create(struct dir *parent, const char *name);
+void dir_retain(struct dir *dir, unsigned count);
+void dir_release(struct dir *dir);
+
+/* Writes the path as find spells it, in path_length + 1 bytes. */
+void dir_path(const struct dir *dir, char *path);
+/* The same in at most `size` bytes and in bounded time: a longer path keeps its end, behind "...".
+ * Returns where in `room` it starts. */
+const char *dir_path_tail(const struct dir *dir, char *room, size_t size);
+/* Appends a name to a directory's path of `length` bytes, and returns the new length. */
+size_t path_append(char *path, size_t length, const char *name, size_t name_length);
+
+/* Takes the identity found on opening, and says whether the directory is its own ancestor. */
+bool dir_identify(struct dir *dir, struct identity identity);
+
+#endif

@@ -1,0 +1,59 @@
+#include "walk/excludes.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+int excludes_add(struct excludes *excludes, const char *glob)
+{
+    size_t typed = strlen(glob), length = typed;
+    if (length == 0)
+        return -EINVAL;
+    while (length > 1 && glob[length - 1] == '/')
+        length--;
+    struct exclude *exclude = calloc(1, sizeof *exclude + length + 1);
+    if (!exclude)
+        return -ENOMEM;
+    memcpy(exclude->glob, glob, length);
+    exclude->plain_name = !strpbrk(exclude->glob, "*?[\\/");
+    exclude->directories_only = length < typed;
+    exclude->next = excludes->first;
+    excludes->first = exclude;
+    excludes->need_path |= !exclude->plain_name;
+    excludes->need_absolute_path |= *glob == '/';
+    return 0;
+}
+
+void excludes_free(struct excludes *excludes)
+{
+    for (struct exclude *next; excludes->first; excludes->first = next) {
+        next = excludes->first->next;
+        free(excludes->first);
+    }
+}
+
+static bool matches(const struct exclude *exclude, const struct candidate *candidate)
+{
+    const char *glob = exclude->glob;
+    if (exclude->plain_name)
+        return strcmp(glob, candidate->name) == 0;
+    if (fnmatch(glob, candidate->path, 0) == 0)
+        return true;
+    if (*glob == '/')
+        return candidate->absolute_path && fnmatch(glob, candidate->absolute_path, 0) == 0;
+    if (*glob == '*') /* it has tried every tail already */
+        return false;
+    for (const char *slash = candidate->path; (slash = strchr(slash, '/'));)
+        if (fnmatch(glob, ++slash, 0) == 0)
+            return true;
+    return false;
+}
+
+bool excludes_match(const struct excludes *excludes, const struct candidate *candidate)
+{
+    for (const struct exclude *exclude = excludes->first; exclude; exclude = exclude->next)
+        if ((candidate->is_directory || !exclude->directories_only) && matches(exclude, candidate))
+            return true;
+    return false;
+}

@@ -1,0 +1,189 @@
+#include "walk/outbox.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "walk/walk.h"
+
+#define SEND_PERIOD_NS (40 * NS_PER_MS)
+
+enum {
+    BATCH_SIZE = 32 * 1024,
+    BLOCK_SIZE = 512, /* the unit of st_blocks everywhere */
+    /* Always kept free, so that a batch can be closed at any point. */
+    TALLY_SIZE = sizeof(struct record) + sizeof(struct tally_record),
+};
+
+bool outbox_init(struct outbox *outbox, struct walktop_walk *walk)
+{
+    *outbox = (struct outbox){.walk = walk};
+    return buffer_reserve(&outbox->records, BATCH_SIZE + TALLY_SIZE);
+}
+
+void outbox_destroy(struct outbox *outbox)
+{
+    dir_release(outbox->tally.top);
+    buffer_free(&outbox->records);
+}
+
+/* Returns where the text goes. */
+static char *append(struct outbox *outbox, enum record_kind kind, const void *body,
+                    size_t body_size, size_t text_length)
+{
+    struct record record = {(uint16_t)kind, (uint16_t)body_size, (uint32_t)text_length};
+    char *at = mempcpy(outbox->records.bytes + outbox->used, &record, sizeof record);
+    outbox->used += record_size(body_size, text_length);
+    return body ? mempcpy(at, body, body_size) : at;
+}
+
+static void close_tally(struct outbox *outbox)
+{
+    struct tally_record *tally = &outbox->tally;
+    if (!tally->totals.entries && !tally->totals.errors && !tally->totals.vanished &&
+        !tally->work_ns)
+        return;
+    if (tally->top)
+        dir_retain(tally->top, 1);
+    append(outbox, RECORD_TALLY, tally, sizeof *tally, 0);
+    *tally = (struct tally_record){.top = tally->top};
+}
+
+void outbox_guard(struct outbox *outbox, enum walktop_reason reason)
+{
+    if (outbox->guard != WALKTOP_REASON_UNATTRIBUTED)
+        walktop_blocking_end();
+    outbox->guard = reason;
+    if (reason != WALKTOP_REASON_UNATTRIBUTED)
+        walktop_blocking_begin(reason);
+}
+
+void outbox_send(struct outbox *outbox)
+{
+    close_tally(outbox);
+    if (outbox->used == 0)
+        return;
+    struct walktop_walk *walk = outbox->walk;
+    uint64_t begin_ns = profiler_now_ns(walk->profiler);
+    enum walktop_reason guard = outbox->guard;
+    outbox_guard(outbox, WALKTOP_REASON_UNATTRIBUTED);
+    enum walktop_activity activity = walktop_set_activity(WALKTOP_ACTIVITY_SEND);
+    walktop_operator_begin(walk->operators.send);
+    delivery_send(walk, outbox->records.bytes, outbox->used);
+    walktop_operator_end(walk->operators.send);
+    walktop_set_activity(activity);
+    outbox_guard(outbox, guard);
+    outbox->used = 0;
+    outbox->place_sent = false;
+    outbox->sent_at_ns = profiler_now_ns(walk->profiler);
+    outbox->sending_ns += minus(outbox->sent_at_ns, begin_ns);
+}
+
+void outbox_send_if_due(struct outbox *outbox, uint64_t now_ns)
+{
+    if (now_ns >= outbox->sent_at_ns + SEND_PERIOD_NS)
+        outbox_send(outbox);
+}
+
+static bool has_room(const struct outbox *outbox, size_t size)
+{
+    return outbox->used + size + TALLY_SIZE <= outbox->records.capacity;
+}
+
+static void make_room(struct outbox *outbox, size_t size)
+{
+    if (!has_room(outbox, size))
+        outbox_send(outbox);
+}
+
+static void append_named(struct outbox *outbox, enum record_kind kind, const void *body,
+                         size_t body_size, const char *name)
+{
+    size_t length = strlen(name), size = record_size(body_size, length);
+    size_t place_length = outbox->place->path_length, place_size = record_size(0, place_length);
+    make_room(outbox, size + (outbox->place_sent ? 0 : place_size));
+    if (!outbox->place_sent) {
+        /* A path can be longer than a whole batch. */
+        if (!buffer_reserve(&outbox->records, place_size + size + TALLY_SIZE)) {
+            walk_fail(outbox->walk, -ENOMEM);
+            return;
+        }
+        dir_path(outbox->place, append(outbox, RECORD_PLACE, NULL, 0, place_length));
+        outbox->place_sent = true;
+    }
+    memcpy(append(outbox, kind, body, body_size, length), name, length);
+}
+
+void outbox_enter(struct outbox *outbox, struct dir *dir)
+{
+    if (dir->top != outbox->tally.top) {
+        make_room(outbox, TALLY_SIZE);
+        close_tally(outbox);
+        dir_release(outbox->tally.top);
+        outbox->tally.top = dir->top;
+        if (dir->top)
+            dir_retain(dir->top, 1);
+    }
+    outbox->place = dir;
+    outbox->place_sent = false;
+    outbox->cost = (struct cost_record){0};
+}
+
+static struct sizes sizes_of(const struct stat *status)
+{
+    if (!status)
+        return (struct sizes){0};
+    uint64_t blocks = (uint64_t)status->st_blocks;
+    return (struct sizes){blocks > UINT64_MAX / BLOCK_SIZE ? UINT64_MAX : blocks * BLOCK_SIZE,
+                          status->st_size > 0 ? (uint64_t)status->st_size : 0};
+}
+
+void outbox_add_entry(struct outbox *outbox, const char *name, unsigned char type,
+                      const struct stat *status)
+{
+    struct sizes sizes = sizes_of(status);
+    if (atomic_load_explicit(&outbox->walk->merger.wants_entries, memory_order_relaxed)) {
+        struct entry_record entry = {sizes, type};
+        append_named(outbox, RECORD_ENTRY, &entry, sizeof entry, name);
+    }
+    struct walktop_totals *totals = &outbox->tally.totals;
+    if (status && status->st_nlink > 1 && type != DT_DIR) {
+        struct link_record link = {identity_of(status), sizes};
+        make_room(outbox, record_size(sizeof link, 0));
+        append(outbox, RECORD_LINK, &link, sizeof link, 0);
+    } else {
+        totals->bytes = saturating_add(totals->bytes, sizes.bytes);
+        if (type != DT_DIR)
+            totals->apparent_bytes = saturating_add(totals->apparent_bytes, sizes.apparent_bytes);
+    }
+    totals->entries++;
+    totals->dirs += type == DT_DIR;
+    outbox->cost.entries++;
+    outbox->cost.bytes = saturating_add(outbox->cost.bytes, sizes.bytes);
+    walktop_count_entries(1);
+}
+
+void outbox_add_failure(struct outbox *outbox, const char *name, int error)
+{
+    /* A root that the user named cannot be said to have vanished. */
+    if (error == ENOENT && (*name || outbox->place->parent)) {
+        outbox->tally.totals.vanished++;
+        return;
+    }
+    append_named(outbox, RECORD_ERROR, &error, sizeof error, name);
+    outbox->tally.totals.errors++;
+}
+
+void outbox_add_slow_dir(struct outbox *outbox, const struct dir *dir, struct cost_record cost)
+{
+    char room[LISTED_PATH_SIZE];
+    const char *path = dir_path_tail(dir, room, sizeof room);
+    size_t length = strlen(path);
+    make_room(outbox, record_size(sizeof cost, length));
+    memcpy(append(outbox, RECORD_SLOW_DIR, &cost, sizeof cost, length), path, length);
+}
+
+void outbox_end_pass(struct outbox *outbox)
+{
+    append(outbox, RECORD_PASS_END, NULL, 0, 0);
+    outbox_send(outbox);
+}

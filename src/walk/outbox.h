@@ -1,0 +1,43 @@
+/* Collects what one worker observes, and sends it on in batches. Without a sink, an ordinary file
+ * costs three additions here and nothing in the batch. If memory runs out, the walk is failed. */
+#ifndef WALK_OUTBOX_H
+#define WALK_OUTBOX_H
+
+#include "base/buffer.h"
+#include "walk/batch.h"
+
+struct outbox {
+    struct walktop_walk *walk;
+    struct buffer records;
+    size_t used;
+    struct tally_record tally;
+    struct cost_record cost; /* of the directory since it was entered, each hard link counted */
+    const struct dir *place;
+    bool place_sent;
+    /* The storage guard that is up and must come down for a send; unattributed for none. */
+    enum walktop_reason guard;
+    uint64_t sent_at_ns; /* on the profiler's clock */
+    uint64_t sending_ns; /* in all */
+};
+
+bool outbox_init(struct outbox *outbox, struct walktop_walk *walk);
+void outbox_destroy(struct outbox *outbox);
+
+/* Replaces the worker's blocking guard; with unattributed, by none. */
+void outbox_guard(struct outbox *outbox, enum walktop_reason reason);
+
+/* Names from here on are in `dir`, and the empty name is `dir` itself. */
+void outbox_enter(struct outbox *outbox, struct dir *dir);
+/* `status` is NULL if the entry was not stat'ed. */
+void outbox_add_entry(struct outbox *outbox, const char *name, unsigned char type,
+                      const struct stat *status);
+/* ENOENT counts as vanished, and any other as an error. */
+void outbox_add_failure(struct outbox *outbox, const char *name, int error);
+void outbox_add_slow_dir(struct outbox *outbox, const struct dir *dir, struct cost_record cost);
+
+void outbox_send(struct outbox *outbox);
+/* Sends if the figures on screen would otherwise lag. */
+void outbox_send_if_due(struct outbox *outbox, uint64_t now_ns);
+void outbox_end_pass(struct outbox *outbox);
+
+#endif

@@ -1,0 +1,160 @@
+#include "walk/queue.h"
+
+#include "base/common.h"
+#include "snapshot/snapshot.h"
+
+void queue_init(struct queue *queue, bool serial)
+{
+    queue->serial = serial;
+    queue->chunk = DEFAULT_CHUNK;
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->stocked, NULL);
+}
+
+void queue_destroy(struct queue *queue)
+{
+    pthread_mutex_destroy(&queue->lock);
+    pthread_cond_destroy(&queue->stocked);
+}
+
+static void lock(struct queue *queue)
+{
+    if (!queue->serial)
+        walktop_lock(&queue->lock);
+}
+
+static bool is_empty(const struct queue *queue)
+{
+    return !queue->top && !queue->first_stock;
+}
+
+static bool can_start(const struct queue *queue)
+{
+    return !is_empty(queue) && queue->busy < queue->busy_limit;
+}
+
+/* Wakes one worker, who wakes the next if it leaves something. The signal comes after the unlock,
+ * or the woken thread could take the CPU from the one that holds the lock. */
+static void unlock(struct queue *queue)
+{
+    if (queue->serial)
+        return;
+    bool wanted = queue->starving > 0 && can_start(queue);
+    pthread_mutex_unlock(&queue->lock);
+    if (wanted)
+        pthread_cond_signal(&queue->stocked);
+}
+
+void chain_append(struct chain *chain, struct task *task)
+{
+    task->next = NULL;
+    *(chain->last ? &chain->last->next : &chain->first) = task;
+    chain->last = task;
+    chain->count++;
+}
+
+void queue_push(struct queue *queue, struct chain chain)
+{
+    if (chain.count == 0)
+        return;
+    lock(queue);
+    chain.last->next = queue->top;
+    queue->top = chain.first;
+    publish_add(&queue->length, chain.count);
+    unlock(queue);
+}
+
+void queue_push_stock(struct queue *queue, struct stock *stock)
+{
+    lock(queue);
+    *(queue->first_stock ? &queue->last_stock->next : &queue->first_stock) = stock;
+    queue->last_stock = stock;
+    publish_add(&queue->length, 1);
+    unlock(queue);
+}
+
+static struct claim take_slice(struct queue *queue)
+{
+    struct stock *stock = queue->first_stock;
+    struct names rest = stock->unclaimed;
+    unsigned count = (unsigned)min_u64(stock->slice_names, rest.count);
+    stock->unclaimed = names_part(rest, count, rest.count - count);
+    if (count < rest.count) {
+        atomic_fetch_add(&stock->references, 1);
+    } else {
+        queue->first_stock = stock->next;
+        publish(&queue->length, peek(&queue->length) - 1);
+    }
+    return (struct claim){.stock = stock, .slice = names_part(rest, 0, count)};
+}
+
+/* Anything but a directory to open is a claim by itself. */
+static struct claim take_tasks(struct queue *queue)
+{
+    struct task *first = queue->top, *last = first;
+    unsigned count = 1, chunk = first->kind == TASK_OPEN ? queue->chunk : 1;
+    for (; count < chunk && last->next && last->next->kind == TASK_OPEN; count++)
+        last = last->next;
+    queue->top = last->next;
+    last->next = NULL;
+    publish(&queue->length, peek(&queue->length) - count);
+    return (struct claim){.tasks = first};
+}
+
+static struct claim take(struct queue *queue)
+{
+    if (!queue->serial)
+        walktop_count_claim();
+    /* List on while the last stock lasts, so that its workers do not all wait for the next. */
+    bool list_ahead = queue->top && queue->top->kind == TASK_LISTING && queue->first_stock &&
+                      !queue->first_stock->next;
+    return queue->first_stock && !list_ahead ? take_slice(queue) : take_tasks(queue);
+}
+
+bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim)
+{
+    if (!queue_allows(queue, id))
+        return false;
+    lock(queue);
+    bool found = !is_empty(queue);
+    if (found)
+        *claim = take(queue);
+    unlock(queue);
+    return found;
+}
+
+enum claim_result queue_await(struct queue *queue, unsigned id, bool was_busy, struct claim *claim)
+{
+    lock(queue);
+    if (was_busy && --queue->busy == 0 && is_empty(queue)) {
+        unlock(queue);
+        return CLAIM_PASS_DONE;
+    }
+    bool starved = false, allowed;
+    while ((allowed = queue_allows(queue, id)) && !can_start(queue) && !queue->serial) {
+        if (!starved) {
+            starved = true;
+            walktop_set_activity(WALKTOP_ACTIVITY_STARVED);
+        }
+        queue->starving++;
+        pthread_cond_wait(&queue->stocked, &queue->lock);
+        queue->starving--;
+    }
+    bool taken = allowed && can_start(queue);
+    if (starved)
+        walktop_set_activity(WALKTOP_ACTIVITY_OTHER);
+    if (taken) {
+        queue->busy++;
+        *claim = take(queue);
+    }
+    unlock(queue);
+    return taken ? CLAIM_TAKEN : CLAIM_REFUSED;
+}
+
+void queue_rouse(struct queue *queue)
+{
+    /* A worker that saw the old value holds the lock until it waits. */
+    pthread_mutex_lock(&queue->lock);
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->stocked);
+}

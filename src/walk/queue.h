@@ -1,0 +1,69 @@
+/* The work that waits, under one mutex and one condition variable.
+ *
+ * Directories form a stack, so the walk goes deep first and little waits. The rest of a large
+ * listing lies beneath the subdirectories found so far, so it is read only as they are used up.
+ * Slices go first and in order. */
+#ifndef WALK_QUEUE_H
+#define WALK_QUEUE_H
+
+#include <pthread.h>
+
+#include "base/published.h"
+#include "walk/names.h"
+
+struct queue {
+    /* Read for every file and written only when a knob turns. */
+    _Alignas(CACHE_LINE) atomic_uint allowed; /* workers from this id up must stop claiming */
+    atomic_uint chunk;
+    bool serial;         /* one thread, so no lock */
+    unsigned busy_limit; /* see descriptors.h */
+
+    _Alignas(CACHE_LINE) pthread_mutex_t lock;
+    struct task *top;
+    struct stock *first_stock, *last_stock;
+    published length;
+    unsigned busy; /* workers that hold a claim, or results that they have not sent */
+    unsigned starving;
+    pthread_cond_t stocked;
+};
+
+/* Tasks in the order in which they will be claimed. */
+struct chain {
+    struct task *first, *last;
+    unsigned count;
+};
+
+/* Either tasks, or a slice of a stock with a reference to it. */
+struct claim {
+    struct task *tasks;
+    struct stock *stock;
+    struct names slice;
+};
+
+enum claim_result {
+    CLAIM_TAKEN,
+    CLAIM_REFUSED,  /* the worker's id is not allowed */
+    CLAIM_PASS_DONE /* nothing waits and nobody is busy; just one worker is told */
+};
+
+void queue_init(struct queue *queue, bool serial);
+void queue_destroy(struct queue *queue);
+
+static inline bool queue_allows(const struct queue *queue, unsigned id)
+{
+    return id < atomic_load_explicit(&queue->allowed, memory_order_relaxed);
+}
+
+void chain_append(struct chain *chain, struct task *task);
+void queue_push(struct queue *queue, struct chain chain);
+void queue_push_stock(struct queue *queue, struct stock *stock);
+
+/* For a busy worker: claims more if there is some, and never waits for it. */
+bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim);
+/* For a worker that has sent all its results: ends its being busy, if it `was_busy`, and starves
+ * until it has a claim, which makes it busy again. */
+enum claim_result queue_await(struct queue *queue, unsigned id, bool was_busy, struct claim *claim);
+/* Makes starving workers look at `allowed` again. */
+void queue_rouse(struct queue *queue);
+
+#endif

@@ -1,0 +1,79 @@
+/* What a worker does with a claim. scanner.c takes it apart, opening.c and listing.c deal with
+ * directories, and examining.c with the files in them. */
+#ifndef WALK_SCANNER_H
+#define WALK_SCANNER_H
+
+#include "walk/outbox.h"
+#include "walk/walk.h"
+
+struct scanner {
+    struct walktop_walk *walk;
+    unsigned id;
+    struct outbox outbox;
+    struct buffer path, absolute_path, contents;
+    uint64_t clock_ns, settled_ns; /* the latest reading, and the latest settlement */
+    uint64_t booked_sending_ns;
+    /* Whether the last device asked about marks the end of a listing. */
+    uint64_t marking_device;
+    bool marking_known, marks_end;
+
+    uint16_t offsets[LISTING_SIZE / SHORTEST_DIRENT];
+    _Alignas(struct dirent64) char listing[LISTING_SIZE];
+};
+
+/* One part of the work on one directory. */
+struct visit {
+    struct dir *dir;
+    int descriptor;
+    uint64_t work_ns;
+    bool paths_ready; /* the scanner's buffers hold the directory's paths, for excludes */
+    size_t absolute_length;
+};
+
+bool scanner_init(struct scanner *scanner, struct walktop_walk *walk, unsigned id);
+void scanner_destroy(struct scanner *scanner);
+
+/* Does the claimed work, or hands back what is left as soon as the worker is no longer allowed. */
+void scanner_scan(struct scanner *scanner, const struct claim *claim);
+/* Frees all that waits in the queue of a walk whose threads have gone. */
+void scanner_discard_queue(struct walktop_walk *walk);
+
+/* ---- Among the scanner's files ---- */
+
+static inline bool scanner_must_yield(const struct scanner *scanner)
+{
+    return !queue_allows(&scanner->walk->queue, scanner->id);
+}
+
+/* Reads the clock, books the time since the last reading to the visit, and returns that time. */
+uint64_t scanner_tick(struct scanner *scanner, struct visit *visit);
+bool scanner_excludes(struct scanner *scanner, struct visit *visit, const char *name,
+                      bool is_directory);
+/* Adds a listed subdirectory to `found`. */
+void scanner_find(struct scanner *scanner, struct visit *visit, const struct dirent64 *entry,
+                  struct chain *found);
+/* Queues the subdirectories in `found`, and beneath them the rest of the listing if there is `more`
+ * and the directory can stay open. Returns whether it queued that. */
+bool scanner_queue_found(struct scanner *scanner, struct visit *visit, struct chain found,
+                         bool more);
+
+/* Stats the roots, counts those that are files, and queues those that are directories. */
+void opening_begin_pass(struct scanner *scanner);
+/* Opens and counts the directory. Returns its descriptor, or -1 if it is not to be listed. */
+int opening_open(struct scanner *scanner, struct dir *dir);
+
+/* Ends the `list` operator, which the caller has begun. */
+void listing_continue(struct scanner *scanner, struct visit *visit);
+
+/* Does the walk's work on each name, or shares them out if that is slow. `stock` is where they came
+ * from, or NULL. */
+void examining_examine(struct scanner *scanner, struct visit *visit, struct names names,
+                       struct stock *stock);
+/* Counts the outbox's place itself, which `parent` holds as `path`, after a stat. Reads it if the
+ * walk reads files. */
+void examining_count_place(struct scanner *scanner, int parent, const char *path,
+                           const struct stat *status);
+/* fstatat without following or mounting. Returns 0 or a positive errno. */
+int stat_entry(int parent, const char *name, struct stat *status);
+
+#endif
