@@ -53,9 +53,10 @@ exits() {
 
 # refused TEXT ARGS...: walktop exits 2 with nothing but one line, which holds the text
 refused() {
-    exits 2 walktop "${@:2}" >out 2>err
+    local status=0
+    walktop "${@:2}" >out 2>err || status=$?
     contains err "$1"
-    equal "$(wc -l <err) $(wc -c <out)" "1 0"
+    equal "exit $status, $(wc -l <err) line, $(wc -c <out) bytes" "exit 2, 1 line, 0 bytes"
 }
 
 # eventually COMMAND...: waits for the command to succeed. The limit only ends a failing test.

@@ -14,8 +14,8 @@ static const char usage[] =
     "Usage: walktop [OPTION]... [PATH]...\n"
     "  or:  walktop [OPTION]... --replay FILE\n"
     "  or:  walktop [OPTION]... --compare BEFORE.json AFTER.json\n"
-    "Walk each PATH (by default the current directory; at most 1,024) in parallel, and\n"
-    "show where each worker's time goes and how many workers there should be.\n"
+    "Walk each PATH (by default the current directory; at most 1,024) in parallel,\n"
+    "and show where each worker's time goes and how many workers there should be.\n"
     "Without a terminal on standard input and output, behave as with --batch.\n";
 
 static const char notes[] =
