@@ -27,7 +27,7 @@ struct run *made_up_run(void)
     SET(conditions->roots[0].fs_type, "nfs4");
     conditions->root_count = 1;
     conditions->started_at = 1000000000;
-    conditions->cpus = 4;
+    conditions->cpus = 64;
     conditions->op = WALKTOP_OP_STAT;
     conditions->measured =
         MEASURED_ENTRIES | MEASURED_WAITS | MEASURED_PARKS | MEASURED_TREE | MEASURED_SIZES;

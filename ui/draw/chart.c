@@ -14,26 +14,50 @@ double chart_top(double value)
     return 10 * decade;
 }
 
-void draw_axis(struct pen *pen, const struct scale *scale, int row)
+struct chart chart_begin(struct sheet *sheet, int rows, double top,
+                         struct figure (*format)(double value))
 {
-    struct figure label = {""};
-    if (row == 0)
-        label = scale->format(scale->top);
-    else if (row == scale->rows - 1)
-        label = (struct figure){"0"};
-    else if (2 * row == scale->rows && scale->top >= 2)
-        label = scale->format(scale->top / 2);
-    pen_right(pen, CHART_AXIS_WIDTH - 1, INK_MUTED, label.text);
-    bool is_zero = row > 0 && row == scale->rows - 1;
-    pen_repeat(pen, 1, INK_MUTED, !label.text[0] ? ' ' : is_zero ? U'▁' : U'▔');
+    struct chart chart = {sheet, sheet->row, rows, top};
+    for (int row = 0; row < rows; row++) {
+        struct pen pen = sheet_line(sheet);
+        if (!format)
+            continue;
+        struct figure label = {""};
+        if (row == 0)
+            label = format(top);
+        else if (row == rows / 2 && rows > 3 && top >= 2)
+            label = format(top / 2);
+        pen_right(&pen, CHART_AXIS_WIDTH - 1, INK_MUTED,
+                  row > 0 && row == rows - 1 ? "0" : label.text);
+        pen_repeat(&pen, 1, INK_RULE, label.text[0] ? U'┤' : U'│');
+    }
+    return chart;
 }
 
-uint32_t chart_symbol(const struct scale *scale, int row, double value)
+int chart_eighths(const struct chart *chart, double value)
 {
     if (!(value > 0))
-        return ' ';
-    /* Something is never drawn as nothing. */
-    int height = max_int((int)lround(fmin(value / scale->top, 1) * scale->rows * 8), 1);
-    int eighths = min_int(height - (scale->rows - 1 - row) * 8, 8);
-    return eighths > 0 ? U'▁' - 1 + (uint32_t)eighths : ' ';
+        return 0;
+    double cells = fmin(value / chart->top * fmax(chart->rows - 0.5, 0.875), chart->rows);
+    return max_int((int)lround(8 * cells), 1);
+}
+
+void chart_fill(const struct chart *chart, int x, int from, int to, uint32_t symbol, unsigned look)
+{
+    const struct sheet *sheet = chart->sheet;
+    int base = chart->first_row + chart->rows - sheet->scroll;
+    int first = max_int(base - min_int(to, chart->rows), 0);
+    int end = min_int(base - from, sheet->area.height);
+    if (x < sheet->area.width)
+        grid_fill(sheet->grid,
+                  (struct rect){sheet->area.x + x, sheet->area.y + first, 1, end - first}, symbol,
+                  look);
+}
+
+void chart_bar(const struct chart *chart, int x, int eighths, unsigned look)
+{
+    int whole = eighths / 8;
+    chart_fill(chart, x, 0, whole, U'█', look);
+    if (eighths % 8)
+        chart_fill(chart, x, whole, whole + 1, U'▁' - 1 + (uint32_t)eighths % 8, look);
 }

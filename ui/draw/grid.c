@@ -14,7 +14,7 @@ static const struct cell blank = {.code = ' ', .width = 1};
 
 struct grid *grid_create(int width, int height, struct grid_style style)
 {
-    struct grid head = {width > 0 ? width : 0, height > 0 ? height : 0, style};
+    struct grid head = {max_int(width, 0), max_int(height, 0), style};
     struct grid *grid =
         malloc(sizeof head + (size_t)head.width * (size_t)head.height * sizeof(struct cell));
     if (!grid)
@@ -43,9 +43,9 @@ static uint32_t stand_in(uint32_t symbol)
         const uint_least32_t *symbols;
         char ascii;
     } table[] = {
-        {U"█▉▊▋▌▇▆▅", '#'}, {U"▒─", '-'},  {U"▓", '!'}, {U"░▸→", '>'}, {U"·▁", '.'},
-        {U"▍▎▏├┤", '|'},    {U"▄▃▂", ':'}, {U"±", '+'}, {U"▲↑▔", '^'}, {U"▼↓", 'v'},
-        {U"←", '<'},        {U"…╌", '~'},  {U"●", 'o'}, {U"━", '='},   {U"×", 'x'},
+        {U"█▉▊▋▌▇▆▅", '#'}, {U"▒─", '-'},  {U"▓", '!'},  {U"░▸→", '>'}, {U"·▁", '.'},
+        {U"▍▎▏│├┤", '|'},   {U"▄▃▂", ':'}, {U"▲↑", '^'}, {U"▼↓", 'v'},  {U"←", '<'},
+        {U"…╌", '~'},       {U"●", 'o'},   {U"×", 'x'},
     };
     for (size_t i = 0; i < sizeof table / sizeof *table; i++)
         for (const uint_least32_t *each = table[i].symbols; *each; each++)
@@ -78,15 +78,16 @@ static struct cell *claim(struct grid *grid, int x, int end, int y)
     return row + x;
 }
 
-void grid_fill(struct grid *grid, int x, int y, int count, uint32_t symbol, unsigned look)
+void grid_fill(struct grid *grid, struct rect area, uint32_t symbol, unsigned look)
 {
-    int end = x + count < grid->width ? x + count : grid->width;
-    x = x > 0 ? x : 0;
-    if (y < 0 || y >= grid->height || x >= end)
-        return;
-    struct cell cell = make_cell(grid, symbol, 1, look), *cells = claim(grid, x, end, y);
-    for (int i = 0; i < end - x; i++)
-        cells[i] = cell;
+    int left = max_int(area.x, 0), right = min_int(area.x + area.width, grid->width);
+    int bottom = min_int(area.y + area.height, grid->height);
+    struct cell cell = make_cell(grid, symbol, 1, look);
+    for (int y = max_int(area.y, 0); y < bottom && left < right; y++) {
+        struct cell *cells = claim(grid, left, right, y);
+        for (int i = 0; i < right - left; i++)
+            cells[i] = cell;
+    }
 }
 
 static void add_mark(struct cell *cell, uint32_t mark)

@@ -44,6 +44,21 @@ struct rect {
     int x, y, width, height;
 };
 
+static inline int min_int(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+static inline int max_int(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+static inline int clamp_int(int value, int low, int high)
+{
+    return max_int(low, min_int(value, high));
+}
+
 /* Makes a blank grid; a size below 0 counts as 0. Returns NULL if memory runs out. */
 struct grid *grid_create(int width, int height, struct grid_style style);
 void grid_destroy(struct grid *grid);
@@ -56,8 +71,8 @@ static inline const struct cell *grid_row(const struct grid *grid, int y)
 
 /* These two ignore what falls outside the grid. */
 
-/* Repeats a one-cell symbol, or on an ASCII grid its stand-in, `count` times along a row. */
-void grid_fill(struct grid *grid, int x, int y, int count, uint32_t symbol, unsigned look);
+/* Fills with a one-cell symbol or, on an ASCII grid, its stand-in. */
+void grid_fill(struct grid *grid, struct rect area, uint32_t symbol, unsigned look);
 /* Puts a character of `width` cells. One of width 0 joins the character that ends before x. */
 void grid_put(struct grid *grid, int x, int y, uint32_t code, int width, unsigned look);
 

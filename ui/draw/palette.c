@@ -20,7 +20,7 @@ struct color palette_color(enum ink ink)
         [INK_RULE] = {PALETTE_DEFAULT, PALETTE_DEFAULT, 0x3c4552},
         [INK_ACCENT] = {32, CYAN, 0x6cb6f5},
         [INK_WORK] = {32, BLUE, 0x3d94dd},
-        [INK_STARVED] = {172, YELLOW, 0xeeab3c},
+        [INK_STARVED] = {136, YELLOW, 0xeeab3c},
         [INK_LOCK_WAIT] = {161, RED, 0xea5a80},
         [INK_SEND] = {30, CYAN, 0x56d0c8},
         [INK_CPU] = {29, GREEN, 0x52bf8a},

@@ -31,7 +31,7 @@ void pen_skip(struct pen *pen, int width)
 void pen_repeat(struct pen *pen, int count, unsigned look, uint32_t symbol)
 {
     struct pen part = pen_take(pen, count);
-    grid_fill(part.grid, part.x, part.y, pen_room(&part), symbol, look);
+    grid_fill(part.grid, (struct rect){part.x, part.y, pen_room(&part), 1}, symbol, look);
 }
 
 struct character {

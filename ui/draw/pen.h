@@ -11,21 +11,6 @@ struct pen {
     int x, y, end;
 };
 
-static inline int min_int(int a, int b)
-{
-    return a < b ? a : b;
-}
-
-static inline int max_int(int a, int b)
-{
-    return a > b ? a : b;
-}
-
-static inline int clamp_int(int value, int low, int high)
-{
-    return max_int(low, min_int(value, high));
-}
-
 static inline int pen_room(const struct pen *pen)
 {
     return pen->end - pen->x;

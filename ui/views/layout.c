@@ -38,8 +38,7 @@ struct layout layout_overview(struct rect body, unsigned threads)
     struct layout layout;
     layout.workers = cut(&left, top, gap);
     bool both = left.height >= TWO_CHART_ROWS;
-    /* A heading, and an even number of rows. */
-    layout.rate_chart = cut(&left, both ? (left.height - 3) / 4 * 2 + 1 : 0, both);
+    layout.rate_chart = cut(&left, both ? (left.height - 3) / 2 : 0, both);
     layout.state_chart = left;
     layout.uses = cut(&right, min_int(top, gap ? MOST_USE_ROWS : LEAST_TOP_ROWS), gap);
     layout.lists = right;

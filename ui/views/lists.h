@@ -14,6 +14,6 @@ void draw_subtrees(struct sheet *sheet, const struct scene *scene, int rows, int
 void draw_slowest_dirs(struct sheet *sheet, const struct scene *scene, int rows, int scroll);
 
 /* Half an interval's width, as a share of the value: "±3%". Empty if there is no interval. */
-struct figure format_margin(struct estimate estimate);
+struct figure format_margin(const struct grid *grid, struct estimate estimate);
 
 #endif

@@ -104,18 +104,18 @@ static double column_count(const uint64_t *histogram, struct bucket_range range,
     return sum / (end - first);
 }
 
-static void draw_histogram_row(struct pen pen, const uint64_t *histogram, struct bucket_range range,
-                               int row, int rows)
+/* In the next `rows` rows, from `indent` to the right edge. */
+static void draw_histogram(struct sheet *sheet, int indent, int rows, const uint64_t *histogram,
+                           struct bucket_range range)
 {
-    int width = pen_room(&pen);
-    struct scale scale = {.rows = rows};
+    int width = sheet->area.width - indent;
+    double most = 0;
     for (int x = 0; x < width; x++)
-        scale.top = fmax(scale.top, column_count(histogram, range, x, width));
-    /* Headroom keeps one operator's peak from touching the base of the one above. */
-    scale.top *= 8.0 * rows / (8 * rows - 2);
+        most = fmax(most, column_count(histogram, range, x, width));
+    struct chart chart = chart_begin(sheet, rows, most, NULL);
     for (int x = 0; x < width; x++)
-        pen_repeat(&pen, 1, INK_RATE,
-                   chart_symbol(&scale, row, column_count(histogram, range, x, width)));
+        chart_bar(&chart, indent + x,
+                  chart_eighths(&chart, column_count(histogram, range, x, width)), INK_RATE);
 }
 
 static void draw_histogram_axis(struct pen pen, struct bucket_range range)
@@ -179,16 +179,14 @@ static void draw_operators(struct sheet *sheet, const struct scene *scene)
 
     for (const struct operator_sample *sample = now->operators;
          sample < now->operators + now->operator_count; sample++) {
-        for (int row = 0; row < rows; row++) {
-            struct pen line = sheet_line(sheet), figures = pen_take(&line, indent);
-            if (row == rows - 1) {
-                struct pen name = pen_take(&figures, name_width);
-                pen_name(&name, CELL_BOLD, sample->name);
-                draw_operator_figures(&figures, scene, sample, count);
-            }
-            if (histograms)
-                draw_histogram_row(line, sample->histogram, range, row, rows);
+        if (histograms) {
+            draw_histogram(sheet, indent, rows, sample->histogram, range);
+            sheet->row--; /* the figures stand beside its last row */
         }
+        pen = sheet_line(sheet);
+        struct pen name = pen_take(&pen, name_width);
+        pen_name(&name, CELL_BOLD, sample->name);
+        draw_operator_figures(&pen, scene, sample, count);
     }
     if (histograms) {
         pen = sheet_line(sheet);

@@ -11,10 +11,12 @@ static const struct table_column columns[] = {{"workers", 7},     {"chunk", 6},
                                               {"entries/s", 10},  {"", 6},
                                               {"work/entry", 12}, {"CPU/entry", 11}};
 
-struct figure format_margin(struct estimate estimate)
+struct figure format_margin(const struct grid *grid, struct estimate estimate)
 {
     double margin = 100 * (estimate.high - estimate.low) / 2 / estimate.value;
-    return isfinite(margin) ? figure_of("±%.0f%%", fmin(ceil(margin), 999)) : (struct figure){""};
+    return isfinite(margin)
+               ? figure_of("%s%.0f%%", grid->style.ascii ? "+-" : "±", fmin(ceil(margin), 999))
+               : (struct figure){""};
 }
 
 static uint64_t importance(const struct trial *trial)
@@ -38,7 +40,7 @@ static void draw_trial(struct pen pen, const struct trial *trial, double fastest
                                      trial->setting.chunk ? figure_of("%u", trial->setting.chunk)
                                                           : format_count(NAN),
                                      format_count(trial->entries_per_s.value),
-                                     format_margin(trial->entries_per_s),
+                                     format_margin(pen.grid, trial->entries_per_s),
                                      format_duration(trial->work_ns_per_entry),
                                      format_duration(trial->cpu_ns_per_entry)};
     struct pen flag = pen_take_last(&pen, FLAG_WIDTH);

@@ -79,7 +79,7 @@ static void draw_bar(struct pen bar, const struct walktop_attribution *time, boo
     for (int place = 0; place < ACTIVITY_COUNT; place++) {
         const struct state *state = state_at(place);
         struct pen part = pen_take(&bar, cells[place]);
-        grid_fill(part.grid, part.x, part.y, pen_room(&part), state->glyph,
+        grid_fill(part.grid, (struct rect){part.x, part.y, pen_room(&part), 1}, state->glyph,
                   labelled ? state->ink : state->ink | CELL_SLIM);
         if (labelled)
             label_part(part, state, share_at(time, place));

@@ -70,11 +70,10 @@ bool draw_thread_location(struct pen *pen, const struct thread_row *row)
     return true;
 }
 
-static void draw_rate(struct pen *pen, const struct scene *scene, const struct thread_row *row)
+static struct figure format_rate(const struct scene *scene, const struct thread_row *row)
 {
     double rate = thread_rate(scene, row);
-    pen_right(pen, RATE_WIDTH, INK_TEXT,
-              isfinite(rate) ? figure_of("%s/s", format_count(rate).text).text : "");
+    return isfinite(rate) ? figure_of("%s/s", format_count(rate).text) : (struct figure){""};
 }
 
 /* For a thread with no path to show: where most of its time went. */
@@ -103,7 +102,7 @@ static void draw_as_rows(struct sheet *sheet, const struct scene *scene, unsigne
         struct pen pen = sheet_line(sheet);
         draw_thread_label(&pen, label_width, &row);
         draw_state_bar(&pen, bar_width, &row.period.sum.attribution);
-        draw_rate(&pen, scene, &row);
+        pen_right(&pen, RATE_WIDTH, INK_TEXT, format_rate(scene, &row).text);
         pen_skip(&pen, 2);
         if (!draw_thread_location(&pen, &row))
             draw_chief_use(&pen, scene, &row);
@@ -123,8 +122,9 @@ static void draw_as_columns(struct sheet *sheet, const struct scene *scene, unsi
             draw_thread_label(&pen, layout->label_width + 1, &row);
             draw_state_bar(&pen, pen_room(&pen) - (rates ? RATE_WIDTH + 1 : 0),
                            &row.period.sum.attribution);
+            pen_skip(&pen, 1);
             if (rates)
-                draw_rate(&pen, scene, &row);
+                pen_text(&pen, INK_TEXT, format_rate(scene, &row).text);
         }
     }
 }

@@ -89,13 +89,6 @@ static void read_timeline(struct timeline *timeline, const struct scene *scene, 
     }
 }
 
-/* An even number of rows puts the label of the half on a row's edge. */
-static int chart_rows(struct sheet *sheet, int rows_below)
-{
-    int rows = sheet_room(sheet) - rows_below;
-    return rows > 5 ? rows - rows % 2 : rows;
-}
-
 void draw_rate_chart(struct sheet *sheet, const struct scene *scene)
 {
     struct timeline timeline;
@@ -104,15 +97,10 @@ void draw_rate_chart(struct sheet *sheet, const struct scene *scene)
     double most = 0;
     for (int x = 0; x < timeline.filled; x++)
         most = fmax(most, timeline.columns[x].entries);
-    struct scale scale = {chart_top(most), chart_rows(sheet, 0), format_count};
-    for (int row = 0; row < scale.rows; row++) {
-        struct pen pen = sheet_line(sheet);
-        draw_axis(&pen, &scale, row);
-        for (int x = 0; x < timeline.filled; x++) {
-            uint32_t symbol = chart_symbol(&scale, row, timeline.columns[x].entries);
-            pen_repeat(&pen, 1, symbol == ' ' ? INK_TEXT : INK_RATE, symbol);
-        }
-    }
+    struct chart chart = chart_begin(sheet, sheet_room(sheet), chart_top(most), format_count);
+    for (int x = 0; x < timeline.filled; x++)
+        chart_bar(&chart, CHART_AXIS_WIDTH + x, chart_eighths(&chart, timeline.columns[x].entries),
+                  INK_RATE);
 }
 
 static double total_workers(const struct reading *column)
@@ -123,30 +111,22 @@ static double total_workers(const struct reading *column)
     return total;
 }
 
-/* A cell shows the state that fills most of it. Returns false if the stack is below the cell. */
-static bool draw_state_cell(struct pen *pen, const struct scale *scale, int row,
-                            const struct reading *column)
+/* Only work, the solid glyph, comes in parts of a cell. The other states take whole cells off the
+ * top of the stack, where they fill half a cell or more. */
+static void draw_stack(const struct chart *chart, int x, const struct reading *column)
 {
-    uint32_t symbol = chart_symbol(scale, row, total_workers(column));
-    if (symbol == ' ')
-        return false;
-    double step = scale->top / scale->rows, ceiling = scale->top - row * step;
-    double reached = 0, most = 0;
-    int chosen = 0;
-    for (int place = 0; place < ACTIVITY_COUNT; place++) {
-        double from = fmax(reached, ceiling - step);
-        reached += column->states[place];
-        if (fmin(reached, ceiling) - from > most) {
-            most = fmin(reached, ceiling) - from;
-            chosen = place;
-        }
+    int eighths = chart_eighths(chart, total_workers(column));
+    int top = max_int((eighths + 4) / 8, eighths > 0), reached = top;
+    for (int place = ACTIVITY_COUNT - 1; place > 0; place--) {
+        int cells = (chart_eighths(chart, column->states[place]) + 3) / 8;
+        if (column->states[place] > total_workers(column) / 2)
+            cells = max_int(cells, 1);
+        cells = min_int(cells, reached);
+        chart_fill(chart, x, reached - cells, reached, state_at(place)->glyph,
+                   state_at(place)->ink);
+        reached -= cells;
     }
-    /* Only the solid glyph comes in parts of a cell. */
-    const struct state *state = state_at(chosen);
-    if (state->glyph != U'█' && symbol < U'▄' && row < scale->rows - 1)
-        return false;
-    pen_repeat(pen, 1, state->ink, state->glyph == U'█' ? symbol : state->glyph);
-    return true;
+    chart_bar(chart, x, reached == top ? eighths : 8 * reached, state_at(0)->ink);
 }
 
 static int column_of(const struct timeline *timeline, uint64_t at_ns)
@@ -217,14 +197,9 @@ void draw_state_chart(struct sheet *sheet, const struct scene *scene)
     if (top >= 8 && round(most) <= 0.75 * top)
         top *= 0.75;
     bool clock_row = sheet->area.height >= CLOCK_ROW_HEIGHT;
-    struct scale scale = {top, chart_rows(sheet, 1 + clock_row), format_count};
-    for (int row = 0; row < scale.rows; row++) {
-        struct pen pen = sheet_line(sheet);
-        draw_axis(&pen, &scale, row);
-        for (int x = 0; x < timeline.filled; x++)
-            if (!draw_state_cell(&pen, &scale, row, &timeline.columns[x]))
-                pen_skip(&pen, 1);
-    }
+    struct chart chart = chart_begin(sheet, sheet_room(sheet) - 1 - clock_row, top, format_count);
+    for (int x = 0; x < timeline.filled; x++)
+        draw_stack(&chart, CHART_AXIS_WIDTH + x, &timeline.columns[x]);
     draw_marks(sheet_line(sheet), &timeline, scene->run);
     if (clock_row)
         draw_times(sheet_line(sheet), &timeline);

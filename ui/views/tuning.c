@@ -91,18 +91,13 @@ static void draw_measure(struct sheet *sheet, const struct curve *curve,
     double most = 0;
     for (unsigned i = 0; i < curve->count; i++)
         most = fmax(most, measure->of(&curve->points[i]));
-    struct scale scale = {chart_top(most), rows, measure->format};
     int pitch = clamp_int((sheet->area.width - CHART_AXIS_WIDTH) / (int)curve->count, 2, 8);
     sheet_heading(sheet, measure->title, measure->remark);
-    for (int row = 0; row < rows; row++) {
-        struct pen pen = sheet_line(sheet);
-        draw_axis(&pen, &scale, row);
-        for (unsigned i = 0; i < curve->count; i++) {
-            pen_skip(&pen, 1);
-            pen_repeat(&pen, pitch - 1, point_ink(curve, i),
-                       chart_symbol(&scale, row, measure->of(&curve->points[i])));
-        }
-    }
+    struct chart chart = chart_begin(sheet, rows, chart_top(most), measure->format);
+    for (unsigned i = 0; i < curve->count; i++)
+        for (int x = 1; x < pitch; x++)
+            chart_bar(&chart, CHART_AXIS_WIDTH + (int)i * pitch + x,
+                      chart_eighths(&chart, measure->of(&curve->points[i])), point_ink(curve, i));
     struct pen pen = sheet_line(sheet);
     pen_left(&pen, CHART_AXIS_WIDTH, INK_MUTED, "workers");
     for (unsigned i = 0; i < curve->count; i++) {
@@ -141,11 +136,11 @@ static void draw_interval(struct pen plot, struct estimate rate, double top, enu
     int at[COUNT_OF(values)];
     for (size_t i = 0; i < COUNT_OF(values); i++)
         at[i] = (int)lround(fmin(fmax(values[i] / top, 0), 1) * last);
-    grid_fill(plot.grid, plot.x, plot.y, at[0], U'╌', INK_RULE);
-    grid_fill(plot.grid, plot.x + at[0], plot.y, at[2] - at[0], U'─', ink);
-    grid_fill(plot.grid, plot.x + at[0], plot.y, 1, U'├', ink);
-    grid_fill(plot.grid, plot.x + at[2], plot.y, 1, U'┤', ink);
-    grid_fill(plot.grid, plot.x + at[1], plot.y, 1, U'●', ink);
+    grid_fill(plot.grid, (struct rect){plot.x, plot.y, at[0], 1}, U'╌', INK_RULE);
+    grid_fill(plot.grid, (struct rect){plot.x + at[0], plot.y, at[2] - at[0], 1}, U'─', ink);
+    grid_fill(plot.grid, (struct rect){plot.x + at[0], plot.y, 1, 1}, U'├', ink | CELL_SLIM);
+    grid_fill(plot.grid, (struct rect){plot.x + at[2], plot.y, 1, 1}, U'┤', ink | CELL_SLIM);
+    grid_fill(plot.grid, (struct rect){plot.x + at[1], plot.y, 1, 1}, U'●', ink);
 }
 
 static void draw_curve_table(struct sheet *sheet, const struct curve *curve)
@@ -177,8 +172,8 @@ static void draw_curve_table(struct sheet *sheet, const struct curve *curve)
         bool chosen = knob(curve, i) == curve->recommended;
         const struct figure figures[] = {
             figure_of("%u", knob(curve, i)), format_count(point->entries_per_s.value),
-            format_margin(point->entries_per_s), format_duration(point->work_ns_per_entry),
-            format_duration(point->cpu_ns_per_entry)};
+            format_margin(sheet->grid, point->entries_per_s),
+            format_duration(point->work_ns_per_entry), format_duration(point->cpu_ns_per_entry)};
         pen = sheet_line(sheet);
         struct pen note = pen_take_last(&pen, NOTE_WIDTH);
         draw_figures(&pen, columns, COUNT_OF(columns), chosen ? CELL_BOLD : INK_TEXT, figures);
@@ -214,7 +209,7 @@ static void draw_results(struct sheet *sheet, const struct tuning *tuning)
     int table_rows = (int)workers.count + 2 + (chunks.count ? (int)chunks.count + 3 : 0);
     int chart_rows =
         min_int(sheet_room(sheet) - max_int(table_rows, PEER_COUNT + 1) - 3, MOST_CHART_ROWS);
-    draw_measures(sheet, &workers, chart_rows / 2 * 2);
+    draw_measures(sheet, &workers, chart_rows);
 
     int width = sheet->area.width;
     bool beside = tuning->conclusive && width >= TWO_COLUMN_WIDTH;

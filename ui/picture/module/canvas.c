@@ -51,8 +51,8 @@ static struct shape shape_of(uint32_t code)
         return (struct shape){1, {across}, TEXTURE_SOLID};
     case U'╌':
         return (struct shape){1, {{2, 10, 5, 1}}, TEXTURE_SOLID};
-    case U'▔':
-        return (struct shape){1, {{0, 0, WIDTH, HEIGHT / 8.0}}, TEXTURE_SOLID};
+    case U'│':
+        return (struct shape){1, {down}, TEXTURE_SOLID};
     case U'┤':
         return (struct shape){2, {down, left}, TEXTURE_SOLID};
     case U'├':
