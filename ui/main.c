@@ -1,4 +1,92 @@
-int main(void)
+/* walktop: top for a parallel directory walk. docs/architecture.md has a map of the source. */
+#include <fcntl.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "app/app.h"
+#include "app/complain.h"
+#include "app/export.h"
+#include "app/output_file.h"
+#include "app/source.h"
+#include "app/terminal.h"
+#include "base/common.h"
+
+enum {
+    EXPECTED_DESCRIPTORS = 4096
+};
+
+static void prepare_descriptors(void)
 {
-    return 0;
+    /* Or the first file opened would take the place of a closed one, and be printed into. */
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit))
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    /* Once there are threads, each growth of the kernel's table stalls them all for milliseconds,
+     * which would pass for storage. So grow it now. */
+    int high = fcntl(STDIN_FILENO, F_DUPFD, (int)min_u64(limit.rlim_cur, EXPECTED_DESCRIPTORS) - 1);
+    if (high >= 0)
+        close(high);
+}
+
+static bool can_have_screen(const struct options *options)
+{
+    if (options->batch || options->json || options->stream || !isatty(STDIN_FILENO) ||
+        !isatty(STDOUT_FILENO) || (options->list && output_file_is_stdout(options->list)))
+        return false;
+    if (terminal_is_capable())
+        return true;
+    const char *name = getenv("TERM");
+    complain("TERM=%s cannot show a screen, so running as with --batch; try TERM=xterm",
+             name ? name : "");
+    return false;
+}
+
+static int run(struct options *options, const char *command)
+{
+    if (options->compare[0])
+        return compare_main(options);
+    struct outputs *outputs = outputs_open(options);
+    if (!outputs)
+        return STATUS_TROUBLE;
+    int status = STATUS_OK;
+    if (options->perfetto && !export_perfetto(options->replay, options->perfetto)) {
+        status = STATUS_TROUBLE;
+    } else if (!options->perfetto || options->reports.count || options->json || options->stream) {
+        options->batch = options->perfetto || !can_have_screen(options);
+        status = app_run(options, outputs, command);
+    }
+    outputs_close(outputs);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set: figures are written and read with a point in every locale. */
+    setlocale(LC_CTYPE, "");
+    /* A write that fails is reported, and the other outputs are still written. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    prepare_descriptors();
+
+    char command[sizeof((struct conditions *)NULL)->command];
+    options_quote_command(command, sizeof command, argc, argv);
+    struct options options;
+    enum options_result parsed = options_parse(&options, argc, argv);
+    options.ascii |= strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
+    int status = parsed == OPTIONS_RUN        ? run(&options, command)
+                 : parsed == OPTIONS_ANSWERED ? STATUS_OK
+                                              : STATUS_TROUBLE;
+    options_free(&options);
+    return status;
 }

@@ -103,9 +103,7 @@ static void see_workers_out(struct pool *pool)
 {
     for (unsigned before = 0, running; (running = pool->running) != before && running > 0;) {
         before = running;
-        uint64_t deadline_ns = monotonic_ns() + GRACE_NS;
-        struct timespec deadline = {(time_t)(deadline_ns / NS_PER_S),
-                                    (long)(deadline_ns % NS_PER_S)};
+        struct timespec deadline = timespec_of(monotonic_ns() + GRACE_NS);
         while (pool->running > 0 && sem_clockwait(&pool->changed, CLOCK_MONOTONIC, &deadline) == 0)
             continue;
     }

@@ -19,6 +19,7 @@ struct output {
     struct place place;
     int shared_fd; /* standard output or error, if it is that file; otherwise -1 */
     FILE *stream;  /* open if it is written in place rather than replaced */
+    int error;     /* of the last write */
 };
 
 struct outputs {
@@ -129,25 +130,43 @@ static int write_output(const struct output *output, struct subject subject, boo
 }
 
 /* Files go first, so that a pipe whose reader has stalled holds none of them back. */
-static bool write_all(struct outputs *outputs, struct subject subject)
+static void write_all(struct outputs *outputs, struct subject subject)
 {
-    bool good = true;
     for (int in_place = 0; in_place <= 1; in_place++)
         for (struct output *output = outputs->items; output < outputs->items + outputs->count;
              output++)
             if (written_in_place(output) == in_place)
-                good &= succeeded(output, write_output(output, subject, outputs->ascii));
+                output->error = write_output(output, subject, outputs->ascii);
+}
+
+static bool write_and_complain(struct outputs *outputs, struct subject subject)
+{
+    write_all(outputs, subject);
+    bool good = true;
+    for (unsigned i = 0; i < outputs->count; i++)
+        good &= succeeded(&outputs->items[i], outputs->items[i].error);
     return good;
+}
+
+void outputs_write_quietly(struct outputs *outputs, const struct run *run, char *problem,
+                           size_t size)
+{
+    write_all(outputs, (struct subject){.run = run});
+    *problem = '\0';
+    for (unsigned i = 0; i < outputs->count && !*problem; i++)
+        if (outputs->items[i].error)
+            snprintf(problem, size, "Cannot write %s: %s", outputs->items[i].name,
+                     picture_error_text(outputs->items[i].error));
 }
 
 bool outputs_write(struct outputs *outputs, const struct run *run)
 {
-    return write_all(outputs, (struct subject){.run = run});
+    return write_and_complain(outputs, (struct subject){.run = run});
 }
 
 bool outputs_write_comparison(struct outputs *outputs, const struct comparison *comparison)
 {
-    return write_all(outputs, (struct subject){.comparison = comparison});
+    return write_and_complain(outputs, (struct subject){.comparison = comparison});
 }
 
 void outputs_close(struct outputs *outputs)

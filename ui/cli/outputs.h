@@ -16,6 +16,9 @@ struct outputs *outputs_open(const struct options *options);
 /* Writes every report, each whole or not at all. Returns false after one line on standard error for
  * each that failed. Blocks, and is safe on any one thread. */
 bool outputs_write(struct outputs *outputs, const struct run *run);
+/* The same for use under a screen: leaves the first failure, or nothing, in `problem`. */
+void outputs_write_quietly(struct outputs *outputs, const struct run *run, char *problem,
+                           size_t size);
 bool outputs_write_comparison(struct outputs *outputs, const struct comparison *comparison);
 /* Takes NULL too. */
 void outputs_close(struct outputs *outputs);

@@ -1,0 +1,333 @@
+#include "app/display.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "app/complain.h"
+#include "app/job.h"
+#include "app/terminal.h"
+#include "app/timer.h"
+#include "cli/outputs.h"
+#include "picture/picture.h"
+
+#define MESSAGE_NS (5 * NS_PER_S)
+
+enum {
+    KEY_REPAINT = 'L' - '@',
+    MOST_TYPED_DIGITS = 4,
+    FAR_ROWS = INT_MAX / 4 /* the views bring a scroll back within what they have */
+};
+
+struct screenshot {
+    struct job job;
+    struct grid *grid;
+    int error;
+    char path[PATH_MAX];
+};
+
+struct display {
+    struct ev_loop *loop;
+    const struct options *options;
+    display_quit *quit;
+    void *context;
+    struct terminal *terminal;
+    struct source *source;
+    bool away, was_ended;
+
+    struct screen screen;
+    enum action asking;
+    struct screenshot screenshot;
+    ev_io keys;
+    ev_prepare frame;
+    ev_timer message_expiry;
+};
+
+static struct grid *draw(struct display *display)
+{
+    /* The last seconds of a walk that has ended are only its tail. */
+    if (display->source->ended != display->was_ended) {
+        display->was_ended = display->source->ended;
+        display->screen.window = display->was_ended ? WINDOW_WHOLE : WINDOW_RECENT;
+    }
+    struct grid *grid = terminal_grid(display->terminal);
+    if (grid) {
+        display->source->methods->describe(display->source, &display->screen);
+        screen_draw(grid, display->source->run, &display->screen);
+    }
+    return grid;
+}
+
+static void on_frame(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    (void)events;
+    struct display *display = watcher->data;
+    ev_prepare_stop(loop, watcher);
+    if (!display->away && display->source && draw(display))
+        terminal_paint(display->terminal);
+}
+
+void display_refresh(struct display *display)
+{
+    ev_prepare_start(display->loop, &display->frame);
+}
+
+/* An error stays until the next key. */
+void display_say(struct display *display, bool is_error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(display->screen.message, sizeof display->screen.message, format, arguments);
+    va_end(arguments);
+    display->screen.message_is_error = is_error;
+    ev_timer_stop(display->loop, &display->message_expiry);
+    if (!is_error)
+        timer_arm(display->loop, &display->message_expiry, MESSAGE_NS);
+    display_refresh(display);
+}
+
+static void on_message_expiry(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    struct display *display = timer->data;
+    *display->screen.message = '\0';
+    display_refresh(display);
+}
+
+static void save_screenshot(void *context)
+{
+    struct display *display = context;
+    struct screenshot *shot = &display->screenshot;
+    shot->error = screenshot_save(shot->grid, display->options->screenshot_dir, shot->path,
+                                  sizeof shot->path);
+}
+
+static void on_screenshot_saved(void *context)
+{
+    struct display *display = context;
+    struct screenshot *shot = &display->screenshot;
+    grid_destroy(shot->grid);
+    if (shot->error)
+        display_say(display, true, "Cannot save %s: %s", shot->path,
+                    picture_error_text(shot->error));
+    else
+        display_say(display, false, "Saved %s", shot->path);
+}
+
+static void take_screenshot(struct display *display)
+{
+    struct screenshot *shot = &display->screenshot;
+    if (shot->job.running) {
+        display_say(display, false, "The last screenshot is still being saved.");
+        return;
+    }
+    const struct grid *shown = draw(display);
+    shot->grid = shown ? screen_shot(shown, display->source->run, &display->screen) : NULL;
+    int error = shot->grid ? job_start(&shot->job, display->loop, save_screenshot,
+                                       on_screenshot_saved, display)
+                           : -ENOMEM;
+    if (error) {
+        grid_destroy(shot->grid);
+        display_say(display, true, "Cannot save a screenshot: %s", strerror(-error));
+    }
+}
+
+static void pass_on(struct display *display, enum action action, unsigned typed)
+{
+    const char *message = display->source->methods->act(display->source, action, typed);
+    if (message)
+        display_say(display, false, "%s", message);
+}
+
+static void ask(struct display *display, enum action action)
+{
+    display->asking = action;
+    display->screen.prompt = action == ACTION_ASK_WORKERS ? "Workers (1 to 1,024)"
+                             : action == ACTION_ASK_CHUNK ? "Chunk (1 to 4,096)"
+                                                          : NULL;
+    *display->screen.typed = '\0';
+}
+
+static void answer(struct display *display)
+{
+    enum action action = display->asking;
+    unsigned long value = strtoul(display->screen.typed, NULL, 10);
+    unsigned long most = action == ACTION_ASK_WORKERS ? MAX_WORKERS : MAX_CHUNK;
+    if (value >= 1 && value <= most)
+        pass_on(display, action, (unsigned)value);
+    else if (*display->screen.typed)
+        display_say(display, true, "%s: %lu is out of range.", display->screen.prompt, value);
+    ask(display, ACTION_NONE);
+}
+
+/* Returns false for a key that the prompt has no use for, which closes it. */
+static bool type(struct display *display, int key)
+{
+    char *typed = display->screen.typed;
+    size_t length = strlen(typed);
+    if (key >= '0' && key <= '9') {
+        if (length < sizeof display->screen.typed - 1)
+            memcpy(typed + length, (char[]){(char)key, '\0'}, 2);
+    } else if (key == '\b') {
+        typed[minus(length, 1)] = '\0';
+    } else if (key == '\n') {
+        answer(display);
+    } else if (key == KEYCODE_ESCAPE || key == 'q') {
+        ask(display, ACTION_NONE);
+        return false;
+    }
+    return true;
+}
+
+static void choose_view(struct screen *screen, int view)
+{
+    screen->view = (enum view)((view + VIEW_COUNT) % VIEW_COUNT);
+    screen->help = false;
+    screen->scroll = 0;
+}
+
+static void scroll_by(struct screen *screen, int rows)
+{
+    screen->scroll = (int)clamp_u64(
+        screen->scroll + rows > 0 ? (uint64_t)(screen->scroll + rows) : 0, 0, FAR_ROWS);
+}
+
+/* Returns false for an action that is not about what is on view. */
+static bool navigate(struct screen *screen, enum action action)
+{
+    if (action >= ACTION_VIEW_OVERVIEW && action <= ACTION_VIEW_TUNING) {
+        choose_view(screen, (int)action - ACTION_VIEW_OVERVIEW);
+        return true;
+    }
+    switch (action) {
+    case ACTION_NEXT_VIEW:
+    case ACTION_PREVIOUS_VIEW:
+        choose_view(screen, (int)screen->view + (action == ACTION_NEXT_VIEW ? 1 : -1));
+        return true;
+    case ACTION_SCROLL_UP:
+    case ACTION_SCROLL_DOWN:
+        scroll_by(screen, action == ACTION_SCROLL_UP ? -1 : 1);
+        return true;
+    case ACTION_PAGE_UP:
+    case ACTION_PAGE_DOWN:
+        scroll_by(screen, action == ACTION_PAGE_UP ? -screen->page_rows : screen->page_rows);
+        return true;
+    case ACTION_SCROLL_TOP:
+    case ACTION_SCROLL_BOTTOM:
+        screen->scroll = action == ACTION_SCROLL_TOP ? 0 : FAR_ROWS;
+        return true;
+    case ACTION_WINDOW:
+        screen->window = screen->window == WINDOW_RECENT ? WINDOW_WHOLE : WINDOW_RECENT;
+        return true;
+    case ACTION_HELP:
+    case ACTION_CLOSE:
+        if (screen->help || action == ACTION_HELP)
+            screen->scroll = 0;
+        screen->help = action == ACTION_HELP && !screen->help;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void press(struct display *display, int key)
+{
+    *display->screen.message = '\0';
+    if (key == KEY_REPAINT)
+        display_repaint(display);
+    if (display->asking != ACTION_NONE && type(display, key))
+        return;
+    enum action action = action_for_key(key, display->source->replay);
+    if (action == ACTION_NONE || navigate(&display->screen, action))
+        return;
+    if (action == ACTION_QUIT)
+        display->quit(display->context, 0);
+    else if (action == ACTION_SCREENSHOT)
+        take_screenshot(display);
+    else if (action_binding(action)->scope & SCOPE_KNOB && display->options->serial)
+        display_say(display, false,
+                    "A serial walk has one thread and no knobs. Leave out --serial to turn them.");
+    else if (action == ACTION_ASK_WORKERS || action == ACTION_ASK_CHUNK)
+        ask(display, action);
+    else
+        pass_on(display, action, 0);
+}
+
+/* After a hang-up the terminal stays readable and gives no key, so the loop would spin. */
+static bool has_hung_up(void)
+{
+    struct pollfd input = {.fd = STDIN_FILENO};
+    return poll(&input, 1, 0) > 0;
+}
+
+static void on_keys(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    (void)loop, (void)events;
+    struct display *display = watcher->data;
+    for (int key;
+         !display->away && (key = terminal_read_key(display->terminal)) != TERMINAL_NO_KEY;)
+        press(display, key);
+    if (has_hung_up())
+        display->quit(display->context, SIGHUP);
+    display_refresh(display);
+}
+
+struct display *display_open(struct ev_loop *loop, const struct options *options,
+                             display_quit *quit, void *context)
+{
+    struct display *display = calloc(1, sizeof *display);
+    if (!display || !(display->terminal = terminal_open(options->ascii))) {
+        free(display);
+        return NULL;
+    }
+    display->loop = loop;
+    display->options = options;
+    display->quit = quit;
+    display->context = context;
+    ev_io_init(&display->keys, on_keys, STDIN_FILENO, EV_READ);
+    ev_prepare_init(&display->frame, on_frame);
+    ev_init(&display->message_expiry, on_message_expiry);
+    display->keys.data = display->frame.data = display->message_expiry.data = display;
+    return display;
+}
+
+void display_show(struct display *display, struct source *source)
+{
+    display->source = source;
+    display_repaint(display);
+}
+
+void display_leave(struct display *display)
+{
+    display->away = true;
+    ev_io_stop(display->loop, &display->keys);
+    terminal_leave(display->terminal);
+}
+
+void display_repaint(struct display *display)
+{
+    display->away = false;
+    ev_io_start(display->loop, &display->keys);
+    terminal_reset(display->terminal);
+    if (draw(display))
+        terminal_paint(display->terminal);
+}
+
+void display_close(struct display *display)
+{
+    display_leave(display);
+    terminal_close(display->terminal);
+    if (display->screenshot.job.running) {
+        job_finish(&display->screenshot.job);
+        complain("%s", display->screen.message);
+    }
+    ev_prepare_stop(display->loop, &display->frame);
+    ev_timer_stop(display->loop, &display->message_expiry);
+    free(display);
+}

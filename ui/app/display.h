@@ -1,0 +1,33 @@
+/* The interactive screen: draws a source's run, and acts on keys. */
+#ifndef APP_DISPLAY_H
+#define APP_DISPLAY_H
+
+#include <ev.h>
+
+#include "app/source.h"
+#include "base/common.h"
+#include "cli/options.h"
+
+struct display;
+
+/* Called when the user wants out: with 0 for the key, or SIGHUP if the terminal has gone. */
+typedef void display_quit(void *context, int signal);
+
+/* Returns NULL if the terminal cannot show a screen. */
+struct display *display_open(struct ev_loop *loop, const struct options *options,
+                             display_quit *quit, void *context);
+/* Gives the terminal back, then waits for a screenshot that is being saved. */
+void display_close(struct display *display);
+/* Nothing is drawn and no key is read until there is a source. */
+void display_show(struct display *display, struct source *source);
+
+/* Asks for a frame, which is drawn once the loop has dealt with all else. */
+void display_refresh(struct display *display);
+void display_say(struct display *display, bool is_error, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Gives the terminal back, until display_repaint or for good. */
+void display_leave(struct display *display);
+/* After a resize or a stop: takes the terminal, at its present size, and draws everything. */
+void display_repaint(struct display *display);
+
+#endif
