@@ -39,16 +39,19 @@ struct character {
     int length, width;
 };
 
-static struct character read_character(const char *text)
+static struct character decode(const char *text)
 {
-    struct character character = {(unsigned char)*text, 1, 1};
-    if (character.code < 0x80)
-        return character;
-    int length = u8_strmbtouc(&character.code, (const uint8_t *)text);
+    ucs4_t code;
+    int length = u8_strmbtouc(&code, (const uint8_t *)text);
     if (length < 0) /* the tail of a sentence that was cut to fit a buffer */
         return (struct character){'?', 1, 1};
-    return (struct character){character.code, length,
-                              max_int(uc_width(character.code, "UTF-8"), 0)};
+    return (struct character){code, length, max_int(uc_width(code, "UTF-8"), 0)};
+}
+
+static inline struct character read_character(const char *text)
+{
+    ucs4_t byte = (unsigned char)*text;
+    return byte < 0x80 ? (struct character){byte, 1, 1} : decode(text);
 }
 
 int text_width(const char *text)

@@ -7,7 +7,8 @@
 enum {
     TWO_COLUMN_WIDTH = 116,
     STEPS_WIDTH = 42,
-    MEANING_WIDTH = 38,
+    MEANING_WIDTH = 27,
+    MARGIN_BUCKETS = 6,
     MOST_HISTOGRAM_ROWS = 5
 };
 
@@ -26,8 +27,7 @@ static void draw_all_uses(struct sheet *sheet, const struct scene *scene)
         pen_right(&pen, 5, look, format_share(share).text);
         pen_right(&pen, 10, look, time_ns == 0 ? "0" : format_duration(time_ns).text);
         pen_skip(&pen, 1);
-        bool meanings = pen_room(&pen) >= MEANING_WIDTH;
-        draw_meter(&pen, pen_room(&pen) - (meanings ? MEANING_WIDTH - 1 : 0), use->ink, share);
+        draw_meter(&pen, pen_room(&pen) - MEANING_WIDTH, use->ink, share);
         pen_skip(&pen, 1);
         pen_text(&pen, INK_MUTED, use->meaning);
     }
@@ -90,7 +90,12 @@ static struct bucket_range used_buckets(const struct snapshot *now)
             range.end = (unsigned)max_u64(range.end, bucket + 1);
         }
     }
-    return range.end ? range : (struct bucket_range){0, HISTOGRAM_BUCKETS};
+    if (range.end == 0)
+        return (struct bucket_range){0, HISTOGRAM_BUCKETS};
+    /* Wide enough to hold a power of ten, with its label. */
+    return (struct bucket_range){
+        (unsigned)minus(range.first, MARGIN_BUCKETS),
+        (unsigned)min_u64(range.end + 2 * MARGIN_BUCKETS, HISTOGRAM_BUCKETS)};
 }
 
 /* The mean count of the buckets under one of `width` columns. */
@@ -114,19 +119,27 @@ static void draw_histogram(struct sheet *sheet, int indent, int rows, const uint
         most = fmax(most, column_count(histogram, range, x, width));
     struct chart chart = chart_begin(sheet, rows, most, NULL);
     for (int x = 0; x < width; x++)
+        chart_bar(&chart, indent + x, 1, INK_RULE);
+    for (int x = 0; x < width; x++)
         chart_bar(&chart, indent + x,
                   chart_eighths(&chart, column_count(histogram, range, x, width)), INK_RATE);
 }
 
+/* Labels the powers of ten, as many as have the room. */
 static void draw_histogram_axis(struct pen pen, struct bucket_range range)
 {
-    int width = pen_room(&pen), buckets = (int)(range.end - range.first);
-    struct figure last = format_duration((double)histogram_floor_ns(range.end));
-    struct pen corner = pen_take_last(&pen, text_width(last.text));
-    pen_text(&corner, INK_MUTED, last.text);
-    for (int x = 0; pen_room(&pen) >= 9; x += 14) {
-        unsigned bucket = range.first + (unsigned)(x * buckets / width);
-        pen_left(&pen, 14, INK_MUTED, format_duration((double)histogram_floor_ns(bucket)).text);
+    static const char *const labels[] = {"100 ns", "1 us",   "10 us", "100 us", "1 ms",
+                                         "10 ms",  "100 ms", "1 s",   "10 s",   "100 s"};
+    int start = pen.x, width = pen_room(&pen), buckets = (int)(range.end - range.first);
+    uint64_t decade_ns = 100;
+    for (size_t i = 0; i < COUNT_OF(labels); i++, decade_ns *= 10) {
+        int x = start + ((int)histogram_bucket(decade_ns) - (int)range.first) * width / buckets;
+        if (x < pen.x || x + 1 + text_width(labels[i]) > pen.end)
+            continue;
+        pen.x = x;
+        pen_repeat(&pen, 1, INK_RULE, U'▏');
+        pen_text(&pen, INK_MUTED, labels[i]);
+        pen_skip(&pen, 1);
     }
 }
 

@@ -120,16 +120,16 @@ const struct use *use_at(int place)
 {
     static const struct use uses[USE_COUNT] = {
         {USE_ON_CPU, INK_CPU, "running, in the kernel too"},
-        {WALKTOP_REASON_STORAGE_METADATA, INK_STORAGE, "blocked opening, listing or stating"},
-        {WALKTOP_REASON_SCHEDULER, INK_CPU, "ready, but not given a CPU"},
-        {WALKTOP_REASON_PEERS, INK_STARVED, "waiting for the queue or its lock"},
-        {WALKTOP_REASON_MERGE_BACKPRESSURE, INK_SEND, "the channel to the merger is full"},
-        {WALKTOP_REASON_STORAGE_READ, INK_STORAGE, "blocked reading file contents"},
-        {WALKTOP_REASON_STORAGE_WRITE, INK_STORAGE, "blocked writing"},
-        {WALKTOP_REASON_STORAGE_SYNC, INK_STORAGE, "blocked in fsync"},
-        {WALKTOP_REASON_NETWORK, INK_SEND, "waiting for a socket to drain"},
+        {WALKTOP_REASON_STORAGE_METADATA, INK_STORAGE, "opening, listing, stating"},
+        {WALKTOP_REASON_SCHEDULER, INK_CPU, "ready, but given no CPU"},
+        {WALKTOP_REASON_PEERS, INK_STARVED, "empty queue, or its lock"},
+        {WALKTOP_REASON_MERGE_BACKPRESSURE, INK_SEND, "the merger is behind"},
+        {WALKTOP_REASON_STORAGE_READ, INK_STORAGE, "reading file contents"},
+        {WALKTOP_REASON_STORAGE_WRITE, INK_STORAGE, "writing a list or a trace"},
+        {WALKTOP_REASON_STORAGE_SYNC, INK_STORAGE, "in fsync"},
+        {WALKTOP_REASON_NETWORK, INK_SEND, "a socket is full"},
         {WALKTOP_REASON_OPERATOR_PENDING, INK_STARVED, "waiting for the next batch"},
-        {WALKTOP_REASON_UNATTRIBUTED, INK_MUTED, "off the CPU, with no reason declared"},
+        {WALKTOP_REASON_UNATTRIBUTED, INK_MUTED, "no reason was declared"},
     };
     return &uses[place];
 }
