@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# The tuner and `auto` in the real program. How well they do is for tests/bench/tuning.sh.
+# shellcheck disable=SC2016 # jq's variables
+# shellcheck source=tests/e2e/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+test_ten_files_are_inconclusive() {
+    mkdir tree
+    touch tree/{1..10}
+    walktop --tune --json tree >report.json
+    holds report.json '.ended_by == "finished" and .totals.entries == 11'
+    holds report.json '.tuning | .conclusive == false and .recommended_workers == null'
+    walktop --tune --batch tree >summary.txt
+    contains summary.txt --loop
+}
+
+test_the_tuner_finds_the_knee_within_its_limit_and_stops() {
+    needs_slowfs
+    with-slowfs dirs=1000000,slots=3,thrash_pct=20,latency_us=8000 \
+        walktop --tune --max-workers 6 --json {} >report.json
+    holds report.json '.complete == false and ([.settings[].workers] | max) <= 6'
+    holds report.json '.tuning | .conclusive and .recommended_workers == 3'
+    holds report.json '.tuning.curve | length >= 4 and all(.low < .entries_per_s and .entries_per_s < .high)'
+}
+
+test_auto_climbs_on_slow_storage_up_to_its_limit() {
+    needs_slowfs
+    with-slowfs dirs=1000000,slots=64,latency_us=10000 \
+        walktop --max-workers 20 --duration 2 --json {} >report.json
+    holds report.json '([.settings[].workers] | max) == 20'
+    holds report.json '([.settings[].entries] | add) == .entries_seen'
+    holds report.json '([.settings[].duration_ns] | add) == .elapsed_ns'
+}
+
+test_auto_leaves_a_cached_tree_alone() {
+    mkdir -p tree/{1..20}/{1..10}
+    touch tree/{1..20}/{1..10}/{1..50}
+    walktop --loop --duration 1 --json tree >report.json
+    holds report.json '(.host.cpus | ceil) as $cpus | .active_workers == ([$cpus, 128] | min)'
+}
+
+run_tests "$@"

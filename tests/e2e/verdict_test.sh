@@ -1,0 +1,96 @@
+#!/usr/bin/env bash
+# Each kind of limit, for real. The queue lock's turn is in unit/verdict_test.c, since it takes
+# more CPUs than a test can count on.
+# shellcheck disable=SC2016 # jq's variables
+# shellcheck source=tests/e2e/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+verdict_is() {
+    holds report.json --arg bound "$1" --arg cause "$2" \
+        '.verdict.bound == $bound and .verdict.cause == $cause'
+}
+
+make_cached_tree() {
+    mkdir -p tree/{1..20}/{1..10}
+    touch tree/{1..20}/{1..10}/{1..50}
+}
+
+first_cpu() {
+    taskset -cp $$ | grep -oP ': \K\d+'
+}
+
+test_slow_storage() {
+    needs_slowfs
+    with-slowfs latency_us=10000 walktop --json -j 8 --duration 1.5 {} >report.json
+    verdict_is storage storage_metadata
+    holds report.json '.verdict.text | contains("Try 16 workers")'
+}
+
+# On a loaded machine other processes take the CPU, and `scheduler` is then the truth.
+test_a_worker_for_each_cpu() {
+    make_cached_tree
+    taskset -c "$(first_cpu)" walktop --json -j 1 --loop --duration 1 tree >report.json
+    holds report.json '.verdict.bound == "cpu"'
+    holds report.json '.verdict.cause == "cpu" or .park_ns.scheduler > 1.4 * .cpu_ns'
+}
+
+test_sixteen_workers_for_each_cpu() {
+    make_cached_tree
+    taskset -c "$(first_cpu)" walktop --json -j 16 --loop --duration 1 tree >report.json
+    verdict_is cpu scheduler
+    holds report.json '.verdict.text | contains("Try 1 worker")'
+}
+
+test_a_cpu_that_others_take() {
+    local cpu
+    cpu=$(first_cpu)
+    make_cached_tree
+    for _ in 1 2 3; do
+        taskset -c "$cpu" sha256sum /dev/zero &
+        at_exit kill $!
+    done
+    taskset -c "$cpu" walktop --json -j 1 --loop --duration 1 tree >report.json
+    holds report.json '.verdict.bound == "cpu" and (.verdict.text | contains("other processes"))'
+}
+
+test_a_chain_of_directories() {
+    needs_slowfs
+    with-slowfs fanout=1,files=2,latency_us=5000 walktop --json -j 16 --duration 1 {} >report.json
+    verdict_is coordination starved
+}
+
+test_a_chunk_that_swallows_the_queue() {
+    needs_slowfs
+    with-slowfs dirs=400,fanout=400,latency_us=500 \
+        walktop --json -j 16 -c 4096 --duration 1.5 {} >report.json
+    verdict_is coordination starved
+    holds report.json '.verdict.text | contains("chunk of 4096")'
+}
+
+test_a_list_into_a_slow_pipe() {
+    local deep
+    deep=tree$(printf '/%0200d' {1..10}) # long paths, to fill every buffer on the way
+    mkdir -p "$deep"/{1..100}
+    (cd "$deep" && touch {1..100}/{1..100})
+    mkfifo pipe
+    while read -r -N 4096 _; do sleep 0.05; done < <(tr '\0' '\n' <pipe || true) &
+    at_exit kill $!
+    walktop --json -j 2 --duration 1 --list pipe tree >report.json
+    verdict_is coordination send
+}
+
+test_too_little_measured() {
+    mkdir empty
+    walktop --json empty >report.json
+    holds report.json '.verdict.cause == "unknown" or .elapsed_ns >= 30e6'
+}
+
+test_the_verdict_follows_a_change() {
+    needs_slowfs
+    with-slowfs fanout=1,files=2,latency_us=5000 \
+        walktop --stream -j 1 --at 1:workers=32 --duration 4 {} >stream.json
+    equal "$(jq -r '.verdict.cause | select(. != "unknown")' stream.json | uniq | xargs)" \
+        "storage_metadata starved"
+}
+
+run_tests "$@"
