@@ -29,7 +29,7 @@ static void check_overview(struct rect body, unsigned threads)
     size_t promised = body.width >= 78 && body.height >= 13 ? COUNT_OF(parts) - 1 : 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         bool good = is_inside(parts[i], body) &&
-                    (i >= promised || (parts[i].width >= 35 && parts[i].height >= 6));
+                    (i >= promised || (parts[i].width >= 35 && parts[i].height >= (i ? 6 : 3)));
         for (size_t j = 0; j < i; j++)
             good &= !overlap(parts[i], parts[j]);
         if (!good)

@@ -166,7 +166,7 @@ TEST(auto_and_the_tuner_say_what_they_do)
     struct steering_status *steering = &fixture.run->steering;
     steering->pilot = PILOT_AUTO;
     assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "workers 16 (auto)");
-    assert_shows(fixture.grid, "8 → 16 at 0:02 workers are blocked");
+    assert_shows(fixture.grid, "8 → 16 at 0:02. workers are blocked");
     steering->pilot = PILOT_TUNER;
     steering->tuning.progress = 0.4;
     assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " 40% ");

@@ -4,12 +4,12 @@
 
 double chart_top(double value)
 {
-    static const double steps[] = {1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8};
+    static const double steps[] = {1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8};
     if (!isfinite(value) || value <= 1)
         return 1;
     double decade = pow(10, floor(log10(value)));
     for (size_t i = 0; i < COUNT_OF(steps); i++)
-        if (steps[i] * decade >= value && (decade > 1 || fmod(steps[i], 2) == 0))
+        if (steps[i] * decade >= value && (decade > 1 || steps[i] == floor(steps[i])))
             return steps[i] * decade;
     return 10 * decade;
 }
@@ -25,8 +25,8 @@ struct chart chart_begin(struct sheet *sheet, int rows, double top,
         struct figure label = {""};
         if (row == 0)
             label = format(top);
-        else if (row == rows / 2 && rows > 3 && top >= 2)
-            label = format(top / 2);
+        else if (row == rows / 2 && rows > 3 && top >= 4)
+            label = format(top * (rows - row - 0.5) / (rows - 0.5));
         pen_right(&pen, CHART_AXIS_WIDTH - 1, INK_MUTED,
                   row > 0 && row == rows - 1 ? "0" : label.text);
         pen_repeat(&pen, 1, INK_RULE, label.text[0] ? U'┤' : U'│');

@@ -15,7 +15,7 @@ struct chart {
     double top; /* the value at the middle of the top row, where its tick is */
 };
 
-/* The least round number that is not below `value` and whose half is round too; 1 for no value. */
+/* The least round number that is not below `value`; 1 for no value. */
 double chart_top(double value);
 
 /* Takes the sheet's next `rows` rows, and draws the axis if there is a `format` for its labels. */

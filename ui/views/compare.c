@@ -68,9 +68,12 @@ static void draw_bars(struct sheet *sheet, const struct comparison *comparison)
         const struct saved_report *report = &comparison->report[side];
         struct pen pen = start_side(sheet, side);
         draw_labelled_state_bar(&pen, pen_room(&pen), &report->sum.attribution);
-        pen = sheet_line(sheet);
-        pen_skip(&pen, SIDE_WIDTH);
-        draw_state_legend(&pen, &report->sum.attribution, &report->conditions);
+    }
+    struct pen legend = sheet_line(sheet);
+    pen_skip(&legend, SIDE_WIDTH);
+    for (int place = 0; place < ACTIVITY_COUNT; place++) {
+        draw_state_key(&legend, state_at(place));
+        pen_skip(&legend, GUTTER);
     }
 }
 
@@ -144,8 +147,8 @@ static void draw_uses(struct sheet *sheet, const struct comparison *comparison, 
 {
     struct sheet left, right;
     sheet_split(sheet, left_width, &left, &right);
-    start_table(&left, "Where the time went", "share of it");
-    start_table(&right, "The same", "for each entry");
+    start_table(&left, "Where the time went", "as shares");
+    start_table(&right, "Where the time went", "for each entry");
     for (int place = 0; place < USE_COUNT; place++) {
         unsigned use = use_at(place)->index;
         struct change share = comparison->use_share[use];

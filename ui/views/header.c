@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "views/shares.h"
 
 enum {
+    LEAST_ROOT_WIDTH = 12,
     ONE_ROW_VERDICT_WIDTH = 150
 };
 
@@ -20,7 +22,8 @@ static struct item status(const struct scene *scene)
         item.value = figure_of(" paused ");
         item.look |= CELL_REVERSE;
     } else if (now->ending != ENDING_NONE) {
-        item.value = figure_of("%s", now->ending == ENDING_FINISHED ? "finished" : "stopped");
+        bool finished = now->ending == ENDING_FINISHED && run_is_complete(scene->run);
+        item.value = figure_of("%s", finished ? "finished" : "stopped");
     } else if (playback->following) {
         item.value = figure_of("following");
     } else if (item.before) {
@@ -73,7 +76,7 @@ static void draw_roots(struct pen *pen, const struct conditions *conditions)
         more = figure_of(" +%u", conditions->root_count - 1);
     struct shown type;
     int type_width = root->fs_type[0] ? text_width(show(&type, pen->grid, root->fs_type)) + 3 : 0;
-    if (pen_room(pen) - type_width < 12)
+    if (pen_room(pen) - type_width < min_int((int)strlen(root->path), LEAST_ROOT_WIDTH))
         type_width = 0;
 
     struct pen path = *pen;
@@ -108,7 +111,8 @@ static void draw_title(struct pen pen, const struct scene *scene)
     pen_text(&pen, INK_ACCENT | CELL_BOLD, "walktop");
     pen_skip(&pen, 2);
     struct pen roots = pen;
-    pen_take_last(&roots, min_int(items_width(&middle, gap) + gap, pen_room(&pen) - 12));
+    pen_take_last(&roots,
+                  min_int(items_width(&middle, gap) + gap, pen_room(&pen) - LEAST_ROOT_WIDTH));
     draw_roots(&roots, &scene->run->conditions);
     pen.x = roots.x;
     pen_skip(&pen, gap);
@@ -123,9 +127,8 @@ static void add_tree_totals(struct items *items, const struct scene *scene)
     items_add(items, (struct item){7, NULL, format_count((double)totals->dirs), "dirs", 0});
     if (scene_has(scene, MEASURED_SIZES))
         items_add(items, (struct item){4, NULL, format_bytes(totals->bytes), NULL, 0});
-    if (now->ending == ENDING_NONE)
-        items_add(items,
-                  (struct item){5, "queue", format_count((double)now->frame.queued), NULL, 0});
+    if (now->ending != ENDING_NONE && run_is_partial(scene->run))
+        items_add(items, (struct item){.rank = 2, .value = {"(partial)"}, .look = INK_MUTED});
 }
 
 static void draw_totals(struct pen pen, const struct scene *scene)
@@ -152,6 +155,12 @@ static void draw_totals(struct pen pen, const struct scene *scene)
                                 totals->errors == 1 ? "error" : "errors", INK_ALARM | CELL_BOLD});
     if (totals->vanished)
         items_add(&items, (struct item){8, NULL, format_exact(totals->vanished), "vanished", 0});
+    /* Last and padded, since its width changes with every frame. */
+    if (scene_has(scene, MEASURED_TREE) && run->now.ending == ENDING_NONE)
+        items_add(&items,
+                  (struct item){5, "queue",
+                                figure_of("%-6s", format_count((double)run->now.frame.queued).text),
+                                NULL, 0});
     if (run->trace.present && !scene_has(scene, MEASURED_TREE))
         items_add(&items, (struct item){4, NULL, format_exact(run->trace.spans), "spans", 0});
     draw_items(&pen, &items, pen_room(&pen) < 100 ? 2 : 3);

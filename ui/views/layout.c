@@ -7,7 +7,7 @@ enum {
     LEAST_TOP_ROWS = 7,
     MOST_USE_ROWS = 12,
     LEAST_CHART_ROWS = 6,
-    TWO_CHART_ROWS = 13,
+    TWO_CHART_ROWS = 11,
     LEAST_BAR_WIDTH = 5
 };
 
@@ -36,9 +36,9 @@ struct layout layout_overview(struct rect body, unsigned threads)
     int top = min_int(max_int((int)threads + 1, LEAST_TOP_ROWS), max_int(most, 2));
 
     struct layout layout;
-    layout.workers = cut(&left, top, gap);
-    bool both = left.height >= TWO_CHART_ROWS;
-    layout.rate_chart = cut(&left, both ? (left.height - 3) / 2 : 0, both);
+    layout.workers = cut(&left, gap ? top : min_int(top, max_int((int)threads, 2) + 1), gap);
+    bool both = left.height >= TWO_CHART_ROWS + 2 * gap;
+    layout.rate_chart = cut(&left, both ? (left.height - 1 - 2 * gap) / 2 : 0, both && gap);
     layout.state_chart = left;
     layout.uses = cut(&right, min_int(top, gap ? MOST_USE_ROWS : LEAST_TOP_ROWS), gap);
     layout.lists = right;

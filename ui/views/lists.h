@@ -13,6 +13,8 @@ void draw_decisions(struct sheet *sheet, const struct steering_status *steering,
 void draw_subtrees(struct sheet *sheet, const struct scene *scene, int rows, int scroll);
 void draw_slowest_dirs(struct sheet *sheet, const struct scene *scene, int rows, int scroll);
 
+/* "8 → 16", or "keeps 8". */
+struct figure format_decision(const struct decision *decision);
 /* Half an interval's width, as a share of the value: "±3%". Empty if there is no interval. */
 struct figure format_margin(const struct grid *grid, struct estimate estimate);
 

@@ -1,4 +1,5 @@
 #include "views/header.h"
+#include "views/lists.h"
 
 static struct pen start_notice(struct sheet *sheet, enum ink ink, const char *word)
 {
@@ -46,8 +47,8 @@ static void notify_steering(struct sheet *sheet, const struct steering_status *s
     } else if (steering->pilot == PILOT_AUTO && steering->decision_count > 0) {
         const struct decision *last = &steering->decisions[steering->decision_count - 1];
         struct pen pen = start_notice(sheet, INK_ACCENT, "Auto");
-        pen_printf(&pen, CELL_BOLD, "%u → %u ", last->from_workers, last->to_workers);
-        pen_printf(&pen, INK_MUTED, "at %s ", format_clock(last->at_ns).text);
+        pen_printf(&pen, CELL_BOLD, "%s ", format_decision(last).text);
+        pen_printf(&pen, INK_MUTED, "at %s. ", format_clock(last->at_ns).text);
         pen_name(&pen, INK_TEXT, last->reason);
     } else if (steering->pilot == PILOT_MANUAL && tuning->stage == TUNING_DONE) {
         notify(sheet, INK_ACCENT, "Tuner", tuning->text);

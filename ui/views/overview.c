@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "views/layout.h"
 #include "views/lists.h"
 #include "views/shares.h"
@@ -23,6 +25,21 @@ static bool is_among_largest(const struct walktop_breakdown *time, int place, in
     return count > 0;
 }
 
+/* The meaning stands after the bar, or on it, or nowhere. */
+static void draw_explained_meter(struct pen pen, const struct use *use, double share)
+{
+    struct pen meter = pen;
+    int width = pen_room(&pen), needed = text_width(use->meaning) + 1;
+    draw_meter(&meter, width, use->ink, share);
+    if (!(share >= 0.0005))
+        return;
+    int filled = (int)ceil(share * width);
+    bool after = filled + needed <= width;
+    pen_skip(&pen, after ? filled + 1 : 1);
+    if (after || needed < filled)
+        pen_text(&pen, after ? INK_MUTED : use->ink | CELL_REVERSE | CELL_SLIM, use->meaning);
+}
+
 static void draw_uses(struct sheet *sheet, const struct scene *scene)
 {
     const struct walktop_breakdown *time = &scene->period.sum;
@@ -38,7 +55,7 @@ static void draw_uses(struct sheet *sheet, const struct scene *scene)
         pen_left(&pen, USE_NAME_WIDTH, look, use_name(use->index));
         pen_right(&pen, 5, look, format_share(share).text);
         pen_skip(&pen, 1);
-        draw_meter(&pen, pen_room(&pen), use->ink, share);
+        draw_explained_meter(pen, use, share);
     }
 }
 
@@ -68,11 +85,24 @@ static void draw_lists(struct sheet *sheet, const struct scene *scene)
         draw_slowest_dirs(sheet, scene, room, 0);
 }
 
+/* The most of the last seconds, so that panels stay still while the count is being tuned. */
+static unsigned workers_to_make_room_for(const struct scene *scene)
+{
+    const struct run *run = scene->run;
+    uint64_t since_ns = minus(run->now.frame.elapsed_ns, 10 * NS_PER_S),
+             most = shown_workers(scene);
+    for (unsigned i = run->stretch_count; i-- > 0;) {
+        most = max_u64(most, run->stretches[i].setting.workers);
+        if (run->stretches[i].start_ns <= since_ns)
+            break;
+    }
+    return (unsigned)min_u64(most, MAX_WORKERS);
+}
+
 int draw_overview(struct sheet *sheet, const struct scene *scene)
 {
-    const struct snapshot *now = &scene->run->now;
-    /* By the most that there ever were, so that panels stay still while the count is tuned. */
-    struct layout layout = layout_overview(sheet->area, now->worker_count + now->helper_count);
+    struct layout layout = layout_overview(sheet->area, workers_to_make_room_for(scene) +
+                                                            scene->run->now.helper_count);
     struct grid *grid = sheet->grid;
     if (!scene_has(scene, MEASURED_ENTRIES)) {
         layout.state_chart.height += layout.state_chart.y - layout.rate_chart.y;

@@ -7,30 +7,41 @@
 enum {
     TWO_COLUMN_WIDTH = 116,
     STEPS_WIDTH = 42,
+    STEPS_ROWS = 8,
     MEANING_WIDTH = 27,
     MARGIN_BUCKETS = 6,
     MOST_HISTOGRAM_ROWS = 5
 };
 
-static void draw_all_uses(struct sheet *sheet, const struct scene *scene)
+static void draw_use(struct pen pen, const struct scene *scene, const struct use *use)
 {
     const struct walktop_breakdown *time = &scene->period.sum;
-    const struct conditions *conditions = &scene->run->conditions;
-    sheet_heading(sheet, "On a CPU, or parked and why", window_name(scene));
-    for (int place = 0; place < USE_COUNT; place++) {
-        const struct use *use = use_at(place);
-        double share = use_share(time, use->index, conditions);
-        double time_ns = isfinite(share) ? (double)use_ns(time, use->index) : NAN;
-        unsigned look = time_ns > 0 ? INK_TEXT : INK_MUTED;
-        struct pen pen = sheet_line(sheet);
-        pen_left(&pen, USE_NAME_WIDTH, look, use_name(use->index));
-        pen_right(&pen, 5, look, format_share(share).text);
-        pen_right(&pen, 10, look, time_ns == 0 ? "0" : format_duration(time_ns).text);
-        pen_skip(&pen, 1);
-        draw_meter(&pen, pen_room(&pen) - MEANING_WIDTH, use->ink, share);
-        pen_skip(&pen, 1);
-        pen_text(&pen, INK_MUTED, use->meaning);
+    double share = use_share(time, use->index, &scene->run->conditions);
+    double time_ns = isfinite(share) ? (double)use_ns(time, use->index) : NAN;
+    unsigned look = time_ns > 0 ? INK_TEXT : INK_MUTED;
+    pen_left(&pen, USE_NAME_WIDTH, look, use_name(use->index));
+    pen_right(&pen, 5, look, format_share(share).text);
+    pen_right(&pen, 9, look, time_ns == 0 ? "0" : format_duration(time_ns).text);
+    pen_skip(&pen, 1);
+    if (pen_room(&pen) > MEANING_WIDTH) {
+        struct pen meaning = pen_take_last(&pen, MEANING_WIDTH);
+        pen_skip(&meaning, 1);
+        pen_text(&meaning, INK_MUTED, use->meaning);
     }
+    draw_meter(&pen, pen_room(&pen), use->ink, share);
+}
+
+/* Folded into two columns, it leaves a small screen room for the operators. */
+static void draw_all_uses(struct sheet *sheet, const struct scene *scene, bool folded)
+{
+    sheet_heading(sheet, "On a CPU, or parked and why", window_name(scene));
+    struct sheet left = *sheet, right = *sheet;
+    if (folded)
+        sheet_split(sheet, (sheet->area.width - GUTTER + 1) / 2, &left, &right);
+    for (int place = 0; place < USE_COUNT; place++)
+        draw_use(sheet_line(folded && 2 * place > USE_COUNT ? &right : &left), scene,
+                 use_at(place));
+    sheet_join(sheet, &left, &right);
 }
 
 static const struct table_column step_columns[] = {{"count", 8}, {"total", 9}, {"mean", 9}};
@@ -119,7 +130,7 @@ static void draw_histogram(struct sheet *sheet, int indent, int rows, const uint
         most = fmax(most, column_count(histogram, range, x, width));
     struct chart chart = chart_begin(sheet, rows, most, NULL);
     for (int x = 0; x < width; x++)
-        chart_bar(&chart, indent + x, 1, INK_RULE);
+        chart_fill(&chart, indent + x, 0, 1, '_', INK_RULE);
     for (int x = 0; x < width; x++)
         chart_bar(&chart, indent + x,
                   chart_eighths(&chart, column_count(histogram, range, x, width)), INK_RATE);
@@ -164,7 +175,8 @@ static void draw_operator_figures(struct pen *pen, const struct scene *scene,
     draw_figures(pen, operator_columns, count, INK_TEXT, figures);
 }
 
-static void draw_operators(struct sheet *sheet, const struct scene *scene)
+/* Histograms grow into the room that is not wanted for `rows_below`. */
+static void draw_operators(struct sheet *sheet, const struct scene *scene, int rows_below)
 {
     const struct snapshot *now = &scene->run->now;
     int width = sheet->area.width, name_width = sizeof "operator" - 1;
@@ -187,7 +199,7 @@ static void draw_operators(struct sheet *sheet, const struct scene *scene)
     bool histograms = pen_room(&pen) >= 16;
     if (histograms)
         pen_text(&pen, INK_MUTED, "calls by duration");
-    int rows = clamp_int((sheet_room(sheet) - 1) / (int)now->operator_count, 1,
+    int rows = clamp_int((sheet_room(sheet) - 1 - rows_below) / (int)now->operator_count, 1,
                          histograms ? MOST_HISTOGRAM_ROWS : 1);
 
     for (const struct operator_sample *sample = now->operators;
@@ -213,14 +225,14 @@ int draw_profile(struct sheet *sheet, const struct scene *scene)
     if (sheet->area.width >= TWO_COLUMN_WIDTH) {
         struct sheet left, right;
         sheet_split(sheet, sheet->area.width - STEPS_WIDTH - GUTTER, &left, &right);
-        draw_all_uses(&left, scene);
+        draw_all_uses(&left, scene, false);
         draw_steps(&right, scene);
         sheet_join(sheet, &left, &right);
         sheet->row++;
-        draw_operators(sheet, scene);
+        draw_operators(sheet, scene, 0);
     } else {
-        draw_all_uses(sheet, scene);
-        draw_operators(sheet, scene);
+        draw_all_uses(sheet, scene, sheet->area.height < 28);
+        draw_operators(sheet, scene, STEPS_ROWS);
         draw_steps(sheet, scene);
     }
     return sheet_overflow(sheet);

@@ -4,6 +4,7 @@
 #include "views/lists.h"
 
 enum {
+    REASON_INDENT = 18,
     FLAG_WIDTH = sizeof " best" - 1
 };
 
@@ -87,6 +88,13 @@ void draw_settings_tried(struct sheet *sheet, const struct scene *scene, int row
     }
 }
 
+struct figure format_decision(const struct decision *decision)
+{
+    if (decision->from_workers == decision->to_workers)
+        return figure_of("keeps %u", decision->to_workers);
+    return figure_of("%u → %u", decision->from_workers, decision->to_workers);
+}
+
 void draw_decisions(struct sheet *sheet, const struct steering_status *steering, int rows)
 {
     int end = sheet->row + rows;
@@ -100,7 +108,8 @@ void draw_decisions(struct sheet *sheet, const struct steering_status *steering,
                   decision->at_ns < 60 * NS_PER_S
                       ? figure_of("%.2f s", (double)decision->at_ns / NS_PER_S).text
                       : format_clock(decision->at_ns).text);
-        pen_printf(&pen, CELL_BOLD, " %3u → %-3u ", decision->from_workers, decision->to_workers);
+        pen_printf(&pen, CELL_BOLD, "  %s", format_decision(decision).text);
+        pen_skip(&pen, max_int(sheet->area.x + REASON_INDENT - pen.x, 1));
         sheet_wrap(sheet, pen, min_int(room, 3), INK_TEXT, decision->reason);
     }
 }

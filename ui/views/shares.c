@@ -38,7 +38,7 @@ static void label_part(struct pen part, const struct state *state, double share)
     if (text_width(label.text) + 4 > pen_room(&part))
         return;
     pen_skip(&part, (pen_room(&part) - text_width(label.text)) / 2);
-    pen_text(&part, state->ink | CELL_REVERSE | CELL_BOLD, label.text);
+    pen_text(&part, state->ink | CELL_REVERSE | CELL_BOLD | CELL_SLIM, label.text);
 }
 
 static double share_at(const struct walktop_attribution *time, int place)
@@ -80,7 +80,7 @@ static void draw_bar(struct pen bar, const struct walktop_attribution *time, boo
         const struct state *state = state_at(place);
         struct pen part = pen_take(&bar, cells[place]);
         grid_fill(part.grid, (struct rect){part.x, part.y, pen_room(&part), 1}, state->glyph,
-                  labelled ? state->ink : state->ink | CELL_SLIM);
+                  state->ink | CELL_SLIM);
         if (labelled)
             label_part(part, state, share_at(time, place));
     }
@@ -167,6 +167,6 @@ void draw_bound(struct pen *pen, enum bound bound)
                                     [BOUND_STORAGE] = INK_STORAGE,
                                     [BOUND_CPU] = INK_CPU,
                                     [BOUND_COORDINATION] = INK_STARVED};
-    pen_printf(pen, inks[bound] | CELL_REVERSE | CELL_BOLD, " %s ", bound_label(bound));
+    pen_printf(pen, inks[bound] | CELL_REVERSE | CELL_BOLD | CELL_SLIM, " %s ", bound_label(bound));
     pen_skip(pen, 1);
 }

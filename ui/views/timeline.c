@@ -150,8 +150,9 @@ static void draw_marks(struct pen pen, const struct timeline *timeline, const st
                                                         : figure_of("%u", setting.workers);
         if (pen_room(&mark) > 0 && setting.workers > 0) {
             free_end = mark.x;
-            pen_repeat(&mark, 1, INK_ACCENT, column < 0 ? U'←' : U'▲');
-            if (text_width(label.text) <= pen_room(&mark))
+            bool labelled = text_width(label.text) < pen_room(&mark);
+            pen_repeat(&mark, 1, labelled ? INK_ACCENT : INK_MUTED, column < 0 ? U'←' : U'▲');
+            if (labelled)
                 pen_text(&mark, CELL_BOLD, label.text);
         }
         if (column < 0)

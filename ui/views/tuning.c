@@ -112,7 +112,8 @@ static void draw_measure(struct sheet *sheet, const struct curve *curve,
 /* As many charts side by side as leave each bar the room for its label. */
 static void draw_measures(struct sheet *sheet, const struct curve *curve, int rows)
 {
-    int least_width = max_int(CHART_AXIS_WIDTH + 4 * (int)curve->count, 44) + GUTTER;
+    int pitch = knob(curve, curve->count - 1) < 100 ? 3 : 4;
+    int least_width = max_int(CHART_AXIS_WIDTH + pitch * (int)curve->count, 44) + GUTTER;
     int count = min_int((sheet->area.width + GUTTER) / least_width, COUNT_OF(measures));
     if (count == 0 || rows < 4)
         return;
@@ -130,17 +131,18 @@ static void draw_measures(struct sheet *sheet, const struct curve *curve, int ro
 static void draw_interval(struct pen plot, struct estimate rate, double top, enum ink ink)
 {
     int last = pen_room(&plot) - 1;
-    if (!isfinite(rate.value) || !(top > 0) || last < 2)
+    if (!(rate.value >= 0) || !(top > 0) || last < 2)
         return;
-    const double values[] = {fmin(rate.low, rate.value), rate.value, fmax(rate.high, rate.value)};
-    int at[COUNT_OF(values)];
-    for (size_t i = 0; i < COUNT_OF(values); i++)
-        at[i] = (int)lround(fmin(fmax(values[i] / top, 0), 1) * last);
-    grid_fill(plot.grid, (struct rect){plot.x, plot.y, at[0], 1}, U'╌', INK_RULE);
-    grid_fill(plot.grid, (struct rect){plot.x + at[0], plot.y, at[2] - at[0], 1}, U'─', ink);
-    grid_fill(plot.grid, (struct rect){plot.x + at[0], plot.y, 1, 1}, U'├', ink | CELL_SLIM);
-    grid_fill(plot.grid, (struct rect){plot.x + at[2], plot.y, 1, 1}, U'┤', ink | CELL_SLIM);
-    grid_fill(plot.grid, (struct rect){plot.x + at[1], plot.y, 1, 1}, U'●', ink);
+    /* Whiskers are measured from the dot, or rounding would give one to the tiniest interval. */
+    double cells = last / top;
+    int dot = (int)lround(fmin(rate.value * cells, last));
+    int low = dot - (int)lround(fmin(fmax(rate.value - rate.low, 0) * cells, dot));
+    int high = dot + (int)lround(fmin(fmax(rate.high - rate.value, 0) * cells, last - dot));
+    grid_fill(plot.grid, (struct rect){plot.x, plot.y, low, 1}, U'╌', INK_RULE);
+    grid_fill(plot.grid, (struct rect){plot.x + low, plot.y, high - low, 1}, U'─', ink);
+    grid_fill(plot.grid, (struct rect){plot.x + low, plot.y, 1, 1}, U'├', ink | CELL_SLIM);
+    grid_fill(plot.grid, (struct rect){plot.x + high, plot.y, 1, 1}, U'┤', ink | CELL_SLIM);
+    grid_fill(plot.grid, (struct rect){plot.x + dot, plot.y, 1, 1}, U'●', ink);
 }
 
 static void draw_curve_table(struct sheet *sheet, const struct curve *curve)

@@ -85,8 +85,8 @@ static void draw_thread(struct sheet *sheet, const struct scene *scene, const st
     if (table->two_rows) {
         pen = sheet_line(sheet);
         pen_skip(&pen, table->label_width);
-        if (!row->helper)
-            pen_left(&pen, 16, INK_MUTED, figure_of("%s entries/s", counts[2].text).text);
+        pen_left(&pen, 16, INK_MUTED,
+                 row->helper ? "" : figure_of("%s entries/s", counts[2].text).text);
     }
     pen_skip(&pen, 2);
     if (!draw_thread_location(&pen, row) && !row->sample->attached)

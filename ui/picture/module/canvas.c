@@ -3,7 +3,7 @@
 enum {
     WIDTH = CANVAS_CELL_WIDTH,
     HEIGHT = CANVAS_CELL_HEIGHT,
-    SLIM_GAP = 2
+    SLIM_GAP = 1
 };
 
 const struct tile *canvas_tile(enum texture texture)
