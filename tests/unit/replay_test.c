@@ -1,0 +1,254 @@
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/random.h"
+#include "support/testing.h"
+#include "support/traces.h"
+#include "trace/reel.h"
+#include "trace/schema.h"
+
+#define UINT(key, number)                  \
+    {                                      \
+        row_text(key), WALKTOP_TRACE_UINT, \
+        {                                  \
+            .uint = (number)               \
+        }                                  \
+    }
+#define REAL(key, number)                   \
+    {                                       \
+        row_text(key), WALKTOP_TRACE_FLOAT, \
+        {                                   \
+            .real = (number)                \
+        }                                   \
+    }
+#define WORD(key, word)                      \
+    {                                        \
+        row_text(key), WALKTOP_TRACE_STRING, \
+        {                                    \
+            .string = row_text(word)         \
+        }                                    \
+    }
+#define VALUES(...)                                        \
+    .values = (struct walktop_trace_value[]){__VA_ARGS__}, \
+    .value_count = COUNT_OF(((struct walktop_trace_value[]){__VA_ARGS__}))
+#define RUN(format)                                                         \
+    {                                                                       \
+        WALKTOP_TRACE_START, .id = RUN_SPAN, .target = row_text("walktop"), \
+                             VALUES(UINT("format", format))                 \
+    }
+#define SAMPLE(name, ...)                                                \
+    {                                                                    \
+        WALKTOP_TRACE_EVENT, .has_parent = true, .parent = SAMPLES_SPAN, \
+                             VALUES(WORD("name", name), __VA_ARGS__)     \
+    }
+
+static struct bytes recording_of(struct plot plot, struct run **live)
+{
+    struct scratch file = scratch_create();
+    *live = record_plot(file.fd, plot);
+    struct bytes bytes = bytes_of(file.fd);
+    close(file.fd);
+    return bytes;
+}
+
+TEST(the_end_is_the_live_run_in_every_version_and_compression)
+{
+    static const char *const names[] = {"a.trace", "a.gz", "a.zst"};
+    for (unsigned i = 0; i < 2 * COUNT_OF(names); i++) {
+        struct scratch file = scratch_create();
+        struct run *live = record_plot(file.fd, (struct plot){15, 4, i % 2, names[i / 2], true});
+        struct replay *replay = open_replay(file.path, false);
+        const struct run *run = replay_seek(replay, REPLAY_END);
+        assert_same_report(run, live);
+        assert_true(replay_ended(replay) && run->trace.present && !run->trace.truncated);
+        assert_int_equal(replay_length_ns(replay), 15 * NS_PER_S);
+        assert_int_equal(run->trace.threads, 4);
+        assert_string_equal(run->conditions.roots[1].path, live->conditions.roots[1].path);
+        assert_memory_equal(run->now.operators, live->now.operators, sizeof *run->now.operators);
+        assert_string_equal(run->steering.decisions[0].reason, "Blocked, so more.");
+        replay_close(replay);
+        run_destroy(live);
+        close(file.fd);
+    }
+}
+
+TEST(a_moment_is_the_same_however_it_is_reached)
+{
+    struct scratch file = scratch_create();
+    run_destroy(record_plot(file.fd, (struct plot){.seconds = 40, .workers = 4}));
+    struct replay *played = open_replay(file.path, false), *jumped = open_replay(file.path, false);
+    uint64_t random = 7;
+    for (uint64_t at_ns = 0; at_ns <= 40 * NS_PER_S; at_ns += 130 * NS_PER_MS) {
+        const struct run *a = replay_seek(played, at_ns);
+        assert_int_equal(a->now.frame.elapsed_ns,
+                         max_u64(1, at_ns / (100 * NS_PER_MS)) * 100 * NS_PER_MS);
+        if (random_below(&random, 25) != 0)
+            continue;
+        replay_seek(jumped, random_below(&random, 45) * NS_PER_S);
+        const struct run *b = replay_seek(jumped, at_ns);
+        assert_same_report(a, b);
+        struct period recent = run_worker_period(b, WINDOW_RECENT, 0);
+        assert_between(period_rate(&recent), 450, 550);
+        assert_between(recent.duration_ns, 0, 3 * NS_PER_S);
+    }
+    replay_close(played);
+    replay_close(jumped);
+    close(file.fd);
+}
+
+TEST(a_growing_file_is_followed_from_empty_to_its_end)
+{
+    static const char *const names[] = {"a.trace", "a.gz", "a.zst"};
+    for (unsigned i = 0; i < COUNT_OF(names); i++) {
+        struct run *live;
+        struct bytes bytes = recording_of((struct plot){5, 2, i % 2, names[i], true}, &live);
+        struct scratch file = scratch_create();
+        struct replay *replay = open_replay(file.path, true);
+        struct problem problem;
+        uint64_t random = i, lengths = 0;
+        for (size_t at = 0, size; at < bytes.size; at += size) {
+            uint64_t before_ns = replay_length_ns(replay);
+            assert_true(replay_seek(replay, REPLAY_END)->trace.truncated);
+            size = min_u64(bytes.size - at, 1 + random_below(&random, at < 20 ? 3 : 300));
+            scratch_append(file, bytes.data + at, size);
+            assert_true(replay_read(replay, &problem) >= 0);
+            lengths += replay_length_ns(replay) > before_ns;
+        }
+        assert_true(lengths >= 20 && replay_ended(replay));
+        assert_int_equal(replay_read(replay, &problem), 0);
+        assert_same_report(replay_seek(replay, REPLAY_END), live);
+        replay_close(replay);
+        run_destroy(live);
+        free(bytes.data);
+        close(file.fd);
+    }
+}
+
+TEST(a_recording_cut_anywhere_opens_and_says_so)
+{
+    struct run *live;
+    struct bytes bytes = recording_of((struct plot){1, 2, .spans = true}, &live);
+    struct scratch file = scratch_of(bytes.data, bytes.size);
+    for (size_t size = bytes.size - 1; size >= MAGIC_BYTES;
+         size -= size < 100 || size > bytes.size - 100 ? 1 : 97) {
+        assert_int_equal(ftruncate(file.fd, (off_t)size), 0);
+        struct replay *replay = open_replay(file.path, false);
+        assert_true(replay_seek(replay, REPLAY_END)->trace.truncated && !replay_ended(replay));
+        replay_close(replay);
+    }
+    run_destroy(live);
+    free(bytes.data);
+    close(file.fd);
+}
+
+static void assert_refused(struct scratch file, const char *text)
+{
+    struct replay *replay;
+    struct problem problem = {""};
+    if (replay_open(&replay, file.path, false, &problem) >= 0 || !strstr(problem.text, text))
+        fail_msg("expected '%s', got '%s'", text, problem.text);
+    close(file.fd);
+}
+
+TEST(impossible_samples_are_damage)
+{
+    assert_refused(SCRATCH_OF(0, RUN(1), SAMPLE("tick", UINT("workers", 1025))),
+                   "damaged: an impossible \"workers\" in the sample at offset 30");
+    assert_refused(SCRATCH_OF(0, RUN(1), SAMPLE("tick", WORD("entries", "many"))), "\"entries\"");
+    assert_refused(SCRATCH_OF(0, RUN(1), SAMPLE("tick", UINT("elapsed_ns", UINT64_MAX))),
+                   "elapsed");
+    assert_refused(SCRATCH_OF(0, RUN(1), SAMPLE("counts", UINT("helpers", 17))), "\"helpers\"");
+    assert_refused(SCRATCH_OF(0, RUN(1), SAMPLE("helper", UINT("index", 16))), "\"index\"");
+    assert_refused(SCRATCH_OF(0, RUN(1), SAMPLE("worker", UINT("entries", 1))), "\"index\"");
+    assert_refused(SCRATCH_OF(0, RUN(1), SAMPLE("conditions", REAL("cpus", NAN))), "\"cpus\"");
+    assert_refused(
+        SCRATCH_OF(0, RUN(1), SAMPLE("operator", UINT("index", 0), WORD("histogram", "5 6"))),
+        "\"histogram\"");
+    assert_refused(SCRATCH_OF(0, RUN(1), SAMPLE("tick", UINT("elapsed_ns", 2)),
+                              SAMPLE("tick", UINT("elapsed_ns", 1))),
+                   "back in time at offset");
+    assert_refused(SCRATCH_OF(1, RUN(2)), "later walktop, in format 2");
+    assert_refused(scratch_create(), "empty");
+    assert_refused((struct scratch){-1, "/"}, "Is a directory");
+    assert_refused((struct scratch){-1, "/no/such/file"}, "No such file");
+}
+
+TEST(what_a_later_release_adds_is_skipped_and_odd_values_are_tamed)
+{
+    struct scratch file =
+        SCRATCH_OF(1, RUN(1), SAMPLE("weather", UINT("rain", 1)),
+                   SAMPLE("worker_point", UINT("index", 0), REAL("low", -INFINITY)),
+                   SAMPLE("steering", WORD("text", "\x1b[2J"), WORD("pilot", "oracle"),
+                          UINT("worker_points", 1)),
+                   SAMPLE("tick", UINT("queued", 3), UINT("novel", 1), UINT("caveats", 1 << 20 | 1),
+                          UINT("elapsed_ns", 9)));
+    struct replay *replay = open_replay(file.path, false);
+    const struct run *run = replay_seek(replay, REPLAY_END);
+    assert_true(run->now.frame.queued == 3 && run->now.frame.elapsed_ns == 9);
+    assert_int_equal(run->now.caveats, 1);
+    assert_int_equal(run->steering.pilot, PILOT_MANUAL);
+    assert_string_equal(run->steering.tuning.text, "?[2J");
+    assert_true(isnan(run->steering.tuning.curve[0].entries_per_s.low));
+    replay_close(replay);
+    close(file.fd);
+}
+
+TEST(old_ticks_are_thinned_but_not_those_around_a_change)
+{
+    struct reel reel = {0};
+    const uint64_t count = 2 * MAX_REEL_TICKS, change = 12345;
+    for (uint64_t i = 1; i <= count; i++) {
+        struct tick tick = {
+            .frame = {.elapsed_ns = i * NS_PER_MS, .setting = {i < change ? 1 : 2, 4}}};
+        assert_int_equal(reel_add_tick(&reel, &tick), 0);
+    }
+    assert_between(reel.tick_count, MAX_REEL_TICKS / 4.0, MAX_REEL_TICKS);
+    const struct reel_tick *changed = &reel.ticks[reel_ticks_through(&reel, change) - 1];
+    assert_true(changed->serial == change && changed[-1].serial == change - 1);
+    assert_int_equal(reel.ticks[reel.tick_count - 1].serial, count);
+    for (size_t i = 1; i < reel.tick_count; i++)
+        assert_between(reel.ticks[i].serial - reel.ticks[i - 1].serial, 1, 32);
+    reel_clear(&reel);
+}
+
+TEST(stills_are_thinned_evenly_and_stop_at_their_budget)
+{
+    struct reel reel = {0};
+    struct scene *scene = calloc(1, sizeof *scene), *back = calloc(1, sizeof *back);
+    scene->snapshot.worker_count = MAX_WORKERS;
+    uint64_t random = 1;
+    for (size_t i = 0; i < sizeof scene->snapshot.workers; i++)
+        ((uint8_t *)scene->snapshot.workers)[i] = (uint8_t)random_next(&random);
+    for (unsigned i = 0; i < 130; i++) {
+        scene->steering.decisions_made = i + 1;
+        assert_int_equal(reel_add_tick(&reel, &(struct tick){0}), 0);
+        assert_int_equal(reel_offer_scene(&reel, scene, i < 120 ? UINT64_MAX : 0), 0);
+    }
+    assert_int_equal(reel.still_count, 60);
+    reel_unpack(&reel, &reel.stills[59], back);
+    assert_int_equal(back->steering.decisions_made, 119);
+    assert_memory_equal(back->snapshot.workers, scene->snapshot.workers,
+                        sizeof back->snapshot.workers);
+    reel_clear(&reel);
+    free(scene);
+    free(back);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_end_is_the_live_run_in_every_version_and_compression),
+        cmocka_unit_test(a_moment_is_the_same_however_it_is_reached),
+        cmocka_unit_test(a_growing_file_is_followed_from_empty_to_its_end),
+        cmocka_unit_test(a_recording_cut_anywhere_opens_and_says_so),
+        cmocka_unit_test(impossible_samples_are_damage),
+        cmocka_unit_test(what_a_later_release_adds_is_skipped_and_odd_values_are_tamed),
+        cmocka_unit_test(old_ticks_are_thinned_but_not_those_around_a_change),
+        cmocka_unit_test(stills_are_thinned_evenly_and_stop_at_their_budget),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
