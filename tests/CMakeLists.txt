@@ -54,3 +54,12 @@ foreach(source IN LISTS benchmarks)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
 endforeach()
+
+# fuzz/run builds with clang and this sanitizer. Other builds only check that the harness compiles.
+if(WALKTOP_SANITIZE MATCHES fuzzer-no-link)
+  add_executable(trace_fuzz fuzz/trace_fuzz.c)
+  target_link_options(trace_fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(trace_fuzz OBJECT fuzz/trace_fuzz.c)
+endif()
+target_link_libraries(trace_fuzz PRIVATE walktop_ui)

@@ -320,7 +320,11 @@ char *report_of(const struct run *run)
 void assert_same_report(const struct run *a, const struct run *b)
 {
     char *of_a = report_of(a), *of_b = report_of(b);
-    assert_string_equal(of_a, of_b);
+    size_t at = 0;
+    while (of_a[at] && of_a[at] == of_b[at])
+        at++;
+    if (of_a[at] != of_b[at])
+        fail_msg("one report has\n%.200s\nand the other\n%.200s", of_a + minus(at, 100), of_b + minus(at, 100));
     free(of_a);
     free(of_b);
 }
