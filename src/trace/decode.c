@@ -16,12 +16,12 @@ static uint64_t stop(struct cursor *cursor, enum flaw flaw, const uint8_t *where
     return 0;
 }
 
-static inline uint8_t get_byte(struct cursor *cursor)
+static uint8_t get_byte(struct cursor *cursor)
 {
     return cursor->at < cursor->end ? *cursor->at++ : (uint8_t)stop(cursor, FLAW_CUT, cursor->at);
 }
 
-static inline uint64_t get_uint(struct cursor *cursor)
+static uint64_t get_uint(struct cursor *cursor)
 {
     const uint8_t *at = cursor->at;
     uint64_t value = 0;
@@ -129,7 +129,7 @@ static void get_allocations(struct cursor *cursor, struct walktop_trace_allocati
     allocations->free_count = get_uint(cursor);
 }
 
-static inline uint64_t get_time(struct cursor *cursor, const struct decoder *decoder)
+static uint64_t get_time(struct cursor *cursor, const struct decoder *decoder)
 {
     if (decoder->version == 0)
         return get_uint(cursor);
@@ -227,7 +227,9 @@ static void get_fields(struct cursor *cursor, struct decoder *decoder)
     }
 }
 
-struct decoded decode_row(struct decoder *decoder, const uint8_t *bytes, size_t size)
+/* Flattened, so that the cursor stays in registers. */
+__attribute__((flatten)) struct decoded decode_row(struct decoder *decoder, const uint8_t *bytes,
+                                                   size_t size)
 {
     struct cursor cursor = {bytes, bytes + min_u64(size, WALKTOP_TRACE_MAX_ROW_BYTES), FLAW_NONE};
     struct walktop_trace_row *row = &decoder->row;

@@ -39,6 +39,7 @@ struct recorder {
     /* For the poller alone. */
     bool fed;
     struct tick last_tick;
+    enum pilot last_pilot;
     uint64_t next_scene_ns;
 
     pthread_mutex_t lock;
@@ -208,21 +209,31 @@ static void offer(struct recorder *recorder, const struct run *run, bool with_sc
         batch->has_scene = true;
         batch->scene_tick = batch->tick_count - 1;
     }
+    if (run->now.ending != ENDING_NONE) {
+        recorder->finishing = true;
+        pthread_cond_broadcast(&recorder->changed);
+    }
     pthread_mutex_unlock(&recorder->lock);
+}
+
+static bool is_open(const struct recorder *recorder)
+{
+    return !recorder->error && recorder->last_tick.ending == ENDING_NONE;
 }
 
 void recorder_feed(struct recorder *recorder, const struct run *run)
 {
     struct tick tick = tick_of(&run->now), *last = &recorder->last_tick;
-    if (recorder->error || (recorder->fed && fields_equal(tick_table, &tick, last)))
+    if (!is_open(recorder) || (recorder->fed && fields_equal(tick_table, &tick, last)))
         return;
     uint64_t now_ns = tick.frame.elapsed_ns;
     bool with_scene = now_ns >= recorder->next_scene_ns || tick.paused != last->paused ||
-                      tick.ending != last->ending;
+                      tick.ending != ENDING_NONE || run->steering.pilot != recorder->last_pilot;
     /* Early scenes come sooner, so that a short run has some. */
     if (with_scene)
         recorder->next_scene_ns = now_ns + min_u64(now_ns, SCENE_GAP_NS);
     recorder->fed = true;
+    recorder->last_pilot = run->steering.pilot;
     *last = tick;
     offer(recorder, run, with_scene);
 }
@@ -242,7 +253,7 @@ int recorder_error(const struct recorder *recorder)
 
 int recorder_finish(struct recorder *recorder, const struct run *run, int timeout_ms)
 {
-    if (run)
+    if (run && is_open(recorder))
         offer(recorder, run, true);
     pthread_t thread = recorder->thread;
     pthread_mutex_lock(&recorder->lock);

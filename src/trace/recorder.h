@@ -13,7 +13,8 @@ struct recorder;
 int recorder_start(struct recorder **result, struct walktop_profiler *profiler, int fd,
                    const char *name, unsigned version);
 
-/* Call it after every run_feed. Copies what it needs, and never waits for the disk or a worker. */
+/* Call it after every run_feed. Copies what it needs, and never waits for the disk or a worker.
+ * A run that has ended is the last: the thread goes on to close the file. */
 void recorder_feed(struct recorder *recorder, const struct run *run);
 
 /* The CAVEAT_TRACE_* bits, to be added to each snapshot. */
@@ -21,9 +22,10 @@ unsigned recorder_caveats(const struct recorder *recorder);
 /* 0, or the negative errno that stopped the recording. */
 int recorder_error(const struct recorder *recorder);
 
-/* Writes `run` as the final state, syncs and closes the file, and frees the recorder. Waits for at
- * most `timeout_ms` unless that is negative, and then leaves the rest to the thread. `run` may be
- * NULL if the run never began. Returns 0, -ETIMEDOUT, or the error that stopped the recording. */
+/* Writes `run` unless its end has been fed, syncs and closes the file, and frees the recorder.
+ * Waits for at most `timeout_ms` unless that is negative, and then leaves the rest to the thread.
+ * `run` may be NULL if the run never began. Returns 0, -ETIMEDOUT, or the error that stopped the
+ * recording. */
 int recorder_finish(struct recorder *recorder, const struct run *run, int timeout_ms);
 
 #endif

@@ -210,13 +210,14 @@ static void feed_until(struct replay *replay, size_t end)
         show_nothing(replay);
     for (; next < end; next++) {
         const struct reel_tick *tick = &reel->ticks[next];
-        if (next >= first_with_scene)
+        if (next >= first_with_scene) {
             show_scene_of(replay, tick->serial);
+            replay->run->steering = replay->shown.steering; /* the verdict mentions it */
+        }
         tick_apply(&tick->tick, &replay->shown.snapshot);
         run_feed(replay->run, &replay->shown.snapshot);
         replay->fed_serial = tick->serial;
     }
-    replay->run->steering = replay->shown.steering;
 }
 
 static bool start_over(struct replay *replay)

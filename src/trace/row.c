@@ -1,7 +1,5 @@
 #include "trace/row.h"
 
-#include <unistr.h>
-
 const char *walktop_trace_kind_name(enum walktop_trace_kind kind)
 {
     static const char *const names[ROW_KIND_COUNT] = {
@@ -16,11 +14,6 @@ bool kind_in_version(enum walktop_trace_kind kind, unsigned version)
     if (kind == WALKTOP_TRACE_ALLOCATION || kind == WALKTOP_TRACE_ALLOCATION_COUNTERS)
         return version == 0;
     return kind == WALKTOP_TRACE_TIMESTAMP_BASE ? version == 1 : (unsigned)kind < ROW_KIND_COUNT;
-}
-
-bool row_text_is_utf8(struct walktop_trace_text text)
-{
-    return text.length == 0 || !u8_check((const uint8_t *)text.bytes, text.length);
 }
 
 struct walktop_trace_text row_text_clip(struct walktop_trace_text text, size_t length)

@@ -3,6 +3,7 @@
 #define TRACE_ROW_H
 
 #include <string.h>
+#include <unistr.h>
 
 #include <walktop/trace.h>
 
@@ -26,7 +27,21 @@ static inline bool row_text_is(struct walktop_trace_text text, const char *expec
     return text.length == strlen(expected) && memcmp(text.bytes, expected, text.length) == 0;
 }
 
-bool row_text_is_utf8(struct walktop_trace_text text);
+/* Most text is a short ASCII key, for which the library call costs more than the rest of a row. */
+static inline bool row_text_is_utf8(struct walktop_trace_text text)
+{
+    uint64_t bits = 0, word;
+    size_t at = 0;
+    for (; at + sizeof word <= text.length; at += sizeof word) {
+        memcpy(&word, text.bytes + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < text.length; at++)
+        bits |= (uint8_t)text.bytes[at];
+    return !(bits & UINT64_C(0x8080808080808080)) ||
+           !u8_check((const uint8_t *)text.bytes, text.length);
+}
+
 /* Its longest start of whole characters within `length` bytes. */
 struct walktop_trace_text row_text_clip(struct walktop_trace_text text, size_t length);
 /* Copies as much as fits into `size` bytes, with a terminator. */

@@ -324,7 +324,8 @@ void assert_same_report(const struct run *a, const struct run *b)
     while (of_a[at] && of_a[at] == of_b[at])
         at++;
     if (of_a[at] != of_b[at])
-        fail_msg("one report has\n%.200s\nand the other\n%.200s", of_a + minus(at, 100), of_b + minus(at, 100));
+        fail_msg("one report has\n%.200s\nand the other\n%.200s", of_a + minus(at, 100),
+                 of_b + minus(at, 100));
     free(of_a);
     free(of_b);
 }
