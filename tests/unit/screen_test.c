@@ -108,7 +108,8 @@ TEST(what_a_trace_does_not_hold_is_not_available)
     draw(&fixture, VIEW_OVERVIEW, 120, 40);
     assert_shows(fixture.grid, "N/A entries/s");
     assert_shows(fixture.grid, "starved N/A");
-    assert_shows(fixture.grid, "storage_metadata     N/A");
+    assert_shows(fixture.grid, "N/A: CPU time and park reasons");
+    assert_shows(fixture.grid, " scan\n");
     assert_hides(fixture.grid, "first pass");
     assert_shows(draw(&fixture, VIEW_PROFILE, 120, 40), "3.00 MiB");
     assert_shows(draw(&fixture, VIEW_PATHS, 120, 40), "not a directory walk");

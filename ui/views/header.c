@@ -21,13 +21,13 @@ static struct item status(const struct scene *scene)
     if (playback->active ? playback->paused && now->ending == ENDING_NONE : now->paused) {
         item.value = figure_of(" paused ");
         item.look |= CELL_REVERSE;
-    } else if (now->ending != ENDING_NONE) {
+    } else if (scene_is_over(scene)) {
         bool finished = now->ending == ENDING_FINISHED && run_is_complete(scene->run);
         item.value = figure_of("%s", finished ? "finished" : "stopped");
     } else if (playback->following) {
         item.value = figure_of("following");
-    } else if (item.before) {
-        item.value = playback->active ? figure_of("%g×", playback->speed) : figure_of("ended");
+    } else if (playback->active) {
+        item.value = figure_of("%g×", playback->speed);
     } else {
         item.value = figure_of("%s", now->looping ? "looping" : "running");
     }
@@ -59,15 +59,16 @@ static struct figure pass_name(const struct frame *frame, bool ended, bool brief
 {
     if (!frame->repeat)
         return figure_of("first pass");
-    if (frame->passes == 0 || brief)
+    if (frame->passes <= ended || brief)
         return figure_of("%s", brief ? "repeat pass" : "repeat, probably cached");
-    return figure_of("pass %" PRIu64 ": repeat, cached?", frame->passes + !ended);
+    return figure_of("repeat %" PRIu64 ", probably cached", frame->passes - ended);
 }
 
 static void draw_roots(struct pen *pen, const struct conditions *conditions)
 {
     if (conditions->root_count == 0) {
-        pen_name(pen, CELL_BOLD, conditions->title[0] ? conditions->title : conditions->command);
+        const char *name = conditions->title[0] ? conditions->title : conditions->command;
+        pen_name(pen, CELL_BOLD, name[0] ? name : "a trace");
         return;
     }
     const struct root *root = &conditions->roots[0];
@@ -101,7 +102,7 @@ static void draw_title(struct pen pen, const struct scene *scene)
                                          .value = pass_name(
                                              &now->frame, now->ending == ENDING_FINISHED, brief)});
     uint64_t elapsed_ns = now->frame.elapsed_ns;
-    bool short_run = now->ending != ENDING_NONE && elapsed_ns < 60 * NS_PER_S;
+    bool short_run = scene_is_over(scene) && elapsed_ns < 60 * NS_PER_S;
     items_add(&middle, (struct item){.value = short_run ? format_duration((double)elapsed_ns)
                                                         : format_clock(elapsed_ns)});
 
@@ -127,7 +128,7 @@ static void add_tree_totals(struct items *items, const struct scene *scene)
     items_add(items, (struct item){7, NULL, format_count((double)totals->dirs), "dirs", 0});
     if (scene_has(scene, MEASURED_SIZES))
         items_add(items, (struct item){4, NULL, format_bytes(totals->bytes), NULL, 0});
-    if (now->ending != ENDING_NONE && run_is_partial(scene->run))
+    if (scene_is_over(scene) && run_is_partial(scene->run))
         items_add(items, (struct item){.rank = 2, .value = {"(partial)"}, .look = INK_MUTED});
 }
 
@@ -156,7 +157,7 @@ static void draw_totals(struct pen pen, const struct scene *scene)
     if (totals->vanished)
         items_add(&items, (struct item){8, NULL, format_exact(totals->vanished), "vanished", 0});
     /* Last and padded, since its width changes with every frame. */
-    if (scene_has(scene, MEASURED_TREE) && run->now.ending == ENDING_NONE)
+    if (scene_has(scene, MEASURED_TREE) && !scene_is_over(scene))
         items_add(&items,
                   (struct item){5, "queue",
                                 figure_of("%-6s", format_count((double)run->now.frame.queued).text),
@@ -167,12 +168,21 @@ static void draw_totals(struct pen pen, const struct scene *scene)
 }
 
 /* It keeps its rows when the sentence is short, so that what is below stays still. */
-static void draw_verdict(struct sheet *sheet, const struct verdict *verdict)
+static void draw_verdict(struct sheet *sheet, const struct scene *scene)
 {
+    const struct run *run = scene->run;
     int rows = sheet->area.width >= ONE_ROW_VERDICT_WIDTH ? 1 : 2, end = sheet->row + rows;
     struct pen pen = sheet_line(sheet);
-    draw_bound(&pen, verdict->bound);
-    sheet_wrap(sheet, pen, rows, INK_TEXT, verdict->text);
+    draw_bound(&pen, run->verdict.bound);
+    /* Its figures may then differ from those of the whole run below it. */
+    const char *scope = scene_is_over(scene) ? "of the last setting" : "of the last 2 s";
+    bool narrower =
+        scene->screen->window == WINDOW_WHOLE && (run->stretch_count > 1 || !scene_is_over(scene));
+    if (narrower && text_width(run->verdict.text) + GUTTER + text_width(scope) <= pen_room(&pen)) {
+        struct pen corner = pen_take_last(&pen, text_width(scope));
+        pen_text(&corner, INK_MUTED, scope);
+    }
+    sheet_wrap(sheet, pen, rows, INK_TEXT, run->verdict.text);
     sheet->row = end;
 }
 
@@ -193,7 +203,7 @@ void draw_header(struct sheet *sheet, const struct scene *scene)
     draw_title(sheet_line(sheet), scene);
     draw_totals(sheet_line(sheet), scene);
     sheet->row += roomy;
-    draw_verdict(sheet, &scene->run->verdict);
+    draw_verdict(sheet, scene);
 
     struct sheet notices = *sheet;
     notices.area.height = sheet->row + (roomy ? 5 : sheet->area.height >= 22 ? 3 : 1);

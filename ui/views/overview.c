@@ -44,6 +44,10 @@ static void draw_uses(struct sheet *sheet, const struct scene *scene)
 {
     const struct walktop_breakdown *time = &scene->period.sum;
     sheet_heading(sheet, "Where the time went", window_name(scene));
+    if (!scene_has(scene, MEASURED_PARKS)) {
+        sheet_paragraph(sheet, INK_MUTED, NO_PARKS_TEXT);
+        return;
+    }
     int rows = sheet_room(sheet);
     for (int place = 0; place < USE_COUNT; place++) {
         if (!is_among_largest(time, place, rows))
@@ -59,6 +63,23 @@ static void draw_uses(struct sheet *sheet, const struct scene *scene)
     }
 }
 
+/* Of another program, they stand in for the paths. */
+static void draw_operator_times(struct sheet *sheet, const struct snapshot *now)
+{
+    uint64_t most_ns = 0;
+    for (unsigned i = 0; i < now->operator_count; i++)
+        most_ns = max_u64(most_ns, now->operators[i].profile.real_ns);
+    sheet_heading(sheet, "Operators", "real time since the start");
+    for (unsigned i = 0; i < now->operator_count; i++) {
+        uint64_t real_ns = now->operators[i].profile.real_ns;
+        struct pen pen = sheet_line(sheet);
+        draw_meter(&pen, sheet->area.width / 6, INK_WORK, ratio(real_ns, most_ns));
+        pen_right(&pen, 9, INK_TEXT, format_duration((double)real_ns).text);
+        pen_skip(&pen, 2);
+        pen_name(&pen, INK_TEXT, now->operators[i].name);
+    }
+}
+
 /* Each list takes what it needs of what those above have left. */
 static void draw_lists(struct sheet *sheet, const struct scene *scene)
 {
@@ -66,10 +87,12 @@ static void draw_lists(struct sheet *sheet, const struct scene *scene)
     const struct paths *paths = &run->now.paths;
     bool decisions = run->steering.decision_count > 0;
     int room = sheet_room(sheet);
-    if (run->trial_count > 0 || scene_has(scene, MEASURED_TREE)) {
+    if (scene_has(scene, MEASURED_ENTRIES)) {
         draw_settings_tried(sheet, scene, decisions && room >= 14 ? room / 2 + 1 : room);
         sheet->row++;
     }
+    if (!scene_has(scene, MEASURED_TREE) && run->now.operator_count > 0)
+        draw_operator_times(sheet, &run->now);
     room = sheet_room(sheet);
     if (decisions && room >= LEAST_LIST_ROWS) {
         draw_decisions(sheet, &run->steering, room >= 16 ? room / 2 : room);
@@ -112,7 +135,11 @@ int draw_overview(struct sheet *sheet, const struct scene *scene)
     }
     draw_worker_panel(&(struct sheet){.grid = grid, .area = layout.workers}, scene);
     draw_state_chart(&(struct sheet){.grid = grid, .area = layout.state_chart}, scene);
-    draw_uses(&(struct sheet){.grid = grid, .area = layout.uses}, scene);
+    struct sheet uses = {.grid = grid, .area = layout.uses};
+    draw_uses(&uses, scene);
+    int unused = max_int(sheet_room(&uses) - 1, 0);
+    layout.lists.y -= unused;
+    layout.lists.height += unused;
     draw_lists(&(struct sheet){.grid = grid, .area = layout.lists}, scene);
     return 0;
 }

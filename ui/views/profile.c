@@ -35,6 +35,10 @@ static void draw_use(struct pen pen, const struct scene *scene, const struct use
 static void draw_all_uses(struct sheet *sheet, const struct scene *scene, bool folded)
 {
     sheet_heading(sheet, "On a CPU, or parked and why", window_name(scene));
+    if (!scene_has(scene, MEASURED_PARKS)) {
+        sheet_paragraph(sheet, INK_MUTED, NO_PARKS_TEXT);
+        return;
+    }
     struct sheet left = *sheet, right = *sheet;
     if (folded)
         sheet_split(sheet, (sheet->area.width - GUTTER + 1) / 2, &left, &right);

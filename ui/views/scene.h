@@ -19,6 +19,13 @@ static inline bool scene_has(const struct scene *scene, enum measured what)
     return measured(&scene->run->conditions, what);
 }
 
+/* A trace that was cut short has no ending, but a report of it has nothing more to come. */
+static inline bool scene_is_over(const struct scene *scene)
+{
+    return scene->run->now.ending != ENDING_NONE ||
+           (scene->run->trace.present && !scene->screen->playback.active);
+}
+
 static inline const char *window_name(const struct scene *scene)
 {
     return scene->screen->window == WINDOW_WHOLE ? "since the start" : "last 2 s";

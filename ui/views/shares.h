@@ -37,6 +37,8 @@ enum {
     USE_NAME_WIDTH = sizeof "merge_backpressure"
 };
 
+#define NO_PARKS_TEXT "N/A: CPU time and park reasons were not measured."
+
 /* Those that a walk usually sees come first, up to USE_COUNT. */
 const struct use *use_at(int place);
 uint64_t use_ns(const struct walktop_breakdown *time, unsigned index);

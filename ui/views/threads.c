@@ -112,13 +112,14 @@ static void draw_as_rows(struct sheet *sheet, const struct scene *scene, unsigne
 static void draw_as_columns(struct sheet *sheet, const struct scene *scene, unsigned workers,
                             const struct worker_layout *layout)
 {
+    int gap = layout->pitch >= 14 ? 2 : 1;
     bool rates = layout->pitch >= 26 && scene_has(scene, MEASURED_ENTRIES);
     for (int y = 0; y < layout->rows; y++) {
         struct pen line = sheet_line(sheet);
         for (unsigned id = (unsigned)y; id < workers; id += (unsigned)layout->rows) {
             struct thread_row row = thread_row_at(scene, workers, id);
-            struct pen pen = pen_take(&line, layout->pitch - 1);
-            pen_skip(&line, 1);
+            struct pen pen = pen_take(&line, layout->pitch - gap);
+            pen_skip(&line, gap);
             draw_thread_label(&pen, layout->label_width + 1, &row);
             draw_state_bar(&pen, pen_room(&pen) - (rates ? RATE_WIDTH + 1 : 0),
                            &row.period.sum.attribution);
@@ -167,8 +168,8 @@ void draw_worker_panel(struct sheet *sheet, const struct scene *scene)
         layout_workers(sheet->area.width, max_int(sheet_room(sheet) - 1, 1), workers);
     struct figure remark = figure_of("%s", window_name(scene));
     if (layout.form == WORKERS_AS_CELLS)
-        remark = layout.per_cell == 1 ? figure_of("main state of each")
-                                      : figure_of("main state of each %u", layout.per_cell);
+        remark = layout.per_cell == 1 ? figure_of("one a cell, by main state")
+                                      : figure_of("%u a cell, by main state", layout.per_cell);
     sheet_heading(sheet, "Workers", remark.text);
     if (layout.form == WORKERS_AS_ROWS)
         draw_as_rows(sheet, scene, workers);

@@ -28,7 +28,7 @@ static void choose_span(struct timeline *timeline, const struct scene *scene)
 {
     double now_ns = (double)scene->run->now.frame.elapsed_ns, span_ns = 10.0 * NS_PER_S;
     bool whole = scene->screen->window == WINDOW_WHOLE;
-    if (scene->run->now.ending != ENDING_NONE && (whole || now_ns < 60.0 * NS_PER_S))
+    if (scene_is_over(scene) && (whole || now_ns < 60.0 * NS_PER_S))
         span_ns = fmax(now_ns, 1);
     else
         span_ns = fmin(span_ns * exp2(ceil(log2(fmax(now_ns / span_ns, 1)))),
@@ -135,6 +135,16 @@ static int column_of(const struct timeline *timeline, uint64_t at_ns)
     return (int)fmin(fmax(column, -1), timeline->width - 1);
 }
 
+/* Names the knobs that were turned, or if both do not fit, the workers. */
+static struct figure change_label(struct setting before, struct setting after, int room)
+{
+    if (before.workers == after.workers)
+        return figure_of("chunk %u", after.chunk);
+    struct figure both = figure_of("%u, chunk %u", after.workers, after.chunk);
+    bool turned = after.chunk > 0 && after.chunk != before.chunk;
+    return turned && text_width(both.text) <= room ? both : figure_of("%u", after.workers);
+}
+
 /* From the latest back, so that where changes crowd, the setting in force keeps its label. */
 static void draw_marks(struct pen pen, const struct timeline *timeline, const struct run *run)
 {
@@ -145,9 +155,10 @@ static void draw_marks(struct pen pen, const struct timeline *timeline, const st
         struct setting setting = run->stretches[i].setting;
         int column = column_of(timeline, run->stretches[i].start_ns);
         struct pen mark = {pen.grid, pen.x + max_int(column, 0), pen.y, free_end};
-        bool chunk_only = i > 0 && run->stretches[i - 1].setting.workers == setting.workers;
-        struct figure label = chunk_only && column >= 0 ? figure_of("chunk %u", setting.chunk)
-                                                        : figure_of("%u", setting.workers);
+        struct setting before = {0, DEFAULT_CHUNK};
+        if (i > 0 && column >= 0)
+            before = run->stretches[i - 1].setting;
+        struct figure label = change_label(before, setting, pen_room(&mark) - 1);
         if (pen_room(&mark) > 0 && setting.workers > 0) {
             free_end = mark.x;
             bool labelled = text_width(label.text) < pen_room(&mark);
@@ -194,8 +205,9 @@ void draw_state_chart(struct sheet *sheet, const struct scene *scene)
         most = fmax(most, total_workers(&timeline.columns[x]));
 
     /* Worker counts are usually doubled, so the scale is a power of two, or one and a half. */
-    double top = exp2(ceil(log2(fmax(round(most), 1))));
-    if (top >= 8 && round(most) <= 0.75 * top)
+    most = fmax(round(0.98 * most), 1); /* counters that are read one by one may overshoot */
+    double top = exp2(ceil(log2(most)));
+    if (top >= 8 && most <= 0.75 * top)
         top *= 0.75;
     bool clock_row = sheet->area.height >= CLOCK_ROW_HEIGHT;
     struct chart chart = chart_begin(sheet, sheet_room(sheet) - 1 - clock_row, top, format_count);

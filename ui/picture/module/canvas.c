@@ -2,9 +2,10 @@
 
 enum {
     WIDTH = CANVAS_CELL_WIDTH,
-    HEIGHT = CANVAS_CELL_HEIGHT,
-    SLIM_GAP = 1
+    HEIGHT = CANVAS_CELL_HEIGHT
 };
+
+#define SLIM_GAP 1.5
 
 const struct tile *canvas_tile(enum texture texture)
 {
