@@ -1,17 +1,12 @@
 #include "cli/outputs.h"
 
 #include <errno.h>
-#include <langinfo.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "app/complain.h"
+#include "app/source.h"
 #include "cli/formats.h"
-
-enum {
-    EXIT_TROUBLE = 2
-};
 
 static bool load(struct saved_report *report, const char *name)
 {
@@ -24,9 +19,8 @@ static bool load(struct saved_report *report, const char *name)
 
 static bool print(const struct comparison *comparison, const struct options *options)
 {
-    bool ascii = options->ascii || strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
     int error = format_write(options->json ? FORMAT_JSON : FORMAT_TEXT,
-                             (struct subject){.comparison = comparison}, ascii, stdout);
+                             (struct subject){.comparison = comparison}, options->ascii, stdout);
     if (error)
         complain("standard output: %s", strerror(-error));
     return !error;
@@ -50,13 +44,10 @@ static bool compare(struct comparison *comparison, const struct options *options
 
 int compare_main(const struct options *options)
 {
-    /* One output that fails must not end the process before the others are written. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     struct comparison *comparison = calloc(1, sizeof *comparison);
     if (!comparison)
         complain("%s", strerror(ENOMEM));
     bool good = comparison && compare(comparison, options);
     free(comparison);
-    return good ? EXIT_SUCCESS : EXIT_TROUBLE;
+    return good ? STATUS_OK : STATUS_TROUBLE;
 }
