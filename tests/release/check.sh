@@ -36,7 +36,8 @@ in_root() {
 }
 
 test_a_clone_builds_with_gcc_and_runs() {
-    CC=gcc build_clone
+    # Ubuntu's gcc fortifies by default, which brings warnings of its own.
+    CC=gcc CFLAGS="-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3" build_clone -DWALKTOP_TESTS=ON
     build/walktop --json clone >run.json
     holds run.json --argjson entries "$(find clone | wc -l)" '.totals.entries == $entries'
 }

@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# --compare. The fixture is a report of schema 1, which every later release must still open.
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
+
+fixture=$WALKTOP_SOURCE/tests/fixtures/report-schema-1.json
+
+# Compares standard input with the fixture.
+compare_input() {
+    cat >a.json
+    walktop --compare a.json "$fixture" --json
+}
+
+test_it_shows_the_change_in_every_format() {
+    jq '.elapsed_ns /= 4 | .host.name = "<b>|\u001b"' "$fixture" >b.json
+    walktop --compare "$fixture" b.json --title "four times" \
+        --report c.json --report c.md --report c.txt >out
+    holds c.json '(.entries_per_s.ratio - 4 | fabs) < 1e-5 and .time_shares.cpu.difference == 0
+        and .time_shares.storage_metadata.before > 0.9 and (.warnings | length) == 1'
+    cmp out c.txt
+    local file
+    for file in c.json c.md c.txt; do
+        contains $file 4.00x
+        contains $file "four times"
+        contains $file "Other host"
+        lacks $file $'\e'
+    done
+    lacks c.md "<b>"
+    LC_ALL=C walktop --compare "$fixture" b.json >out
+    equal "$(LC_ALL=C tr -d ' -~\n' <out)" ""
+}
+
+test_it_draws_pictures_or_names_the_build_option() {
+    if grep -q '^WALKTOP_PICTURES:BOOL=OFF' "$WALKTOP_BUILD/CMakeCache.txt"; then
+        refused WALKTOP_PICTURES --compare "$fixture" "$fixture" --report c.png
+        return
+    fi
+    walktop --compare "$fixture" "$fixture" --report c.png --report c.svg >/dev/null
+    equal "$(head -c 4 c.png | tail -c 3)" PNG
+    xmllint --noout c.svg
+}
+
+test_it_reads_what_walktop_writes_today() {
+    mkdir tree
+    walktop --json tree >a.json
+    walktop --stream --op list --loop --duration 0.1 --interval 10 tree >b.jsonl
+    walktop --compare a.json b.jsonl --json >c.json
+    holds c.json 'any(.warnings[]; . == "Other workload: stat before, list after.")'
+    diff <(jq .entries_per_s c.json) \
+        <(walktop --compare a.json <(tail -n 1 b.jsonl) --json | jq .entries_per_s)
+    head -n -1 b.jsonl >cut.jsonl
+    refused "cut.jsonl: it has no schema field: of --stream" --compare a.json cut.jsonl
+    refused "c.json: a comparison" --compare a.json c.json
+}
+
+test_reformatted_reports_give_the_same_result() {
+    compare_input <"$fixture" >expected
+    holds expected '.warnings == [] and .entries_per_s.ratio == 1'
+    jq -cS . "$fixture" | compare_input | diff expected -
+    jq --tab '.added_later = [1] | .park_ns.added_later = 0' "$fixture" | compare_input | diff expected -
+    { printf '\xef\xbb\xbf' && sed 's/$/\r/' "$fixture"; } | compare_input | diff expected -
+    { printf '\xff\xfe' && sed 's/$/\r/' "$fixture" | iconv -f UTF-8 -t UTF-16LE; } |
+        compare_input | diff expected -
+    { printf '\xfe\xff' && iconv -f UTF-8 -t UTF-16BE "$fixture"; } | compare_input | diff expected -
+    sed -E 's/: ([0-9]+)([0-9]{3})(,?)$/: \1.\2e3\3/; s/: ([0-9]+)(,?)$/: \1.0\2/' "$fixture" |
+        compare_input | diff expected -
+}
+
+# Standard input is refused as a report, with the file's name and this cause.
+refused_input() {
+    cat >bad.json
+    refused "bad.json: $1" --compare "$fixture" bad.json --report c.md
+    [[ ! -e c.md ]]
+}
+
+test_anything_else_gets_the_file_and_the_cause() {
+    refused "none.json: No such file" --compare none.json "$fixture"
+    refused ".: Is a directory" --compare . "$fixture"
+    refused "/dev/zero: larger than 16 MiB" --compare /dev/zero "$fixture"
+    refused_input "the file is empty" </dev/null
+    echo "# walktop" | refused_input "not JSON, at line 1, column 1"
+    head -n 20 "$fixture" | refused_input "not JSON, at line 20"
+    cat "$fixture" "$fixture" | refused_input "not JSON"
+    gzip <"$fixture" | refused_input "not JSON: it is not text"
+    printf '[%.0s' {1..5000} | refused_input "not JSON"
+    echo '[1]' | refused_input "not a walktop report"
+    jq '.schema = 2' "$fixture" | refused_input "a report of schema 2"
+    jq 'del(.park_ns.peers)' "$fixture" | refused_input "the field park_ns.peers is missing"
+    jq '.elapsed_ns = null' "$fixture" | refused_input "the field elapsed_ns is null"
+    jq '.elapsed_ns = "5"' "$fixture" | refused_input "the field elapsed_ns is not a number"
+    jq '.cpu_ns = -1' "$fixture" | refused_input "the field cpu_ns is -1, which is out of range"
+    jq '.complete = 1' "$fixture" | refused_input "the field complete is neither"
+    jq '.title = 1' "$fixture" | refused_input "the field title is not a string"
+    jq '.roots = "/"' "$fixture" | refused_input "the field roots is not a list"
+    jq '.roots = ["/"]' "$fixture" | refused_input "the field roots[0].path is missing"
+    jq '.attribution.wall_ns = 1' "$fixture" | refused_input "the slices of attribution"
+}
+
+test_a_failed_output_does_not_lose_the_others() {
+    exits 2 walktop --compare "$fixture" "$fixture" --report c.json >/dev/full 2>err
+    equal "$(<err)" "walktop: standard output: No space left on device"
+    holds c.json '.entries_per_s.ratio == 1'
+}
+
+run_tests "$@"
