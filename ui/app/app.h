@@ -4,8 +4,7 @@
 
 #include "cli/outputs.h"
 
-/* `options->batch` says whether there is no screen, for whatever reason. Returns the exit status.
- */
+/* `options->batch` says whether there is no screen, for any reason. Returns the exit status. */
 int app_run(const struct options *options, struct outputs *outputs, const char *command);
 
 #endif

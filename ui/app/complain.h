@@ -1,9 +1,14 @@
 #ifndef APP_COMPLAIN_H
 #define APP_COMPLAIN_H
 
+#include <stdbool.h>
+
 #include "base/common.h"
 
 /* Prints "walktop: " and one line on standard error. Names in it may hold any bytes. */
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+void complain_unreadable(const char *path, int positive_errno);
+/* Takes 0 or a negative errno, and complains of the latter. Returns whether all was well. */
+bool check_written(const char *name, int error);
 
 #endif

@@ -12,17 +12,17 @@
 
 #include "app/complain.h"
 #include "app/job.h"
+#include "app/navigation.h"
 #include "app/terminal.h"
 #include "app/timer.h"
 #include "cli/outputs.h"
 #include "picture/picture.h"
 
 #define MESSAGE_NS (5 * NS_PER_S)
+#define FOREGROUND_WAIT_NS (200 * NS_PER_MS)
 
 enum {
-    KEY_REPAINT = 'L' - '@',
-    MOST_TYPED_DIGITS = 4,
-    FAR_ROWS = INT_MAX / 4 /* the views bring a scroll back within what they have */
+    KEY_REPAINT = 'L' - '@'
 };
 
 struct screenshot {
@@ -39,14 +39,16 @@ struct display {
     void *context;
     struct terminal *terminal;
     struct source *source;
-    bool away, was_ended;
+    bool away;  /* the terminal has been given back */
+    bool stale; /* it has to be taken, measured and painted afresh */
+    bool was_ended;
 
     struct screen screen;
     enum action asking;
     struct screenshot screenshot;
     ev_io keys;
     ev_prepare frame;
-    ev_timer message_expiry;
+    ev_timer message_expiry, foreground_wait;
 };
 
 static struct grid *draw(struct display *display)
@@ -64,13 +66,34 @@ static struct grid *draw(struct display *display)
     return grid;
 }
 
+static void on_foreground_wait(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    display_refresh(timer->data);
+}
+
+/* A job in the background walks on unseen. `fg` sends it no signal, so it has to keep asking. */
+static bool take_terminal(struct display *display)
+{
+    if (terminal_is_anothers(STDIN_FILENO)) {
+        timer_arm(display->loop, &display->foreground_wait, FOREGROUND_WAIT_NS);
+        return false;
+    }
+    display->stale = false;
+    ev_io_start(display->loop, &display->keys);
+    if (!terminal_reset(display->terminal))
+        display_say(display, false,
+                    "Size 0x0 is too small, so a usual one is assumed. See stty rows and cols.");
+    return true;
+}
+
 static void on_frame(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     (void)events;
     struct display *display = watcher->data;
-    ev_prepare_stop(loop, watcher);
-    if (!display->away && display->source && draw(display))
+    if (!display->away && (!display->stale || take_terminal(display)) && draw(display))
         terminal_paint(display->terminal);
+    ev_prepare_stop(loop, watcher);
 }
 
 void display_refresh(struct display *display)
@@ -78,9 +101,10 @@ void display_refresh(struct display *display)
     ev_prepare_start(display->loop, &display->frame);
 }
 
-/* An error stays until the next key. */
 void display_say(struct display *display, bool is_error, const char *format, ...)
 {
+    if (!is_error && display->screen.message_is_error && *display->screen.message)
+        return;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(display->screen.message, sizeof display->screen.message, format, arguments);
@@ -129,13 +153,10 @@ static void take_screenshot(struct display *display)
     }
     const struct grid *shown = draw(display);
     shot->grid = shown ? screen_shot(shown, display->source->run, &display->screen) : NULL;
-    int error = shot->grid ? job_start(&shot->job, display->loop, save_screenshot,
-                                       on_screenshot_saved, display)
-                           : -ENOMEM;
-    if (error) {
-        grid_destroy(shot->grid);
-        display_say(display, true, "Cannot save a screenshot: %s", strerror(-error));
-    }
+    if (shot->grid)
+        job_start(&shot->job, display->loop, save_screenshot, on_screenshot_saved, display);
+    else
+        display_say(display, true, "Cannot save a screenshot: %s", strerror(ENOMEM));
 }
 
 static void pass_on(struct display *display, enum action action, unsigned typed)
@@ -185,57 +206,6 @@ static bool type(struct display *display, int key)
     return true;
 }
 
-static void choose_view(struct screen *screen, int view)
-{
-    screen->view = (enum view)((view + VIEW_COUNT) % VIEW_COUNT);
-    screen->help = false;
-    screen->scroll = 0;
-}
-
-static void scroll_by(struct screen *screen, int rows)
-{
-    screen->scroll = (int)clamp_u64(
-        screen->scroll + rows > 0 ? (uint64_t)(screen->scroll + rows) : 0, 0, FAR_ROWS);
-}
-
-/* Returns false for an action that is not about what is on view. */
-static bool navigate(struct screen *screen, enum action action)
-{
-    if (action >= ACTION_VIEW_OVERVIEW && action <= ACTION_VIEW_TUNING) {
-        choose_view(screen, (int)action - ACTION_VIEW_OVERVIEW);
-        return true;
-    }
-    switch (action) {
-    case ACTION_NEXT_VIEW:
-    case ACTION_PREVIOUS_VIEW:
-        choose_view(screen, (int)screen->view + (action == ACTION_NEXT_VIEW ? 1 : -1));
-        return true;
-    case ACTION_SCROLL_UP:
-    case ACTION_SCROLL_DOWN:
-        scroll_by(screen, action == ACTION_SCROLL_UP ? -1 : 1);
-        return true;
-    case ACTION_PAGE_UP:
-    case ACTION_PAGE_DOWN:
-        scroll_by(screen, action == ACTION_PAGE_UP ? -screen->page_rows : screen->page_rows);
-        return true;
-    case ACTION_SCROLL_TOP:
-    case ACTION_SCROLL_BOTTOM:
-        screen->scroll = action == ACTION_SCROLL_TOP ? 0 : FAR_ROWS;
-        return true;
-    case ACTION_WINDOW:
-        screen->window = screen->window == WINDOW_RECENT ? WINDOW_WHOLE : WINDOW_RECENT;
-        return true;
-    case ACTION_HELP:
-    case ACTION_CLOSE:
-        if (screen->help || action == ACTION_HELP)
-            screen->scroll = 0;
-        screen->help = action == ACTION_HELP && !screen->help;
-        return true;
-    default:
-        return false;
-    }
-}
-
 static void press(struct display *display, int key)
 {
     *display->screen.message = '\0';
@@ -279,7 +249,7 @@ static void on_keys(struct ev_loop *loop, ev_io *watcher, int events)
 }
 
 struct display *display_open(struct ev_loop *loop, const struct options *options,
-                             display_quit *quit, void *context)
+                             struct source *source, display_quit *quit, void *context)
 {
     struct display *display = calloc(1, sizeof *display);
     if (!display || !(display->terminal = terminal_open(options->ascii))) {
@@ -288,19 +258,23 @@ struct display *display_open(struct ev_loop *loop, const struct options *options
     }
     display->loop = loop;
     display->options = options;
+    display->source = source;
     display->quit = quit;
     display->context = context;
     ev_io_init(&display->keys, on_keys, STDIN_FILENO, EV_READ);
     ev_prepare_init(&display->frame, on_frame);
     ev_init(&display->message_expiry, on_message_expiry);
-    display->keys.data = display->frame.data = display->message_expiry.data = display;
+    ev_init(&display->foreground_wait, on_foreground_wait);
+    display->keys.data = display->frame.data = display;
+    display->message_expiry.data = display->foreground_wait.data = display;
+    display_repaint(display);
     return display;
 }
 
-void display_show(struct display *display, struct source *source)
+void display_repaint(struct display *display)
 {
-    display->source = source;
-    display_repaint(display);
+    display->stale = true;
+    display_refresh(display);
 }
 
 void display_leave(struct display *display)
@@ -310,13 +284,13 @@ void display_leave(struct display *display)
     terminal_leave(display->terminal);
 }
 
-void display_repaint(struct display *display)
+void display_return(struct display *display)
 {
+    /* After a SIGSTOP curses believes that it still has the terminal, but the shell has reset it.
+     */
+    display_leave(display);
     display->away = false;
-    ev_io_start(display->loop, &display->keys);
-    terminal_reset(display->terminal);
-    if (draw(display))
-        terminal_paint(display->terminal);
+    display_repaint(display);
 }
 
 void display_close(struct display *display)
@@ -324,10 +298,12 @@ void display_close(struct display *display)
     display_leave(display);
     terminal_close(display->terminal);
     if (display->screenshot.job.running) {
+        *display->screen.message = '\0';
         job_finish(&display->screenshot.job);
         complain("%s", display->screen.message);
     }
     ev_prepare_stop(display->loop, &display->frame);
     ev_timer_stop(display->loop, &display->message_expiry);
+    ev_timer_stop(display->loop, &display->foreground_wait);
     free(display);
 }

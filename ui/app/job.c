@@ -16,25 +16,25 @@ static void on_finished(struct ev_loop *loop, ev_async *watcher, int events)
     job_finish(watcher->data);
 }
 
-int job_start(struct job *job, struct ev_loop *loop, void (*work)(void *), void (*done)(void *),
-              void *context)
+void job_start(struct job *job, struct ev_loop *loop, void (*work)(void *), void (*done)(void *),
+               void *context)
 {
-    *job = (struct job){.work = work, .done = done, .context = context, .loop = loop};
+    *job =
+        (struct job){.running = true, .work = work, .done = done, .context = context, .loop = loop};
     ev_async_init(&job->finished, on_finished);
     job->finished.data = job;
     ev_async_start(loop, &job->finished);
-    int error = thread_start(&job->thread, 0, run_job, job);
-    if (error)
-        ev_async_stop(loop, &job->finished);
-    job->running = !error;
-    return error;
+    job->threaded = thread_start(&job->thread, 0, run_job, job) == 0;
+    if (!job->threaded)
+        run_job(job);
 }
 
 void job_finish(struct job *job)
 {
     if (!job->running)
         return;
-    pthread_join(job->thread, NULL);
+    if (job->threaded)
+        pthread_join(job->thread, NULL);
     ev_async_stop(job->loop, &job->finished);
     job->running = false;
     job->done(job->context);

@@ -8,7 +8,7 @@
 
 /* All zeroes is a job that is not running. */
 struct job {
-    bool running;
+    bool running, threaded;
     void (*work)(void *context);
     void (*done)(void *context); /* on the loop's thread */
     void *context;
@@ -17,9 +17,10 @@ struct job {
     pthread_t thread;
 };
 
-/* The job must not be running. Returns 0 or a negative errno. */
-int job_start(struct job *job, struct ev_loop *loop, void (*work)(void *), void (*done)(void *),
-              void *context);
+/* The job must not be running. The workers may have used up the limit on threads, and then `work`
+ * is done at once; `done` always comes later. */
+void job_start(struct job *job, struct ev_loop *loop, void (*work)(void *), void (*done)(void *),
+               void *context);
 /* If it is running, waits for it and calls `done`. */
 void job_finish(struct job *job);
 

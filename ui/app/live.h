@@ -1,14 +1,12 @@
-/* A live walk as a source. live.c runs and polls it, and live_keys.c turns its knobs. */
+/* A live walk as a source. live.c polls it and keeps its time, and live_keys.c turns its knobs. */
 #ifndef APP_LIVE_H
 #define APP_LIVE_H
 
 #include <ev.h>
 
-#include "analysis/steering.h"
-#include "app/source.h"
-#include "cli/options.h"
+#include "app/live_files.h"
 
-/* Starts the walk. Returns NULL after one line on standard error. */
+/* Returns NULL after complaining. */
 struct source *live_open(struct ev_loop *loop, struct audience *audience,
                          const struct options *options, const char *command);
 
@@ -19,33 +17,28 @@ struct live {
     struct ev_loop *loop;
     const struct options *options;
     const char *command;
-    struct list *list;
-    struct recorder *recorder;
-    bool list_warned, recorder_warned;
+    struct live_files files;
+    ev_timer tick;
+    ev_io over;
 
     /* The user's choices, which outlast a restart. */
-    struct setting setting;
+    struct setting setting, setting_before_tuning;
     enum pilot pilot;
     enum walktop_detail detail;
-    bool looping, paused;
+    bool looping;
     bool walked_before;
 
-    /* One run. */
-    struct walktop_walk *walk;
-    struct run *run;
-    struct snapshot *snapshot;
-    struct steering *steering;
+    struct live_run current;
     enum ending ending; /* once an early end has been asked for */
-    int error;
+    bool paused;
     bool stopped; /* the process was, since the last frame */
     unsigned next_change;
     uint64_t show_at_ns, steer_at_ns;
-    ev_timer tick;
-    ev_io over;
 
     char message[256];
 };
 
+bool live_is_running(const struct live *live);
 /* Walks again with the figures reset. Returns NULL, or why it cannot. */
 const char *live_restart(struct live *live);
 void live_set_paused(struct live *live, bool paused);

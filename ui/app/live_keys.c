@@ -3,6 +3,12 @@
 #include "base/common.h"
 #include "walk/monitor.h"
 
+/* What runs is less than was asked for if threads were refused. */
+static struct setting shown_setting(const struct live *live)
+{
+    return live_is_running(live) ? walk_setting(live->current.walk) : live->setting;
+}
+
 static const char *after_the_end(const struct live *live)
 {
     return live->source.ended ? "The walk has ended. Press r to walk again with this setting."
@@ -26,9 +32,12 @@ static const char *toggle_tuner(struct live *live)
     const char *refusal = live->source.ended ? live_restart(live) : NULL;
     if (refusal)
         return refusal;
-    bool stopping = live->pilot == PILOT_TUNER;
-    live_set_pilot(live, stopping ? PILOT_MANUAL : PILOT_TUNER);
-    return stopping ? "Tuning stopped." : "Tuning. Press 5 to watch the curve, or t to stop.";
+    if (live->pilot == PILOT_TUNER) {
+        live_turn(live, live->setting_before_tuning);
+        return "Tuning stopped, and the setting is as it was.";
+    }
+    live_set_pilot(live, PILOT_TUNER);
+    return "Tuning. Press 5 to watch the curve, or t to stop.";
 }
 
 static const char *toggle_auto(struct live *live)
@@ -50,7 +59,7 @@ static const char *toggle_loop(struct live *live)
         }
     } else {
         live->looping = !live->looping;
-        walk_set_looping(live->walk, live->looping);
+        walk_set_looping(live->current.walk, live->looping);
     }
     return live->looping ? "Loop is on." : "Loop is off: the walk ends with this pass.";
 }
@@ -61,13 +70,13 @@ static const char *next_detail(struct live *live)
         "Detail is off: no operators or steps.", "Detail is basic: steps, scan, send and merge.",
         "Detail is full: list, stat and read for each directory too."};
     live->detail = (enum walktop_detail)((live->detail + 1) % COUNT_OF(messages));
-    walktop_profiler_set_detail(walktop_walk_profiler(live->walk), live->detail);
+    walktop_profiler_set_detail(walktop_walk_profiler(live->current.walk), live->detail);
     return messages[live->detail];
 }
 
 static const char *toggle_pause(struct live *live)
 {
-    if (live->source.ended || live->ending != ENDING_NONE)
+    if (!live_is_running(live))
         return "The walk has ended. Press r to walk again.";
     live_set_paused(live, !live->paused);
     return NULL;
@@ -76,8 +85,7 @@ static const char *toggle_pause(struct live *live)
 const char *live_act(struct source *source, enum action action, unsigned typed)
 {
     struct live *live = (struct live *)source;
-    /* From what runs, which is less than was asked for if threads were refused. */
-    struct setting now = source->ended ? live->setting : walk_setting(live->walk);
+    struct setting now = shown_setting(live);
     switch (action) {
     case ACTION_MORE_WORKERS:
         return set_workers(live, now.workers + 1);
@@ -114,6 +122,5 @@ const char *live_act(struct source *source, enum action action, unsigned typed)
 
 void live_describe(const struct source *source, struct screen *screen)
 {
-    const struct live *live = (const struct live *)source;
-    screen->asked = source->ended ? live->setting : walk_setting(live->walk);
+    screen->asked = shown_setting((const struct live *)source);
 }

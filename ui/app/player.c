@@ -12,6 +12,7 @@
 #include "trace/replay.h"
 
 #define SHORTEST_SEEK_NS NS_PER_S
+#define READER_WAIT_NS (10 * NS_PER_MS)
 #define SLOWEST 0.125
 #define FASTEST 1024.0
 
@@ -58,22 +59,26 @@ static void conclude(struct player *player)
     player->source.audience->ended(player->source.audience);
 }
 
-/* Without a screen there is no playing in real time, but --stream still gets a line a period. */
+static bool owes_lines(const struct player *player)
+{
+    return player->options->stream &&
+           player->position_ns + player->options->interval_ns < player->length_ns;
+}
+
+/* Without a screen there is no playing in real time, but --stream still gets a line a period. One
+ * a turn, so that the loop hears signals in between. */
 static void catch_up(struct player *player)
 {
-    while (player->options->stream && !player->source.failed && player->ending == ENDING_NONE &&
-           player->position_ns + player->options->interval_ns < player->length_ns) {
+    struct audience *audience = player->source.audience;
+    if (!player->options->stream)
+        player->position_ns = player->length_ns;
+    else if (owes_lines(player) && !audience->is_behind(audience))
         player->position_ns += player->options->interval_ns;
-        seek(player);
-        if (!player->source.failed)
-            player->source.audience->changed(player->source.audience);
-    }
-    if (player->options->stream)
+    else
         return;
-    player->position_ns = player->length_ns;
     seek(player);
-    if (!player->source.failed && player->growing)
-        player->source.audience->changed(player->source.audience);
+    if (!player->source.failed)
+        audience->changed(audience);
 }
 
 static void play_on(struct player *player)
@@ -93,13 +98,16 @@ static void play_on(struct player *player)
 
 static void advance(struct player *player)
 {
+    struct audience *audience = player->source.audience;
     if (player->options->batch)
         catch_up(player);
     else
         play_on(player);
     if (player->source.failed || player->ending != ENDING_NONE ||
-        (player->options->batch && !player->growing))
+        (player->options->batch && !player->growing && !owes_lines(player)))
         conclude(player);
+    else if (owes_lines(player))
+        timer_arm(player->loop, &player->tick, audience->is_behind(audience) ? READER_WAIT_NS : 0);
     else if (player->growing || !player->paused)
         timer_arm(player->loop, &player->tick, player->options->interval_ns);
 }
@@ -115,8 +123,6 @@ static void on_read(void *context)
     struct player *player = context;
     player->length_ns = replay_length_ns(player->replay);
     player->growing = player->read_result >= 0 && !replay_ended(player->replay);
-    if (player->following)
-        player->position_ns = player->length_ns;
     if (player->read_result < 0)
         player->source.audience->warn(player->source.audience, player->problem.text);
     advance(player);
@@ -128,8 +134,9 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
     struct player *player = timer->data;
     if (player->reading.running)
         return;
-    if (!player->growing || player->ending != ENDING_NONE ||
-        job_start(&player->reading, loop, read_more, on_read, player))
+    if (player->growing && player->ending == ENDING_NONE && !owes_lines(player))
+        job_start(&player->reading, loop, read_more, on_read, player);
+    else
         advance(player);
 }
 
@@ -175,15 +182,22 @@ static void describe(const struct source *source, struct screen *screen)
                                          .length_ns = player->length_ns};
 }
 
-static void continued(struct source *source)
+/* Nothing plays until the next tick, by when `resume` has dropped the stopped time. */
+static void suspend(struct source *source)
+{
+    (void)source;
+}
+
+static void resume(struct source *source)
 {
     ((struct player *)source)->ticked_at_ns = monotonic_ns();
 }
 
-static void hold(struct source *source, bool held)
+static void start(struct source *source)
 {
-    if (!held)
-        continued(source);
+    struct player *player = (struct player *)source;
+    resume(source);
+    timer_arm(player->loop, &player->tick, 0);
 }
 
 static void end(struct source *source, enum ending ending)
@@ -193,26 +207,30 @@ static void end(struct source *source, enum ending ending)
     timer_arm(player->loop, &player->tick, 0);
 }
 
-static enum exit_status close_player(struct source *source)
+static enum exit_status finish(struct source *source)
 {
-    struct player *player = (struct player *)source;
+    const struct player *player = (const struct player *)source;
     const char *trouble = player->read_result < 0 ? player->problem.text
                           : source->failed        ? strerror(ENOMEM)
                                                   : NULL;
     if (trouble)
         complain("%s: %s", player->options->replay, trouble);
-    ev_timer_stop(player->loop, &player->tick);
+    return trouble ? STATUS_TROUBLE : STATUS_OK;
+}
+
+static void close_player(struct source *source)
+{
+    struct player *player = (struct player *)source;
     if (player->replay)
         replay_close(player->replay);
     free(player);
-    return trouble ? STATUS_TROUBLE : STATUS_OK;
 }
 
 struct source *player_open(struct ev_loop *loop, struct audience *audience,
                            const struct options *options)
 {
-    static const struct source_methods methods = {act,       describe, hold,
-                                                  continued, end,      close_player};
+    static const struct source_methods methods = {start,  act, describe, suspend,
+                                                  resume, end, finish,   close_player};
     struct player *player = malloc(sizeof *player);
     if (!player) {
         complain("%s: %s", options->replay, strerror(ENOMEM));
@@ -233,10 +251,9 @@ struct source *player_open(struct ev_loop *loop, struct audience *audience,
         seek(player);
     }
     if (player->read_result < 0 || player->source.failed) {
+        finish(&player->source);
         close_player(&player->source);
         return NULL;
     }
-    player->ticked_at_ns = monotonic_ns();
-    timer_arm(loop, &player->tick, 0);
     return &player->source;
 }

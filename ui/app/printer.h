@@ -3,6 +3,7 @@
 #define APP_PRINTER_H
 
 #include "analysis/run.h"
+#include "app/spool.h"
 #include "cli/options.h"
 
 struct printer {
@@ -10,13 +11,22 @@ struct printer {
     bool shows_progress;
     bool stdout_taken; /* by a list or a trace, so the summary goes to standard error */
     int progress_width;
-    int error; /* the first from standard output */
+    struct spool spool;
 };
 
-struct printer printer_create(const struct options *options);
-/* These two return 0 or a negative errno. */
+/* Each that returns an int gives 0 or a negative errno. */
+int printer_open(struct printer *printer, struct ev_loop *loop, const struct options *options);
+void printer_close(struct printer *printer);
+
+/* Never waits. Lines hold running totals, so a reader that is far behind loses little by missing
+ * some. */
 int printer_update(struct printer *printer, const struct run *run);
-int printer_finish(struct printer *printer, const struct run *run);
+bool printer_is_behind(const struct printer *printer);
 void printer_clear_progress(struct printer *printer);
+
+/* Ends the updates. After it, any one thread may call printer_finish. */
+void printer_detach(struct printer *printer);
+/* Waits for the reader, but only briefly once `hurried` is set. */
+int printer_finish(struct printer *printer, const struct run *run, const atomic_bool *hurried);
 
 #endif

@@ -30,15 +30,6 @@ static bool stays_ignored(int number)
            action.sa_handler == SIG_IGN;
 }
 
-/* A write to a pipe that nobody reads must not outlast a request to end. */
-static void let_interrupt(int number)
-{
-    struct sigaction action;
-    sigaction(number, NULL, &action);
-    action.sa_flags &= ~SA_RESTART;
-    sigaction(number, &action, NULL);
-}
-
 void signals_start(struct signals *signals, struct ev_loop *loop)
 {
     static const int numbers[WATCHED_SIGNALS] = {SIGINT,  SIGTERM, SIGHUP,
@@ -46,11 +37,8 @@ void signals_start(struct signals *signals, struct ev_loop *loop)
     for (int i = 0; i < WATCHED_SIGNALS; i++) {
         ev_signal_init(&signals->watchers[i], on_signal, numbers[i]);
         signals->watchers[i].data = signals;
-        if (stays_ignored(numbers[i]))
-            continue;
-        ev_signal_start(loop, &signals->watchers[i]);
-        if (numbers[i] != SIGTSTP && numbers[i] != SIGWINCH)
-            let_interrupt(numbers[i]);
+        if (!stays_ignored(numbers[i]))
+            ev_signal_start(loop, &signals->watchers[i]);
     }
     sigset_t continuing;
     sigemptyset(&continuing);

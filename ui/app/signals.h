@@ -17,9 +17,9 @@ struct signals {
     ev_io continued;
 };
 
-/* Call it before any thread starts. */
+/* Call it before any thread starts, and before curses does. */
 void signals_start(struct signals *signals, struct ev_loop *loop);
-/* Signals have their default effect again, so one more ends a last write that hangs. */
+/* Signals have their default effect again. */
 void signals_stop(struct signals *signals, struct ev_loop *loop);
 
 /* Stops the process as Ctrl-Z would have, and returns when it goes on. */

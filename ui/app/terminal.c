@@ -61,6 +61,12 @@ bool terminal_is_capable(void)
     return can_move_cursor;
 }
 
+bool terminal_is_anothers(int descriptor)
+{
+    pid_t group = tcgetpgrp(descriptor);
+    return group > 0 && group != getpgrp();
+}
+
 static void guard_against_crashes(void)
 {
     static const char *const undoing[] = {"sgr0", "rmkx", "cnorm", "rmcup"};
@@ -99,6 +105,9 @@ struct terminal *terminal_open(bool ascii)
 {
     struct terminal *terminal = calloc(1, sizeof *terminal);
     tcgetattr(STDIN_FILENO, &rescue.modes);
+    /* The kernel's size, not that in LINES and COLUMNS, which no resize updates. */
+    use_env(false);
+    use_tioctl(true);
     if (!terminal || !(terminal->screen = newterm(NULL, stdout, stdin))) {
         free(terminal);
         return NULL;
@@ -115,15 +124,18 @@ struct terminal *terminal_open(bool ascii)
     typeahead(-1); /* or a held key would cut every frame short */
     curs_set(0);
     terminal->style = (struct grid_style){.ascii = ascii, .color = start_colors()};
-    terminal_reset(terminal);
     return terminal;
 }
 
 void terminal_leave(struct terminal *terminal)
 {
     (void)terminal;
-    if (!isendwin())
-        endwin();
+    if (isendwin())
+        return;
+    /* In the background, setting the modes would stop a process that may be trying to end. */
+    void (*before)(int) = signal(SIGTTOU, SIG_IGN);
+    endwin();
+    signal(SIGTTOU, before);
 }
 
 void terminal_close(struct terminal *terminal)
@@ -136,17 +148,18 @@ void terminal_close(struct terminal *terminal)
     free(terminal);
 }
 
-void terminal_reset(struct terminal *terminal)
+bool terminal_reset(struct terminal *terminal)
 {
-    struct winsize size = {.ws_row = (unsigned short)LINES, .ws_col = (unsigned short)COLS};
+    struct winsize size = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    /* A serial line reports no size at all, and then the terminal's description stands. */
-    if (size.ws_row > 0 && size.ws_col > 0)
+    bool known = size.ws_row > 0 && size.ws_col > 0;
+    if (known)
         resize_term((int)min_u64(size.ws_row, TALLEST), (int)min_u64(size.ws_col, WIDEST));
     terminal->width = (int)min_u64((uint64_t)COLS, WIDEST);
     terminal->height = (int)min_u64((uint64_t)LINES, TALLEST);
     terminal->stale = true;
     clearok(curscr, true);
+    return known;
 }
 
 struct grid *terminal_grid(struct terminal *terminal)
@@ -162,8 +175,8 @@ struct grid *terminal_grid(struct terminal *terminal)
     return terminal->painted ? terminal->grid : NULL;
 }
 
-/* Returns how many characters it wrote, which is two for a wide one that the C library would
- * measure otherwise: curses must agree with the grid, or the rest of the row would shift. */
+/* Curses must agree with the grid on widths, or the rest of the row would shift. So a character
+ * that the C library measures otherwise becomes a "?" in each cell. Returns how many it wrote. */
 static int convert(const struct terminal *terminal, const struct cell *cell, cchar_t *out)
 {
     wchar_t text[CELL_MARKS + 2] = {(wchar_t)cell->code};
@@ -219,6 +232,24 @@ void terminal_paint(struct terminal *terminal)
     doupdate();
 }
 
+/* Curses hands over a sequence that it does not know, such as Ctrl with an arrow, as Esc and then
+ * characters. Taken for keys, those would turn the knobs. */
+static int read_unknown_sequence(void)
+{
+    int key = wgetch(stdscr);
+    if (key != '[' && key != 'O') {
+        if (key != ERR)
+            ungetch(key);
+        return KEYCODE_ESCAPE;
+    }
+    do
+        key = wgetch(stdscr);
+    while (key >= ' ' && key < '@'); /* parameters */
+    static const int keys[] = {['A'] = KEYCODE_UP,   ['B'] = KEYCODE_DOWN, ['C'] = KEYCODE_RIGHT,
+                               ['D'] = KEYCODE_LEFT, ['F'] = KEYCODE_END,  ['H'] = KEYCODE_HOME};
+    return (unsigned)key < COUNT_OF(keys) ? keys[key] : 0;
+}
+
 int terminal_read_key(struct terminal *terminal)
 {
     static const int keys[][2] = {{KEY_UP, KEYCODE_UP},
@@ -237,6 +268,8 @@ int terminal_read_key(struct terminal *terminal)
                                   {ERR, TERMINAL_NO_KEY}};
     (void)terminal;
     int key = wgetch(stdscr);
+    if (key == KEYCODE_ESCAPE)
+        return read_unknown_sequence();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (key == keys[i][0])
             return keys[i][1];

@@ -12,6 +12,8 @@ enum {
 
 /* Whether TERM names a terminal that can show a screen. Prints nothing. */
 bool terminal_is_capable(void);
+/* Whether another job is in the foreground there. */
+bool terminal_is_anothers(int descriptor);
 
 /* Takes over standard input and output. Signal handlers must be in place first, or curses sets its
  * own. Returns NULL if that fails. */
@@ -20,15 +22,17 @@ void terminal_close(struct terminal *terminal);
 
 /* Gives the terminal back until the next paint. */
 void terminal_leave(struct terminal *terminal);
-/* Asks the size again, and makes the next paint a whole one. */
-void terminal_reset(struct terminal *terminal);
+/* Asks the size again, and makes the next paint a whole one. Returns false if the terminal gives no
+ * size, as a serial line does: then the last one stands, or that of its description. */
+bool terminal_reset(struct terminal *terminal);
 
 /* A grid of the terminal's size to draw on, or NULL if memory runs out. */
 struct grid *terminal_grid(struct terminal *terminal);
 /* Sends what has changed on that grid, in one update. */
 void terminal_paint(struct terminal *terminal);
 
-/* A character or a keycode; TERMINAL_NO_KEY once there are no more. Never waits. */
+/* A character, a keycode, or 0 for a key without one; TERMINAL_NO_KEY once there are no more.
+ * Waits only after an Esc, for ESCDELAY. */
 int terminal_read_key(struct terminal *terminal);
 
 #endif
