@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# screen.sh [cpu|keys]: what the screen costs, and how soon a key gets its frame.
+# shellcheck source=../e2e/terminal.sh
+source "$(dirname "$0")/../e2e/terminal.sh"
+
+readonly SIZE=120x40 MEASURED_S=5 PRESSES=40
+
+# measure_cpu LABEL TARGET: of the main thread, which polls and draws
+measure_cpu() {
+    sleep 1
+    local before_ns started_ms
+    before_ns=$(thread_cpu_ns) started_ms=$(now_ms)
+    sleep $MEASURED_S
+    awk -v label="$1" -v target="$2" -v ns=$(($(thread_cpu_ns) - before_ns)) \
+        -v ms=$(($(now_ms) - started_ms)) \
+        'BEGIN { printf "%-40s %6.2f%%   %s\n", label, ns / ms / 1e4, target }'
+}
+
+# On slowfs, so that CPUs are to spare and every poll is made.
+cpu() {
+    mount_slowfs dirs=1000000,latency_us=20000,slots=128
+    printf '%-40s %7s   %s\n' "Main thread at $SIZE, 10 polls a second" "of a core" target
+    local workers target
+    for workers in 64 1024; do
+        target=$((workers == 64 ? 1 : 3))%
+        launch $SIZE walktop -j $workers slow
+        sees "workers $workers"
+        measure_cpu "$workers workers, Overview" $target
+        press 2
+        measure_cpu "$workers workers, Workers" $target
+    done
+    press Space
+    measure_cpu "paused" "about 0"
+    quit
+    launch $SIZE walktop -j 64 /usr
+    sees finished
+    measure_cpu "finished" "about 0"
+}
+
+# Each key replaces the whole screen, which curses sends in one write.
+presses() {
+    echo "await quit"
+    echo "idle 2000"
+    for ((i = 0; i < PRESSES / 2; i++)); do
+        printf '%s\n' "type ?" "await Keys" time "idle $((50 + RANDOM % 100))" \
+            "type 1" "await entries/s" time "idle $((50 + RANDOM % 100))"
+    done
+    echo "type q"
+}
+
+# measure_keys WORKERS LABEL [WRAPPER...]
+measure_keys() {
+    presses | on_pty $SIZE raw "${@:3}" walktop --loop -j "$1" /usr | grep -x '[0-9]*' | sort -n |
+        awk -v label="$1 workers$2" '{ ms[NR] = $1 / 1000 } END {
+            printf "%-40s %7.1f %7.1f %7.1f\n", label, ms[int(NR / 2)], ms[int(NR * .95)], ms[NR] }'
+}
+
+keys() {
+    du -s /usr >/dev/null 2>&1 || true
+    printf '%-40s %7s %7s %7s   %s\n' "Key to frame in ms, cached /usr looped" median p95 worst \
+        "target 50"
+    local workers
+    for workers in 2 64 1024; do
+        if ((EUID == 0)); then
+            measure_keys $workers ", as root"
+            measure_keys $workers "" setpriv --bounding-set -sys_nice
+        else
+            measure_keys $workers ""
+        fi
+    done
+}
+
+(($#)) || set -- cpu keys
+run_tests "$@"
