@@ -59,9 +59,9 @@ endforeach()
 
 # fuzz/run builds with clang and this sanitizer. Other builds only check that the harness compiles.
 if(WALKTOP_SANITIZE MATCHES fuzzer-no-link)
-  add_executable(trace_fuzz fuzz/trace_fuzz.c)
+  add_executable(trace_fuzz fuzz/trace_fuzz.c fuzz/mutator.c)
   target_link_options(trace_fuzz PRIVATE -fsanitize=fuzzer)
 else()
-  add_library(trace_fuzz OBJECT fuzz/trace_fuzz.c)
+  add_library(trace_fuzz OBJECT fuzz/trace_fuzz.c fuzz/mutator.c)
 endif()
 target_link_libraries(trace_fuzz PRIVATE walktop_ui)

@@ -32,6 +32,7 @@ time_pass() {
 }
 
 # Nanoseconds for an entry in a loop, where the cap on spans is in force.
+# shellcheck disable=SC2317 # called by name
 time_loop() {
     { walktop --json --loop --duration 0.5 "$@" /usr 2>/dev/null || (($? == 1)); } |
         jq '.elapsed_ns / .entries_seen'
@@ -50,7 +51,7 @@ extra_percent() {
 }
 
 bench_cost() {
-    time_pass >/dev/null
+    time_pass --detail basic >/dev/null # warms the cache
     for ending in trace zst gz; do
         judge "recording cached /usr, one pass, .$ending" "$(extra_percent time_pass 41 "$scratch/a.$ending")" % '<=' 5
         judge "recording cached /usr, looped, .$ending" "$(extra_percent time_loop 11 "$scratch/a.$ending")" % '<=' 5
@@ -86,6 +87,11 @@ bench_hour() {
 
 (($#)) || set -- cost decode hour
 for part; do
-    "bench_$part"
+    case $part in
+    cost) bench_cost ;;
+    decode) bench_decode ;;
+    hour) bench_hour ;;
+    *) echo "usage: trace.sh [cost] [decode] [hour]" >&2 && exit 2 ;;
+    esac
 done
 exit $status

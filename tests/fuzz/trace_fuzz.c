@@ -43,14 +43,15 @@ static size_t copy_rows(int from, int to)
     return rows;
 }
 
+/* One view and one report an input, for speed. */
 static void show(const struct run *run, size_t choice, FILE *sink)
 {
     struct grid *grid = grid_create(100, 30, (struct grid_style){.color = true});
-    struct screen screen = {.window = choice % 2 ? WINDOW_WHOLE : WINDOW_RECENT};
-    for (screen.view = 0; screen.view < VIEW_COUNT; screen.view++)
-        screen_draw(grid, run, &screen);
+    struct screen screen = {.view = (enum view)(choice % VIEW_COUNT),
+                            .window = choice % 2 ? WINDOW_WHOLE : WINDOW_RECENT};
+    screen_draw(grid, run, &screen);
     grid_destroy(grid);
-    require(report_write_json(run, sink) == 0 && report_write_markdown(run, sink) == 0);
+    require((choice % 3 ? report_write_json : report_write_markdown)(run, sink) == 0);
 }
 
 /* The file grows in two steps, as under --follow. */
