@@ -10,10 +10,11 @@
 #include "trace/stitcher.h"
 
 #define LARGEST_EXACT (INT64_C(1) << 53) /* viewers hold numbers as doubles */
-/* A viewer takes the first of two slices that begin together as the outer one, but the inner one is
- * known first. So that one is made to begin a nanosecond later, and a wait later than any. */
-#define TIE_US 0.001
-#define WAIT_DELAY_US 0.5
+/* Viewers cannot tell the order of edges at the same time, and Turbopack's times are whole
+ * microseconds. So a thread's edges within one are set a nanosecond apart, and a wait is drawn in
+ * from both ends. */
+#define WAIT_BEGIN_TURN 500
+#define LAST_TURN 999
 
 enum {
     PID = 1,
@@ -193,25 +194,24 @@ static int name_track(struct exporter *exporter, unsigned thread, json_t *name)
 }
 
 /* Takes over the three values. Those but the name may be NULL. */
-static int emit_slice(struct exporter *exporter, const struct slice *slice, double delay_us,
-                      json_t *name, json_t *category, json_t *args)
+static int emit_slice(struct exporter *exporter, const struct slice *slice, json_t *name,
+                      json_t *category, json_t *args)
 {
-    double duration_us = (double)(slice->end_us - slice->begin_us);
-    if (duration_us == 0)
-        delay_us = 0;
+    double late_begin_us = fmin(slice->begin_turn, LAST_TURN) / NS_PER_US;
+    double late_end_us = fmin(slice->end_turn, LAST_TURN) / NS_PER_US;
+    double begin_us = (double)slice->begin_us + late_begin_us;
+    double duration_us = (double)(slice->end_us - slice->begin_us) + late_end_us - late_begin_us;
     return emit(exporter, json_pack("{ss so so* si si sf sf so*}", "ph", "X", "name", name, "cat",
                                     category, "pid", PID, "tid", tid_of(exporter, slice->thread),
-                                    "ts", (double)slice->begin_us + delay_us, "dur",
-                                    duration_us - delay_us, "args", args));
+                                    "ts", begin_us, "dur", duration_us, "args", args));
 }
 
 static int export_slice(void *context, const struct slice *slice, void *item)
 {
     struct exporter *exporter = context;
     struct label *label = item;
-    double delay_us = slice->ties * TIE_US;
     if (!label)
-        return emit_slice(exporter, slice, delay_us, json_string("(unknown)"), NULL, NULL);
+        return emit_slice(exporter, slice, json_string("(unknown)"), NULL, NULL);
     if (label->track && !exporter->named[slice->thread]) {
         int error = name_track(exporter, slice->thread, json_incref(label->track));
         if (error)
@@ -219,8 +219,8 @@ static int export_slice(void *context, const struct slice *slice, void *item)
     }
     json_t *args = label->args;
     label->args = NULL;
-    return emit_slice(exporter, slice, delay_us, json_incref(label->name),
-                      json_incref(label->category), args);
+    return emit_slice(exporter, slice, json_incref(label->name), json_incref(label->category),
+                      args);
 }
 
 /* ---- Events and counters ---- */
@@ -265,17 +265,19 @@ static int export_event(struct exporter *exporter, const struct walktop_trace_ro
                                      *thread = row_find(row, "thread", WALKTOP_TRACE_UINT);
     json_t *name = text_json(named ? named->as.string : row_text("event"), MAX_NAME_BYTES);
     uint64_t end_us = min_u64(row->time_us, LATEST_TRACE_US);
-    uintptr_t known = ours && duration && thread
+    uintptr_t known = ours && thread && duration && duration->as.uint > 0 && end_us > 0
                           ? id_map_get(&exporter->source.threads, thread->as.uint).number
                           : 0;
     if (!known)
         return emit(exporter,
                     json_pack("{ss so si si sf ss so}", "ph", "i", "name", name, "pid", PID, "tid",
                               0, "ts", (double)end_us, "s", "p", "args", args_json(row)));
-    struct slice wait = {(unsigned)known - 1, .begin_us = minus(end_us, duration->as.uint),
-                         .end_us = end_us};
-    return emit_slice(exporter, &wait, WAIT_DELAY_US, name, json_incref(exporter->wait_category),
-                      NULL);
+    struct slice wait = {.thread = (unsigned)known - 1,
+                         .begin_us = minus(end_us, duration->as.uint),
+                         .end_us = end_us - 1,
+                         .begin_turn = WAIT_BEGIN_TURN,
+                         .end_turn = LAST_TURN};
+    return emit_slice(exporter, &wait, name, json_incref(exporter->wait_category), NULL);
 }
 
 static int export_row(void *context, const struct walktop_trace_row *row)

@@ -24,7 +24,7 @@ struct stay {
 
 struct stack {
     uint64_t now_us;
-    unsigned depth;
+    unsigned turn, depth;
     uint64_t overflow; /* Enter rows that did not fit, and have had no Exit */
     bool has_counters;
     struct walktop_trace_allocations counters;
@@ -183,6 +183,8 @@ static void advance(struct stitcher *stitcher, unsigned thread, uint64_t time_us
     struct stack *stack = stitcher->stacks[thread];
     uint64_t before_us = stack->now_us;
     stack->now_us = clamp_u64(time_us, before_us, LATEST_TRACE_US);
+    if (stack->now_us > before_us)
+        stack->turn = 0;
     if (stack->depth == 0)
         return;
     stack->stays[stack->depth - 1].slice.self_us += stack->now_us - before_us;
@@ -202,8 +204,7 @@ static int enter(struct stitcher *stitcher, unsigned thread, uint64_t id)
     *stay = (struct stay){
         .id = id, .span = find(stitcher, id), .slice = {thread, .begin_us = stack->now_us}};
     stitcher->open_count++;
-    if (stack->depth > 1 && stay[-1].slice.begin_us == stack->now_us)
-        stay->slice.ties = stay[-1].slice.ties + 1;
+    stay->slice.begin_turn = stack->turn++;
     if (!stay->span)
         return 0;
     stay->span->references++;
@@ -215,6 +216,7 @@ static int pop(struct stitcher *stitcher, struct stack *stack)
     struct stay *stay = &stack->stays[--stack->depth];
     stitcher->open_count--;
     stay->slice.end_us = stack->now_us;
+    stay->slice.end_turn = stack->turn++;
     const struct span *span = stay->span ? stay->span : find(stitcher, stay->id);
     int error = span ? deliver(stitcher, &stay->slice, span) : postpone(stitcher, stay);
     release(stitcher, stay->span);

@@ -21,8 +21,8 @@ enum {
 /* One stay of a span on a thread's stack. A thread's slices nest, and their times never go back. */
 struct slice {
     unsigned thread;
-    unsigned ties; /* how many of the slices around it begin at the same time */
     uint64_t begin_us, end_us;
+    unsigned begin_turn, end_turn; /* which of the thread's moves in that microsecond each was */
     uint64_t self_us, allocated_bytes, allocation_count; /* while it was on top */
 };
 

@@ -55,18 +55,17 @@ static const json_t *first_named(const json_t *events, const char *name)
 }
 
 struct stretch_ns {
-    long long tid, begin, order, end;
+    long long tid, begin, end;
 };
 
-static int as_viewers_sort(const void *first, const void *second)
+static int by_track_and_time(const void *first, const void *second)
 {
     const struct stretch_ns *a = first, *b = second;
-    long long difference = a->tid != b->tid       ? a->tid - b->tid
-                           : a->begin != b->begin ? a->begin - b->begin
-                                                  : a->order - b->order;
+    long long difference = a->tid != b->tid ? a->tid - b->tid : a->begin - b->begin;
     return (difference > 0) - (difference < 0);
 }
 
+/* Strictly: a viewer may put edges at the same time in either order. Returns the count. */
 static size_t assert_slices_nest(const json_t *events)
 {
     struct stretch_ns *slices = calloc(json_array_size(events), sizeof *slices), stack[300];
@@ -77,14 +76,15 @@ static size_t assert_slices_nest(const json_t *events)
         if (has(event, "ph", "X"))
             slices[count++] =
                 (struct stretch_ns){(long long)number(event, "tid"), llround(ts * 1000),
-                                    (long long)i, llround((ts + number(event, "dur")) * 1000)};
+                                    llround((ts + number(event, "dur")) * 1000)};
     }
-    qsort(slices, count, sizeof *slices, as_viewers_sort);
+    qsort(slices, count, sizeof *slices, by_track_and_time);
     for (size_t i = 0; i < count; i++) {
         while (depth > 0 &&
-               (stack[depth - 1].tid != slices[i].tid || stack[depth - 1].end <= slices[i].begin))
+               (stack[depth - 1].tid != slices[i].tid || stack[depth - 1].end < slices[i].begin))
             depth--;
-        assert_true(depth == 0 || slices[i].end <= stack[depth - 1].end);
+        assert_true(depth == 0 || (slices[i].begin > stack[depth - 1].begin &&
+                                   slices[i].end < stack[depth - 1].end));
         stack[depth++] = slices[i];
     }
     free(slices);
