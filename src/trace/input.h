@@ -9,7 +9,7 @@
 
 /* No file may unpack to more than the allowance plus so many times its size. */
 enum {
-    UNPACK_ALLOWANCE_MIB = 4,
+    UNPACK_ALLOWANCE_MIB = 2,
     MAX_UNPACK_RATIO = 256
 };
 
