@@ -18,6 +18,16 @@ add_executable(from_cxx tools/from_cxx.cpp)
 target_compile_options(from_cxx PRIVATE -std=c++11 -Wpedantic)
 target_link_libraries(from_cxx PRIVATE libwalktop)
 
+add_executable(walktop-faulty tools/faults.c ../ui/main.c)
+target_link_libraries(walktop-faulty PRIVATE walktop_ui)
+foreach(call IN ITEMS malloc calloc realloc strdup mmap64 pthread_create openat64 getdents64
+    fstatat64 fstat64 read write fsync clock_gettime getrusage)
+  target_link_options(walktop-faulty PRIVATE LINKER:--wrap=${call})
+endforeach()
+
+add_executable(make-tree tools/make-tree.c)
+target_include_directories(make-tree PRIVATE ../src)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)

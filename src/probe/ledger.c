@@ -124,7 +124,8 @@ static void settle_now(struct probe *probe)
 
 void ledger_settle(struct probe *probe)
 {
-    if (probe_now_ns(probe) - peek(&probe->books[BOOK_SETTLED_AT]) >= FRESH_NS)
+    if (!probe->in_instant &&
+        probe_now_ns(probe) - peek(&probe->books[BOOK_SETTLED_AT]) >= FRESH_NS)
         settle_now(probe);
 }
 
@@ -145,7 +146,8 @@ static enum walktop_activity book_activity(struct probe *probe, enum walktop_act
 
 enum walktop_activity ledger_switch(struct probe *probe, enum walktop_activity activity)
 {
-    probe_now_ns(probe);
+    if (!probe->in_instant)
+        probe_now_ns(probe);
     sequence_step(&probe->sequence);
     enum walktop_activity ended = book_activity(probe, activity);
     sequence_step(&probe->sequence);

@@ -83,6 +83,7 @@ struct probe {
     uint64_t waits;       /* settlements that found time off the CPU */
     long voluntary_switches;
     int schedstat;
+    bool in_instant;
     char location_text[LOCATION_SIZE];
 
     published location[LOCATION_SIZE / sizeof(uint64_t)];

@@ -92,6 +92,25 @@ void probe_announce(enum probe_event_kind kind, uint64_t count, const char *text
                      .kind = kind, .begin_ns = now, .end_ns = now, .count = count, .text = text});
 }
 
+void probe_instant_begin(void)
+{
+    if (current_probe) {
+        ledger_settle(current_probe);
+        current_probe->in_instant = true;
+    }
+}
+
+void probe_instant_end(void)
+{
+    if (current_probe)
+        current_probe->in_instant = false;
+}
+
+uint64_t probe_run_queue_ns(void)
+{
+    return current_probe ? peek(&current_probe->books[BOOK_PARKS + WALKTOP_REASON_SCHEDULER]) : 0;
+}
+
 uint64_t probe_latest_ns(void)
 {
     return current_probe ? current_probe->now_ns : 0;

@@ -13,6 +13,12 @@ struct timeline *profiler_timeline(struct walktop_profiler *profiler);
 
 /* Settles the calling thread's time so far, so that polls see it during a long guard. */
 void probe_settle(void);
+/* Settles, and makes the probes up to probe_instant_end share that one reading of the clocks. For
+ * several boundaries in a row, with nothing that can block between them. */
+void probe_instant_begin(void);
+void probe_instant_end(void);
+/* The calling thread's settled time under `scheduler`. */
+uint64_t probe_run_queue_ns(void);
 /* The clock as the calling thread's probes last read it. */
 uint64_t probe_latest_ns(void);
 /* The entries of all workers so far. Cheaper than a sample, and safe from any thread. */

@@ -22,7 +22,7 @@ void channel_destroy(struct channel *channel)
 
 bool channel_send(struct channel *channel, struct batch *batch)
 {
-    WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_MERGE_BACKPRESSURE);
+
     pthread_mutex_lock(&channel->lock);
     while (channel->size >= CAPACITY && !channel->closed)
         pthread_cond_wait(&channel->drained, &channel->lock);

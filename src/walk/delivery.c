@@ -46,6 +46,7 @@ void delivery_send(struct walktop_walk *walk, const char *records, size_t size)
         merger_publish(&walk->merger);
         return;
     }
+    WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_MERGE_BACKPRESSURE);
     struct batch *batch = memory_allocate(sizeof *batch + size);
     if (batch) {
         batch->size = size;

@@ -4,16 +4,54 @@
 
 #include "base/memory.h"
 
+enum {
+    SHORT_NAME_SIZE = 72, /* a directory whose name fits is of the one size that is kept */
+    MOST_SPARES = 256,
+};
+
+static struct dir *take_spare(struct dir_spares *spares)
+{
+    struct dir *dir = spares->first;
+    spares->first = dir->parent;
+    spares->count--;
+    return dir;
+}
+
+void dir_spares_free(struct dir_spares *spares)
+{
+    while (spares->first)
+        memory_free(take_spare(spares));
+}
+
+static struct dir *allocate(struct dir_spares *spares, size_t name_length)
+{
+    if (name_length >= SHORT_NAME_SIZE)
+        return memory_allocate(sizeof(struct dir) + name_length + 1);
+    return spares->first ? take_spare(spares)
+                         : memory_allocate(sizeof(struct dir) + SHORT_NAME_SIZE);
+}
+
+static void dispose(struct dir_spares *spares, struct dir *dir)
+{
+    if (!spares || spares->count == MOST_SPARES || dir->name_length >= SHORT_NAME_SIZE) {
+        memory_free(dir);
+        return;
+    }
+    dir->parent = spares->first;
+    spares->first = dir;
+    spares->count++;
+}
+
 /* Only a root's name can end in a slash. */
 static bool needs_slash(const struct dir *parent)
 {
     return parent && parent->name[parent->name_length - 1] != '/';
 }
 
-struct dir *dir_create(struct dir *parent, const char *name)
+struct dir *dir_create(struct dir_spares *spares, struct dir *parent, const char *name)
 {
     size_t length = strlen(name);
-    struct dir *dir = memory_allocate(sizeof *dir + length + 1);
+    struct dir *dir = allocate(spares, length);
     if (!dir)
         return NULL;
     *dir = (struct dir){.task.kind = TASK_OPEN,
@@ -40,11 +78,11 @@ void dir_retain(struct dir *dir, unsigned count)
     atomic_fetch_add_explicit(&dir->references, count, memory_order_relaxed);
 }
 
-void dir_release(struct dir *dir)
+void dir_release(struct dir_spares *spares, struct dir *dir)
 {
     while (dir && atomic_fetch_sub(&dir->references, 1) == 1) {
         struct dir *parent = dir->parent;
-        memory_free(dir);
+        dispose(spares, dir);
         dir = parent;
     }
 }

@@ -49,6 +49,16 @@ struct dir {
     char name[];
 };
 
+/* One worker's freed directories, for its next ones. A directory is often freed by another thread
+ * than made it, and malloc's lock would then block them both, in time that passes for storage.
+ * All zeroes is an empty one. */
+struct dir_spares {
+    struct dir *first;
+    unsigned count;
+};
+
+void dir_spares_free(struct dir_spares *spares);
+
 static inline struct identity identity_of(const struct stat *status)
 {
     return (struct identity){status->st_dev, status->st_ino};
@@ -56,9 +66,10 @@ static inline struct identity identity_of(const struct stat *status)
 
 /* `parent` is NULL for a root. The caller holds one reference, and must have added one to the
  * parent before it lets another thread see the child. Returns NULL if memory runs out. */
-struct dir *dir_create(struct dir *parent, const char *name);
+struct dir *dir_create(struct dir_spares *spares, struct dir *parent, const char *name);
 void dir_retain(struct dir *dir, unsigned count);
-void dir_release(struct dir *dir);
+/* `spares` may be NULL. */
+void dir_release(struct dir_spares *spares, struct dir *dir);
 
 /* Writes the path as find spells it, in path_length + 1 bytes. */
 void dir_path(const struct dir *dir, char *path);

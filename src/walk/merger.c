@@ -165,7 +165,7 @@ static void merge_tally(struct merger *merger, const struct tally_record *tally)
     totals->vanished += tally->totals.vanished;
     if (tally->top)
         roll_up(merger, tally, bytes);
-    dir_release(tally->top);
+    dir_release(NULL, tally->top);
 }
 
 static void merge_slow_dir(struct merger *merger, const struct cursor *cursor)
@@ -235,7 +235,7 @@ void merger_discard(const char *records, size_t size)
 {
     for (struct cursor cursor = {.at = records, .end = records + size}; next_record(&cursor);)
         if (cursor.record.kind == RECORD_TALLY)
-            dir_release(((const struct tally_record *)cursor.body)->top);
+            dir_release(NULL, ((const struct tally_record *)cursor.body)->top);
 }
 
 void merger_abandon(struct merger *merger)

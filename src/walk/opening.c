@@ -151,7 +151,7 @@ void opening_begin_pass(struct scanner *scanner)
     struct chain found = {0};
     for (unsigned i = 0; i < roots->count; i++) {
         struct walk_root *root = roots->items[i];
-        struct dir *dir = dir_create(NULL, root->path);
+        struct dir *dir = dir_create(&scanner->spares, NULL, root->path);
         int result = -ENOMEM;
         if (dir) {
             dir->root = root;
@@ -162,7 +162,7 @@ void opening_begin_pass(struct scanner *scanner)
         if (result > 0)
             chain_append(&found, &dir->task);
         else
-            dir_release(dir);
+            dir_release(&scanner->spares, dir);
         if (result < 0)
             walk_fail(walk, result);
     }

@@ -22,7 +22,7 @@ bool outbox_init(struct outbox *outbox, struct walktop_walk *walk)
 
 void outbox_destroy(struct outbox *outbox)
 {
-    dir_release(outbox->tally.top);
+    dir_release(NULL, outbox->tally.top);
     buffer_free(&outbox->records);
 }
 
@@ -63,19 +63,25 @@ void outbox_send(struct outbox *outbox)
     if (outbox->used == 0)
         return;
     struct walktop_walk *walk = outbox->walk;
-    uint64_t begin_ns = profiler_now_ns(walk->profiler);
     enum walktop_reason guard = outbox->guard;
+    probe_instant_begin();
     outbox_guard(outbox, WALKTOP_REASON_UNATTRIBUTED);
     enum walktop_activity activity = walktop_set_activity(WALKTOP_ACTIVITY_SEND);
     walktop_operator_begin(walk->operators.send);
+    uint64_t begin_ns = probe_latest_ns();
+    probe_instant_end();
+
     delivery_send(walk, outbox->records.bytes, outbox->used);
+
+    probe_instant_begin();
     walktop_operator_end(walk->operators.send);
     walktop_set_activity(activity);
     outbox_guard(outbox, guard);
+    probe_instant_end();
     outbox->used = 0;
     outbox->place_sent = false;
-    outbox->sent_at_ns = profiler_now_ns(walk->profiler);
-    outbox->sending_ns += minus(outbox->sent_at_ns, begin_ns);
+    outbox->sent_at_ns = probe_latest_ns();
+    outbox->sending_ns += outbox->sent_at_ns - begin_ns;
 }
 
 void outbox_send_if_due(struct outbox *outbox, uint64_t now_ns)
@@ -118,7 +124,7 @@ void outbox_enter(struct outbox *outbox, struct dir *dir)
     if (dir->top != outbox->tally.top) {
         make_room(outbox, TALLY_SIZE);
         close_tally(outbox);
-        dir_release(outbox->tally.top);
+        dir_release(NULL, outbox->tally.top);
         outbox->tally.top = dir->top;
         if (dir->top)
             dir_retain(dir->top, 1);

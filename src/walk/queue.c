@@ -8,13 +8,11 @@ void queue_init(struct queue *queue, bool serial)
     queue->serial = serial;
     queue->chunk = DEFAULT_CHUNK;
     pthread_mutex_init(&queue->lock, NULL);
-    pthread_cond_init(&queue->stocked, NULL);
 }
 
 void queue_destroy(struct queue *queue)
 {
     pthread_mutex_destroy(&queue->lock);
-    pthread_cond_destroy(&queue->stocked);
 }
 
 static void lock(struct queue *queue)
@@ -33,16 +31,24 @@ static bool can_start(const struct queue *queue)
     return !is_empty(queue) && queue->busy < queue->busy_limit;
 }
 
+static struct claimant *call(struct claimant **link)
+{
+    struct claimant *claimant = *link;
+    *link = claimant->next;
+    claimant->called = true;
+    return claimant;
+}
+
 /* Wakes one worker, who wakes the next if it leaves something. The signal comes after the unlock,
  * or the woken thread could take the CPU from the one that holds the lock. */
 static void unlock(struct queue *queue)
 {
     if (queue->serial)
         return;
-    bool wanted = queue->starving > 0 && can_start(queue);
+    struct claimant *called = queue->starving && can_start(queue) ? call(&queue->starving) : NULL;
     pthread_mutex_unlock(&queue->lock);
-    if (wanted)
-        pthread_cond_signal(&queue->stocked);
+    if (called)
+        pthread_cond_signal(&called->call);
 }
 
 void chain_append(struct chain *chain, struct task *task)
@@ -123,26 +129,29 @@ bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim)
     return found;
 }
 
-enum claim_result queue_await(struct queue *queue, unsigned id, bool was_busy, struct claim *claim)
+static void starve(struct queue *queue, struct claimant *claimant)
+{
+    walktop_set_activity(WALKTOP_ACTIVITY_STARVED);
+    claimant->called = false;
+    claimant->next = queue->starving;
+    queue->starving = claimant;
+    while (!claimant->called)
+        pthread_cond_wait(&claimant->call, &queue->lock);
+}
+
+enum claim_result queue_await(struct queue *queue, struct claimant *claimant, bool was_busy,
+                              struct claim *claim)
 {
     lock(queue);
     if (was_busy && --queue->busy == 0 && is_empty(queue)) {
         unlock(queue);
         return CLAIM_PASS_DONE;
     }
-    bool starved = false, allowed;
-    while ((allowed = queue_allows(queue, id)) && !can_start(queue) && !queue->serial) {
-        if (!starved) {
-            starved = true;
-            walktop_set_activity(WALKTOP_ACTIVITY_STARVED);
-        }
-        queue->starving++;
-        pthread_cond_wait(&queue->stocked, &queue->lock);
-        queue->starving--;
-    }
+    bool allowed;
+    while ((allowed = queue_allows(queue, claimant->id)) && !can_start(queue) && !queue->serial)
+        starve(queue, claimant);
+    walktop_set_activity(WALKTOP_ACTIVITY_OTHER);
     bool taken = allowed && can_start(queue);
-    if (starved)
-        walktop_set_activity(WALKTOP_ACTIVITY_OTHER);
     if (taken) {
         queue->busy++;
         *claim = take(queue);
@@ -153,8 +162,16 @@ enum claim_result queue_await(struct queue *queue, unsigned id, bool was_busy, s
 
 void queue_rouse(struct queue *queue)
 {
-    /* A worker that saw the old value holds the lock until it waits. */
+    struct claimant *called[MAX_WORKERS];
+    unsigned count = 0;
     pthread_mutex_lock(&queue->lock);
+    for (struct claimant **link = &queue->starving; *link;) {
+        if (queue_allows(queue, (*link)->id))
+            link = &(*link)->next;
+        else
+            called[count++] = call(link);
+    }
     pthread_mutex_unlock(&queue->lock);
-    pthread_cond_broadcast(&queue->stocked);
+    while (count > 0)
+        pthread_cond_signal(&called[--count]->call);
 }

@@ -1,4 +1,4 @@
-/* The work that waits, under one mutex and one condition variable.
+/* The work that waits, under one mutex.
  *
  * Directories form a stack, so the walk goes deep first and little waits. The rest of a large
  * listing lies beneath the subdirectories found so far, so it is read only as they are used up.
@@ -11,6 +11,15 @@
 #include "base/published.h"
 #include "walk/names.h"
 
+/* A worker, as the queue knows it. Each starves on a condition variable of its own: signalling a
+ * shared one can block until earlier waiters have had a CPU, which on a busy machine is long. */
+struct claimant {
+    unsigned id;
+    bool called;
+    struct claimant *next;
+    pthread_cond_t call;
+};
+
 struct queue {
     /* Read for every file and written only when a knob turns. */
     _Alignas(CACHE_LINE) atomic_uint allowed; /* workers from this id up must stop claiming */
@@ -22,9 +31,8 @@ struct queue {
     struct task *top;
     struct stock *first_stock, *last_stock;
     published length;
-    unsigned busy; /* workers that hold a claim, or results that they have not sent */
-    unsigned starving;
-    pthread_cond_t stocked;
+    unsigned busy;             /* workers that hold a claim, or results that they have not sent */
+    struct claimant *starving; /* the latest first, since its cache is the warmest */
 };
 
 /* Tasks in the order in which they will be claimed. */
@@ -62,8 +70,9 @@ void queue_push_stock(struct queue *queue, struct stock *stock);
 bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim);
 /* For a worker that has sent all its results: ends its being busy, if it `was_busy`, and starves
  * until it has a claim, which makes it busy again. */
-enum claim_result queue_await(struct queue *queue, unsigned id, bool was_busy, struct claim *claim);
-/* Makes starving workers look at `allowed` again. */
+enum claim_result queue_await(struct queue *queue, struct claimant *claimant, bool was_busy,
+                              struct claim *claim);
+/* Wakes the starving workers that are no longer allowed. */
 void queue_rouse(struct queue *queue);
 
 #endif

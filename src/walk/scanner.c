@@ -11,13 +11,16 @@ bool scanner_init(struct scanner *scanner, struct walktop_walk *walk, unsigned i
     /* The listing stays untouched, and so takes no memory until it is needed. */
     memset(scanner, 0, offsetof(struct scanner, offsets));
     scanner->walk = walk;
-    scanner->id = id;
+    scanner->claimant.id = id;
+    pthread_cond_init(&scanner->claimant.call, NULL);
     return outbox_init(&scanner->outbox, walk);
 }
 
 void scanner_destroy(struct scanner *scanner)
 {
+    pthread_cond_destroy(&scanner->claimant.call);
     outbox_destroy(&scanner->outbox);
+    dir_spares_free(&scanner->spares);
     buffer_free(&scanner->path);
     buffer_free(&scanner->absolute_path);
     buffer_free(&scanner->contents);
@@ -37,8 +40,10 @@ uint64_t scanner_tick(struct scanner *scanner, struct visit *visit)
         scanner->settled_ns = now_ns;
         probe_settle();
     }
+    uint64_t queued_ns = probe_run_queue_ns() - scanner->run_queue_ns;
+    scanner->run_queue_ns += queued_ns;
     outbox_send_if_due(outbox, now_ns);
-    return work_ns;
+    return minus(work_ns, queued_ns);
 }
 
 static bool prepare_paths(struct scanner *scanner, struct visit *visit)
@@ -86,7 +91,7 @@ bool scanner_excludes(struct scanner *scanner, struct visit *visit, const char *
 void scanner_find(struct scanner *scanner, struct visit *visit, const struct dirent64 *entry,
                   struct chain *found)
 {
-    struct dir *child = dir_create(visit->dir, entry->d_name);
+    struct dir *child = dir_create(&scanner->spares, visit->dir, entry->d_name);
     if (!child) {
         walk_fail(scanner->walk, -ENOMEM);
         return;
@@ -153,7 +158,7 @@ static void finish_part(struct scanner *scanner, struct dir *dir, struct cost_re
                                 cost.work_ns + dir->work_ns};
     if (last && cost.entries > 0 && cost.work_ns > peek(&scanner->walk->merger.slow_dir_ns))
         outbox_add_slow_dir(&scanner->outbox, dir, cost);
-    dir_release(dir);
+    dir_release(&scanner->spares, dir);
 }
 
 static void scan_directory(struct scanner *scanner, struct dir *dir)
@@ -213,14 +218,13 @@ static void scan_tasks(struct scanner *scanner, struct task *tasks)
 
 void scanner_scan(struct scanner *scanner, const struct claim *claim)
 {
-    outbox_guard(&scanner->outbox, WALKTOP_REASON_STORAGE_METADATA);
+    scanner->run_queue_ns = probe_run_queue_ns();
     scanner->clock_ns = scanner->settled_ns = probe_latest_ns();
     scanner->booked_sending_ns = scanner->outbox.sending_ns;
     if (claim->stock)
         scan_slice(scanner, claim->stock, claim->slice);
     else
         scan_tasks(scanner, claim->tasks);
-    outbox_guard(&scanner->outbox, WALKTOP_REASON_UNATTRIBUTED);
 }
 
 void scanner_discard_queue(struct walktop_walk *walk)
@@ -233,12 +237,12 @@ void scanner_discard_queue(struct walktop_walk *walk)
         struct dir *dir = (struct dir *)task, *used = task->kind == TASK_OPEN ? dir->parent : dir;
         if (used)
             descriptor_forgo(&walk->descriptors, used);
-        dir_release(dir);
+        dir_release(NULL, dir);
     }
     for (struct stock *stock; (stock = queue->first_stock);) {
         queue->first_stock = stock->next;
         descriptor_forgo(&walk->descriptors, stock->dir);
-        dir_release(stock->dir);
+        dir_release(NULL, stock->dir);
         memory_free(stock);
     }
 }

@@ -8,11 +8,12 @@
 
 struct scanner {
     struct walktop_walk *walk;
-    unsigned id;
+    struct claimant claimant;
     struct outbox outbox;
+    struct dir_spares spares;
     struct buffer path, absolute_path, contents;
-    uint64_t clock_ns, settled_ns; /* the latest reading, and the latest settlement */
-    uint64_t booked_sending_ns;
+    uint64_t clock_ns, settled_ns;            /* the latest reading, and the latest settlement */
+    uint64_t booked_sending_ns, run_queue_ns; /* as of that reading */
     /* Whether the last device asked about marks the end of a listing. */
     uint64_t marking_device;
     bool marking_known, marks_end;
@@ -42,10 +43,11 @@ void scanner_discard_queue(struct walktop_walk *walk);
 
 static inline bool scanner_must_yield(const struct scanner *scanner)
 {
-    return !queue_allows(&scanner->walk->queue, scanner->id);
+    return !queue_allows(&scanner->walk->queue, scanner->claimant.id);
 }
 
-/* Reads the clock, books the time since the last reading to the visit, and returns that time. */
+/* Reads the clock, and books the time since the last reading to the visit. Returns that time less
+ * any wait for a CPU, which says nothing about how slow the directory is. */
 uint64_t scanner_tick(struct scanner *scanner, struct visit *visit);
 bool scanner_excludes(struct scanner *scanner, struct visit *visit, const char *name,
                       bool is_directory);

@@ -46,9 +46,9 @@ static enum rest rest_due(const struct worker *worker)
     const struct pool *pool = &worker_walk(worker)->pool;
     if (pool->ending)
         return REST_NONE;
-    return worker->scanner.id >= pool->wanted ? REST_RETIRED
-           : pool->paused                     ? REST_PAUSED
-                                              : REST_NONE;
+    return worker->scanner.claimant.id >= pool->wanted ? REST_RETIRED
+           : pool->paused                              ? REST_PAUSED
+                                                       : REST_NONE;
 }
 
 void worker_rouse(struct worker *worker)
@@ -72,13 +72,21 @@ static void take_rest(struct worker *worker, enum rest rest)
 static void do_step(struct scanner *scanner, const struct claim *claim)
 {
     const struct walktop_walk *walk = scanner->walk;
+    probe_instant_begin();
     walktop_set_activity(WALKTOP_ACTIVITY_WORK);
     walktop_step_begin(walk->chunk_loop);
     walktop_operator_begin(walk->operators.scan);
+    outbox_guard(&scanner->outbox, WALKTOP_REASON_STORAGE_METADATA);
+    probe_instant_end();
+
     scanner_scan(scanner, claim);
+
+    probe_instant_begin();
+    outbox_guard(&scanner->outbox, WALKTOP_REASON_UNATTRIBUTED);
     walktop_operator_end(walk->operators.scan);
     walktop_step_end(walk->chunk_loop);
     walktop_set_activity(WALKTOP_ACTIVITY_OTHER);
+    probe_instant_end();
 }
 
 static enum claim_result await_claim(struct scanner *scanner, bool was_busy, struct claim *claim)
@@ -87,7 +95,7 @@ static enum claim_result await_claim(struct scanner *scanner, bool was_busy, str
     if (!walk->pool.paused)
         walktop_set_location("");
     WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_PEERS);
-    return queue_await(&walk->queue, scanner->id, was_busy, claim);
+    return queue_await(&walk->queue, &scanner->claimant, was_busy, claim);
 }
 
 /* Works until the queue refuses this worker, by when it holds nothing. */
@@ -102,7 +110,7 @@ static void work(struct scanner *scanner)
         }
         do
             do_step(scanner, &claim);
-        while (queue_claim_more(&scanner->walk->queue, scanner->id, &claim));
+        while (queue_claim_more(&scanner->walk->queue, scanner->claimant.id, &claim));
         outbox_send(&scanner->outbox);
     }
 }
@@ -122,10 +130,10 @@ void worker_run(struct worker *worker)
 {
     struct walktop_walk *walk = worker_walk(worker);
     char name[16];
-    snprintf(name, sizeof name, "worker %u", worker->scanner.id % MAX_WORKERS);
+    snprintf(name, sizeof name, "worker %u", worker->scanner.claimant.id % MAX_WORKERS);
     pthread_setname_np(pthread_self(), name);
     for (bool first = true; !walk->pool.ending; first = false) {
-        int error = walktop_attach_worker(walk->profiler, worker->scanner.id);
+        int error = walktop_attach_worker(walk->profiler, worker->scanner.claimant.id);
         if (error)
             walk_fail(walk, error);
         if (first && walk->queue.serial)
