@@ -200,7 +200,9 @@ static void scan_slice(struct scanner *scanner, struct stock *stock, struct name
 
 static void scan_tasks(struct scanner *scanner, struct task *tasks)
 {
-    while (tasks && !scanner_must_yield(scanner)) {
+    /* The chunk may have been lowered since the claim. */
+    const atomic_uint *chunk = &scanner->walk->queue.chunk;
+    for (unsigned done = 0; tasks && done < *chunk && !scanner_must_yield(scanner); done++) {
         struct task *task = tasks;
         tasks = task->next;
         if (task->kind == TASK_ROOTS)

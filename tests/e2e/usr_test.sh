@@ -113,6 +113,13 @@ test_the_slow_subtrees_come_first() {
     holds report.json '.slowest_dirs | length == 20 and all(.path | test("/d[0246](/d.)?$"))'
 }
 
+test_a_lowered_chunk_acts_at_once() {
+    needs_slowfs
+    with-slowfs dirs=201,fanout=200,files=2,latency_us=4000 \
+        walktop --json -j8 -c4096 --at 0.3:chunk=1 {} >report.json
+    holds report.json '.totals.entries == 603 and ([.workers[].entries] | max < 300)'
+}
+
 test_a_large_directory_costs_few_clock_reads() {
     is_sanitized && skip "slices are sized by time, and a sanitizer makes more of them"
     make-tree t even 1 1 100000
