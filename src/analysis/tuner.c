@@ -14,7 +14,7 @@
 #define FINEST_GAP 1.07           /* between neighbouring counts */
 #define SHARP 1.025               /* an interval that needs no more blocks */
 #define BLURRED 1.2               /* one too wide to recommend from */
-#define BUDGET_NS (21 * NS_PER_S) /* for the counts, unless blocks are so slow that it buys few */
+#define BUDGET_NS (20 * NS_PER_S) /* for the counts, unless blocks are so slow that it buys few */
 
 enum {
     BUDGET_BLOCKS = 36,

@@ -26,15 +26,24 @@ readonly JQ_HELPERS='
     def span: if min == max then "\(min)" else "\(min) to \(max)" end;
     def row(met): "| " + (map(tostring) + [if met then "yes" else "MISSED" end] | join(" | ")) + " |";'
 
-# wait_for_room: until fewer than JOBS jobs run
-wait_for_room() {
-    while (($(jobs -rp | wc -l) >= JOBS)); do wait -n; done
+running=0
+
+# in_background COMMAND...: once fewer than JOBS are running
+in_background() {
+    wait_until_running $((JOBS - 1))
+    "$@" &
+    ((++running))
+}
+
+# wait_until_running COUNT: fails if a job did
+wait_until_running() {
+    for (( ; running > $1; running--)); do wait -n; done
 }
 
 # fixed_rate OPTIONS WORKERS: entries a second, once the tree has opened up
 fixed_rate() {
     with-slowfs "$ENDLESS,$1" walktop --stream -j "$2" --duration 4 {} |
-        jq -s '(map(select(.elapsed_ns > 1.5e9)) | first) as $from | last |
+        jq -s '(map(select(.elapsed_ns < 1.5e9)) | last) as $from | last |
             (.entries_seen - $from.entries_seen) * 1e9 / (.elapsed_ns - $from.elapsed_ns)'
 }
 
@@ -108,10 +117,9 @@ bench_servers() {
     local i server
     for i in "${!servers[@]}"; do
         read -ra server <<<"${servers[i]}"
-        wait_for_room
-        measure_server "$results/$i" "${server[@]}" &
+        in_background measure_server "$results/$i" "${server[@]}"
     done
-    wait
+    wait_until_running 0
     echo "| Server | Workers needed | Tuner chose | Good | Slowest answer | Best fixed walk | auto / best | auto settled on | Met |"
     echo "|---|---|---|---|---|---|---|---|---|"
     for i in "${!servers[@]}"; do
@@ -146,10 +154,10 @@ measure_switch() {
 bench_switch() {
     echo "| Change | Back at 85% after | Median rate at 5 s | Met |"
     echo "|---|---|---|---|"
-    measure_switch 8 48 0 >"$results/up" &
-    measure_switch 8 48 4 >"$results/up_thrashing" &
-    measure_switch 48 8 4 >"$results/down" &
-    wait
+    in_background measure_switch 8 48 0 >"$results/up"
+    in_background measure_switch 8 48 4 >"$results/up_thrashing"
+    in_background measure_switch 48 8 4 >"$results/down"
+    wait_until_running 0
     cat "$results"/{up,up_thrashing,down}
 }
 
