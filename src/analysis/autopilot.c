@@ -130,7 +130,8 @@ static void adopt_probe(struct autopilot *pilot, const struct frame *frame, doub
     /* A first win may lie next to a count that has lost, so it only halves the gap. */
     double next = pilot->wins++ == 0 ? step / 2 : wholly ? 3 * step : step;
     pilot->steps[direction] = fmin(fmax(next, SHORTEST_STEP), LONGEST_STEP);
-    pilot->steps[!direction] = fmin(step, LONGEST_STEP) / (gain > exp2(0.9 * step) ? 4 : 2);
+    double back = fmin(step, LONGEST_STEP) / (gain > exp2(0.9 * step) ? 4 : 2);
+    pilot->steps[!direction] = fmax(back, SHORTEST_STEP);
     pilot->rate = pilot->probe_rate;
     decide(pilot, frame, pilot->probe_workers,
            direction == UP ? "Workers were blocked on storage, and more gave %+ld%%."

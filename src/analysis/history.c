@@ -8,6 +8,7 @@
 
 enum {
     OLD_FRAMES = 512,
+    MOST_STOPS = 16, /* that a recent window reaches across */
     /* Early frames may be closer than DENSE_GAP_NS, so that a short run has a history too. */
     EARLY_GAP_DIVISOR = 32
 };
@@ -58,7 +59,8 @@ struct period history_recent(const struct history *history, uint64_t span_ns)
 {
     const struct frame *frames = history->frames;
     struct period recent = {0};
-    for (unsigned end = history->count; end > 1 && recent.duration_ns < span_ns;) {
+    unsigned end = history->count;
+    for (int stops = 0; stops <= MOST_STOPS && end > 1 && recent.duration_ns < span_ns; stops++) {
         unsigned start = --end;
         while (start > 0 && !frames[start].after_stop &&
                recent.duration_ns + frames[end].elapsed_ns - frames[start].elapsed_ns < span_ns)
