@@ -175,7 +175,7 @@ static void draw_verdict(struct sheet *sheet, const struct scene *scene)
     struct pen pen = sheet_line(sheet);
     draw_bound(&pen, run->verdict.bound);
     /* Its figures may then differ from those of the whole run below it. */
-    const char *scope = scene_is_over(scene) ? "of the last setting" : "of the last 2 s";
+    const char *scope = scene_is_over(scene) ? "last setting" : "last 2 s";
     bool narrower =
         scene->screen->window == WINDOW_WHOLE && (run->stretch_count > 1 || !scene_is_over(scene));
     if (narrower && text_width(run->verdict.text) + GUTTER + text_width(scope) <= pen_room(&pen)) {

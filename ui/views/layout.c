@@ -36,7 +36,9 @@ struct layout layout_overview(struct rect body, unsigned threads)
     int top = min_int(max_int((int)threads + 1, LEAST_TOP_ROWS), max_int(most, 2));
 
     struct layout layout;
-    layout.workers = cut(&left, gap ? top : min_int(top, max_int((int)threads, 2) + 1), gap);
+    /* Headings are kept level at the cost of a blank row or two, but no more. */
+    int needed = max_int((int)threads, 2) + 1;
+    layout.workers = cut(&left, needed + 2 * gap < top ? needed : top, gap);
     bool both = left.height >= TWO_CHART_ROWS + 2 * gap;
     layout.rate_chart = cut(&left, both ? (left.height - 1 - 2 * gap) / 2 : 0, both && gap);
     layout.state_chart = left;
