@@ -7,6 +7,7 @@
 #include <unictype.h>
 
 #include "base/common.h"
+#include "report/comparison.h"
 #include "support/grid_text.h"
 #include "support/made_up_run.h"
 #include "support/testing.h"
@@ -129,6 +130,28 @@ TEST(figures_at_their_limits)
     sweep(run);
 }
 
+TEST(a_comparison_with_a_report_that_measured_nothing)
+{
+    struct run *run = tuned_run();
+    struct comparison *comparison = calloc(1, sizeof *comparison);
+    assert_non_null(comparison);
+    made_up_names(run, HOSTILE);
+    struct saved_report *after = &comparison->report[AFTER];
+    conditions_copy(&after->conditions, &run->conditions);
+    after->sum = run->now.frame.sum;
+    after->elapsed_ns = run->now.frame.elapsed_ns;
+    strcpy(after->file, HOSTILE);
+    comparison_work_out(comparison);
+    for (int ascii = 0; ascii <= 1; ascii++) {
+        struct grid *grid = screen_compare(comparison, (struct grid_style){.ascii = ascii});
+        check(grid);
+        assert_shows(grid, "N/A     90.0%       N/A");
+        grid_destroy(grid);
+    }
+    free(comparison);
+    run_destroy(run);
+}
+
 static void compare_with_dump(const struct grid *grid, const char *name)
 {
     char path[PATH_MAX];
@@ -185,6 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_that_has_not_begun),       cmocka_unit_test(any_number_of_workers),
         cmocka_unit_test(hostile_names_and_every_notice), cmocka_unit_test(figures_at_their_limits),
+        cmocka_unit_test(a_comparison_with_a_report_that_measured_nothing),
         cmocka_unit_test(screens_equal_their_dumps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

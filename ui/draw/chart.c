@@ -39,7 +39,8 @@ int chart_eighths(const struct chart *chart, double value)
     if (!(value > 0))
         return 0;
     double cells = fmin(value / chart->top * fmax(chart->rows - 0.5, 0.875), chart->rows);
-    /* Round values often lie just between two heights, where noise would make a level top ragged. */
+    /* Round values often lie just between two heights, where noise would make a level top ragged.
+     */
     return max_int((int)(8 * cells + 0.6), 1);
 }
 
