@@ -7,6 +7,9 @@ file(GLOB sources CONFIGURE_DEPENDS app/*.c cli/*.c draw/*.c picture/*.c views/*
 add_library(walktop_ui STATIC ${sources})
 target_include_directories(walktop_ui PUBLIC .)
 target_compile_definitions(walktop_ui PRIVATE WALKTOP_PICTURES=$<BOOL:${WALKTOP_PICTURES}>)
+if(WALKTOP_SANITIZE)
+  target_compile_definitions(walktop_ui PRIVATE WALKTOP_SANITIZED)
+endif()
 target_include_directories(walktop_ui SYSTEM PUBLIC ${EV_INCLUDE_DIR})
 target_link_libraries(walktop_ui PUBLIC walktop_core PkgConfig::NCURSES ${EV_LIBRARY}
   ${CMAKE_DL_LIBS})

@@ -206,8 +206,10 @@ TEST(screens_equal_their_dumps)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_run_that_has_not_begun),       cmocka_unit_test(any_number_of_workers),
-        cmocka_unit_test(hostile_names_and_every_notice), cmocka_unit_test(figures_at_their_limits),
+        cmocka_unit_test(a_run_that_has_not_begun),
+        cmocka_unit_test(any_number_of_workers),
+        cmocka_unit_test(hostile_names_and_every_notice),
+        cmocka_unit_test(figures_at_their_limits),
         cmocka_unit_test(a_comparison_with_a_report_that_measured_nothing),
         cmocka_unit_test(screens_equal_their_dumps),
     };
