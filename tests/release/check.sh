@@ -50,7 +50,7 @@ test_clang_builds_everything_without_a_warning() {
 
 test_it_builds_without_pictures() {
     build_clone -DWALKTOP_PICTURES=OFF
-    lacks build/CMakeCache.txt cairo
+    lacks build/CMakeCache.txt PANGOCAIRO
     PATH=$PWD/build:$PATH refused WALKTOP_PICTURES clone --report r.png
     build/walktop clone --report r.txt >/dev/null
     contains r.txt work
