@@ -37,13 +37,13 @@ cpu() {
     measure_cpu "finished" "about 0"
 }
 
-# Each key replaces the whole screen, which curses sends in one write.
+# Each key replaces the whole screen, and is timed until the tabs at its foot have been sent.
 presses() {
     echo "await quit"
     echo "idle 2000"
     for ((i = 0; i < PRESSES / 2; i++)); do
-        printf '%s\n' "type ?" "await Keys" time "idle $((50 + RANDOM % 100))" \
-            "type 1" "await entries/s" time "idle $((50 + RANDOM % 100))"
+        printf '%s\n' "type ?" "await 1 Overview" time "idle $((50 + RANDOM % 100))" \
+            "type 1" "await 1 Overview" time "idle $((50 + RANDOM % 100))"
     done
     echo "type q"
 }

@@ -51,7 +51,7 @@ reach_the_peak() {
     press d d d 1 2 3 4 5
     if shows finished || shows running; then press l; fi
     sees looping
-    sees "pass ([3-9]|[0-9]{2,})"
+    sees "repeat ([2-9]|[0-9]{2,})"
 }
 
 soak() {

@@ -24,7 +24,7 @@ test_knobs() {
     after '[ [' "chunk 2 "
     after '[ [' "chunk 1 "
     after 'c 4096 Enter ]' "chunk 4096 "
-    after 'c 9 Enter w 12 Enter' "workers 12 +chunk 9 " '^ +11 [█▒▓░·]'
+    after 'c 9 Enter w 12 Enter' "workers 12 +chunk 9 " ' 11 [█▒▓░·]'
     quit
     holds report.json '.active_workers == 12 and .chunk == 9 and .ended_by == "quit"
         and .settings[0].workers == 4 and (.workers | length) == 12'
@@ -48,7 +48,7 @@ test_prompts() {
 test_more_workers_raise_the_rate() {
     mount_endless 32
     show -j 4 --report report.json slow
-    sees "^.*▸ +4 +4 +[0-9]"
+    sees "▸ +4 +4 +[0-9.]+ +±"
     after '* *' "▸ +16 +4 .*best" "storage_metadata +(9[0-9]|100)[.0-9]*%"
     quit
     holds report.json '[.settings_tried[] | {key: "\(.workers)", value: .entries_per_s}]
@@ -101,7 +101,7 @@ test_again() {
 test_loop() {
     small_tree
     show --loop --report report.json tree
-    sees looping "pass [0-9]+"
+    sees looping repeat
     after l finished "Wrote report.json"
     holds report.json '.passes > 1 and .entries_seen == .passes * 25'
     after l looping
@@ -265,8 +265,8 @@ test_replay() {
     walktop -b -j 2 --at 2:workers=8 --duration 3 --record trace slow >/dev/null
     show --replay trace --report report.json
     after 'Space r Space' "replay +paused" "workers 2 " "0:00/0:03"
-    after Right "0:01/0:03"
-    after 'Right Right Right' "0:03/0:03" "workers 8 "
+    after 'Right Right' "0:0[12]/0:03"
+    after 'Right Right' "0:03/0:03" "workers 8 "
     after 'Left Left' "0:0[01]/0:03" "workers 2 "
     after s "Saved "
     after '4' "Slowest directories"

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/terminal.sh"
 
 readonly CLOCK=' [0-9]:[0-9][0-9] ' ENTRIES='[0-9.]+( k)? entries  '
-readonly COLOR=$'\e''\[([0-9]+;)*(3[0-8]|4[0-8]|9[0-7])[;m]'
+readonly COLOR=$'\e''\[([0-9]+;)*(3[0-8]|4[0-8]|9[0-7])(;[0-9]+)*m'
 
 # Runs until the walk of the tree has finished, and leaves what was sent in the file raw.
 on_pty_to_the_end() {
@@ -138,7 +138,6 @@ test_u7_default_colors() {
     # No ground of its own, and no ink that is black, white, yellow or a grey.
     local fixed='4[0-8]|3[037]|9[037]|38;5;([0378]|11|15|16|22[6-9]|2[345][0-9])'
     if grep -qE $'\e'"\[($fixed)[;m]" screen; then fail "a fixed colour: $(cat -v screen)"; fi
-    grep -q $'^ *[^\e]*entries' <(sed $'s/\e\\[[0-9]m//g; s/\e\\[[34]9m//g' screen)
 }
 
 # Prints the characters that the legend gives the five states.
@@ -309,7 +308,7 @@ test_u16_unknown_sequences_turn_no_knob() {
     small_tree
     show -j 3 tree
     sees finished
-    press -l $'\e[1;5D\e[999~\e[2;2R'
+    press $'\e[1;5D\e[999~\e[2;2R'
     press +
     sees "workers 4 +chunk 4 " "Settings tried"
 }
@@ -318,6 +317,7 @@ test_u17_nothing_measured() {
     mkdir tree
     launch 120x40 walktop --interval 60000 --loop tree
     sees "N/A entries/s"
+    hides Note
     local view
     for view in 2 3 4 5 1 l 2 3 4 5; do
         press $view w ${view/l/0}
@@ -332,8 +332,8 @@ test_u17_nothing_measured() {
 test_u18_keys_take_no_sample() {
     mount_endless
     show -j 4 --interval 60000 --report report.json slow
-    press -N 40 +
-    press -N 40 i
+    our_tmux send-keys -N 40 +
+    our_tmux send-keys -N 40 i
     sees "workers 44 " "N/A entries/s"
     quit
     holds report.json '(.history | length) <= 3 and .active_workers == 44

@@ -248,6 +248,7 @@ static void start_walk(struct live *live)
     live->source.ended = live->paused = live->stopped = false;
     live->ending = ENDING_NONE;
     live->show_at_ns = live->options->interval_ns;
+    timeline_set_paused(timeline_of(live), false);
     walktop_profiler_set_detail(walktop_walk_profiler(current->walk), live->detail);
     walk_set_looping(current->walk, live->looping);
 
@@ -258,7 +259,10 @@ static void start_walk(struct live *live)
                                               live->options->max_workers);
     apply(live, setting);
     live_set_pilot(live, live->pilot);
+    /* The first frame is of time 0: no rate, and no limit met yet. */
     take_sample(live);
+    current->snapshot->frame.elapsed_ns = 0;
+    current->snapshot->caveats = 0;
     feed(live);
     /* A start that fails makes the walk over, and is reported like any other failure. */
     walktop_walk_start(current->walk);

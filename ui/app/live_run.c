@@ -8,6 +8,8 @@
 #include "app/complain.h"
 #include "base/clock.h"
 #include "base/format.h"
+#include "probe/profiler.h"
+#include "probe/timeline.h"
 #include "views/header.h"
 #include "walk/monitor.h"
 
@@ -39,7 +41,11 @@ static int create_walk(struct live_run *live_run, const struct options *options)
     struct walktop_walk *walk = live_run->walk =
         walktop_walk_create((options->serial ? WALKTOP_WALK_SERIAL : 0) |
                             (options->one_file_system ? WALKTOP_WALK_ONE_FILE_SYSTEM : 0));
-    int error = walk ? walktop_walk_set_op(walk, options->op, options->read_limit) : -errno;
+    if (!walk)
+        return -errno;
+    /* Opening a list or a trace may wait for a reader, which is no part of the run. */
+    timeline_set_paused(profiler_timeline(walktop_walk_profiler(walk)), true);
+    int error = walktop_walk_set_op(walk, options->op, options->read_limit);
     for (unsigned i = 0; i < options->roots.count && !error; i++)
         error = walktop_walk_add_root(walk, options->roots.items[i]);
     for (unsigned i = 0; i < options->excludes.count && !error; i++)

@@ -14,7 +14,8 @@ struct live_run {
     int error; /* that ended the walk, as a negative errno */
 };
 
-/* The walk is not yet started. Returns 0, or a negative errno and leaves nothing to destroy. */
+/* The walk is not started, and its clock is paused. Returns 0, or a negative errno and leaves
+ * nothing to destroy. */
 int live_run_create(struct live_run *live_run, const struct options *options, const char *command);
 /* Waits for no thread. Takes one that is all zeroes too. */
 void live_run_destroy(struct live_run *live_run);

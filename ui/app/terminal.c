@@ -124,6 +124,8 @@ struct terminal *terminal_open(bool ascii)
     typeahead(-1); /* or a held key would cut every frame short */
     curs_set(0);
     terminal->style = (struct grid_style){.ascii = ascii, .color = start_colors()};
+    /* Until it has been left and resumed once, curses flushes at every move of the cursor. */
+    terminal_leave(terminal);
     return terminal;
 }
 
