@@ -25,8 +25,10 @@ foreach(call IN ITEMS malloc calloc realloc strdup mmap64 pthread_create openat6
   target_link_options(walktop-faulty PRIVATE LINKER:--wrap=${call})
 endforeach()
 
-add_executable(make-tree tools/make-tree.c)
-target_include_directories(make-tree PRIVATE ../src)
+foreach(tool IN ITEMS make-tree race)
+  add_executable(${tool} tools/${tool}.c)
+  target_include_directories(${tool} PRIVATE ../src)
+endforeach()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
