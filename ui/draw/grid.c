@@ -43,9 +43,9 @@ static uint32_t stand_in(uint32_t symbol)
         const uint_least32_t *symbols;
         char ascii;
     } table[] = {
-        {U"█▉▊▋▌▇▆▅", '#'}, {U"▒─", '-'},  {U"▓", '!'},  {U"░▸→", '>'}, {U"·▁", '.'},
-        {U"▍▎▏│├┤", '|'},   {U"▄▃▂", ':'}, {U"▲↑", '^'}, {U"▼↓", 'v'},  {U"←", '<'},
-        {U"…╌", '~'},       {U"●", 'o'},   {U"×", 'x'},
+        {U"█▉▊▋▌▇▆▅▄", '#'}, {U"▒─", '-'},  {U"▓", '!'},  {U"░▸→", '>'}, {U"·", '.'},
+        {U"▍▎▏│├┤", '|'},    {U"▃▂▁", '_'}, {U"▲↑", '^'}, {U"▼↓", 'v'},  {U"←", '<'},
+        {U"…╌", '~'},        {U"●", 'o'},   {U"×", 'x'},
     };
     for (size_t i = 0; i < sizeof table / sizeof *table; i++)
         for (const uint_least32_t *each = table[i].symbols; *each; each++)

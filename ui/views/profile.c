@@ -10,7 +10,7 @@ enum {
     STEPS_ROWS = 8,
     MEANING_WIDTH = 27,
     MARGIN_BUCKETS = 6,
-    MOST_HISTOGRAM_ROWS = 5
+    MOST_HISTOGRAM_ROWS = 9
 };
 
 static void draw_use(struct pen pen, const struct scene *scene, const struct use *use)
@@ -24,9 +24,8 @@ static void draw_use(struct pen pen, const struct scene *scene, const struct use
     pen_right(&pen, 9, look, time_ns == 0 ? "0" : format_duration(time_ns).text);
     pen_skip(&pen, 1);
     if (pen_room(&pen) > MEANING_WIDTH) {
-        struct pen meaning = pen_take_last(&pen, MEANING_WIDTH);
-        pen_skip(&meaning, 1);
-        pen_text(&meaning, INK_MUTED, use->meaning);
+        pen_skip(&pen, 1);
+        pen_left(&pen, MEANING_WIDTH, INK_MUTED, use->meaning);
     }
     draw_meter(&pen, pen_room(&pen), use->ink, share);
 }

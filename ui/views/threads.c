@@ -167,9 +167,12 @@ void draw_worker_panel(struct sheet *sheet, const struct scene *scene)
     struct worker_layout layout =
         layout_workers(sheet->area.width, max_int(sheet_room(sheet) - 1, 1), workers);
     struct figure remark = figure_of("%s", window_name(scene));
+    bool stuck = false;
+    for (unsigned id = 0; id < workers; id++)
+        stuck |= is_stuck(&scene->run->now.workers[id]);
     if (layout.form == WORKERS_AS_CELLS)
-        remark = layout.per_cell == 1 ? figure_of("one a cell, by main state")
-                                      : figure_of("%u a cell, by main state", layout.per_cell);
+        remark =
+            figure_of("%u a cell, %s", layout.per_cell, stuck ? "S is stuck" : "by main state");
     sheet_heading(sheet, "Workers", remark.text);
     if (layout.form == WORKERS_AS_ROWS)
         draw_as_rows(sheet, scene, workers);

@@ -8,7 +8,8 @@ enum {
     SHARE_COUNT = 4,
     ONE_ROW_WIDTH = 116, /* below this, a thread's rate and path go on a second row */
     PARK_WIDTH = USE_NAME_WIDTH + 1,
-    LEAST_CHART_ROWS = 8
+    LEAST_CHART_ROWS = 8,
+    MOST_CHART_ROWS = 18
 };
 
 static const struct table_column share_columns[SHARE_COUNT] = {
@@ -111,6 +112,7 @@ int draw_workers(struct sheet *sheet, const struct scene *scene)
         draw_thread(sheet, scene, &table, &row);
     }
     sheet->row++;
+    sheet->area.height = min_int(sheet->area.height, sheet->row + MOST_CHART_ROWS);
     if (sheet_room(sheet) >= LEAST_CHART_ROWS)
         draw_state_chart(sheet, scene);
     return hidden;
