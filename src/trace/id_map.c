@@ -21,17 +21,18 @@ static struct id_entry *find(const struct id_map *map, uint64_t id)
 
 static int grow(struct id_map *map)
 {
-    struct id_map larger = {.count = map->count,
-                            .capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY,
-                            .seed = random_mix(monotonic_ns())};
-    larger.entries = calloc(larger.capacity, sizeof *larger.entries);
-    if (!larger.entries)
+    size_t capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY;
+    struct id_entry *entries = calloc(capacity, sizeof *entries), *old = map->entries;
+    if (!entries)
         return -ENOMEM;
-    for (size_t i = 0; i < map->capacity; i++)
-        if (map->entries[i].value.number)
-            *find(&larger, map->entries[i].id) = map->entries[i];
-    free(map->entries);
-    *map = larger;
+    size_t old_capacity = map->capacity;
+    map->entries = entries;
+    map->capacity = capacity;
+    map->seed = random_mix(monotonic_ns());
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i].value.number)
+            *find(map, old[i].id) = old[i];
+    free(old);
     return 0;
 }
 
