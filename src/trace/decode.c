@@ -24,6 +24,8 @@ static uint8_t get_byte(struct cursor *cursor)
 static uint64_t get_uint(struct cursor *cursor)
 {
     const uint8_t *at = cursor->at;
+    if (__builtin_expect(at < cursor->end && *at < 0x80, true))
+        return *cursor->at++;
     uint64_t value = 0;
     for (unsigned shift = 0; at < cursor->end; shift += 7) {
         uint8_t byte = *at++;

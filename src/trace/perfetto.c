@@ -67,8 +67,8 @@ static json_t *text_json(struct walktop_trace_text text, size_t limit)
 
 static json_t *uint_json(uint64_t number)
 {
-    return number <= LARGEST_EXACT ? json_integer((json_int_t)number)
-                                   : json_sprintf("%" PRIu64, number);
+    return number <= (uint64_t)LARGEST_EXACT ? json_integer((json_int_t)number)
+                                             : json_sprintf("%" PRIu64, number);
 }
 
 static json_t *value_json(const struct walktop_trace_value *value)
@@ -175,7 +175,7 @@ static int tid_of(const struct exporter *exporter, unsigned thread)
 {
     const int first_spare = 1 << 30;
     uint64_t id = exporter->source.thread_ids[thread];
-    return id < first_spare - 1 ? (int)id + 1 : first_spare + (int)thread;
+    return id < (uint64_t)first_spare - 1 ? (int)id + 1 : first_spare + (int)thread;
 }
 
 /* Takes over the name. Tracks are shown in the order of their ids, but the passes first. */

@@ -7,6 +7,8 @@
 
 #include <walktop/trace.h>
 
+#include "base/common.h"
+
 #define TRACE_MAGIC "TRACEv" /* and the version's digit */
 
 enum {
@@ -31,13 +33,15 @@ static inline bool row_text_is(struct walktop_trace_text text, const char *expec
 static inline bool row_text_is_utf8(struct walktop_trace_text text)
 {
     uint64_t bits = 0, word;
-    size_t at = 0;
-    for (; at + sizeof word <= text.length; at += sizeof word) {
-        memcpy(&word, text.bytes + at, sizeof word);
-        bits |= word;
-    }
-    for (; at < text.length; at++)
-        bits |= (uint8_t)text.bytes[at];
+    if (text.length < sizeof word)
+        for (size_t at = 0; at < text.length; at++)
+            bits |= (uint8_t)text.bytes[at];
+    else
+        for (size_t at = 0; at < text.length; at += sizeof word) {
+            /* The last word overlaps the one before. */
+            memcpy(&word, text.bytes + min_u64(at, text.length - sizeof word), sizeof word);
+            bits |= word;
+        }
     return !(bits & UINT64_C(0x8080808080808080)) ||
            !u8_check((const uint8_t *)text.bytes, text.length);
 }

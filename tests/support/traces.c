@@ -205,7 +205,8 @@ static void advance_details(struct stage *stage)
         claims, 77};
     now->helper_count = now->operator_count = 1;
     now->helpers[0] = (struct thread_sample){
-        .breakdown = {.attribution = {now->frame.elapsed_ns}, .cpu_ns = claims}, .name = "merger"};
+        .breakdown = {.attribution = {.wall_ns = now->frame.elapsed_ns}, .cpu_ns = claims},
+        .name = "merger"};
     now->operators[0] = (struct operator_sample){
         "scan",
         {claims, work_ns, sum->cpu_ns, 5, 6, 7},
