@@ -34,11 +34,18 @@ check_answer() {
     sees "Workers \(1 to 1,024\): $((answers + 100000))"
     local took_ms=$(($(now_ms) - started_ms))
     ((took_ms < slowest_ms)) || slowest_ms=$took_ms
-    press Escape
+    press Escape x
 }
 
 peak_kib() {
     awk '$1 == "VmHWM:" { print $2 }' "/proc/$pid/status"
+}
+
+# l is refused while the report of a finished walk is being written.
+make_it_loop() {
+    check_answer
+    sleep 0.5
+    shows looping || { press l && false; }
 }
 
 # Brings about the most that a bounded walktop can need, so that any later growth is a leak.
@@ -49,9 +56,7 @@ reach_the_peak() {
     press s
     sees "Saved"
     press d d d 1 2 3 4 5
-    if shows finished || shows running; then press l; fi
-    sees looping
-    sees "repeat ([2-9]|[0-9]{2,})"
+    soon make_it_loop
 }
 
 soak() {

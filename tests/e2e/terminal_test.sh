@@ -464,6 +464,20 @@ test_u20_one_write_a_frame() {
     equal "$(<counts)" 1
 }
 
+test_only_the_screen_is_ever_put_first() {
+    mount_endless
+    local ours
+    ours=$(nice)
+    show -j 2 slow
+    press w 6 Enter r
+    sees "workers 6 " repeat "^ +5 "
+    equal "$(ps -L -o tid=,ni= -p "$pid" | awk -v pid="$pid" '$1 != pid { print $2 }' | sort -u)" "$ours"
+
+    launch 120x40 nice -n 1 walktop slow
+    sees "q quit"
+    equal "$(ps -L -o ni= -p "$pid" | sort -u | xargs)" "$(nice -n 1 nice)"
+}
+
 test_a_crash_gives_the_terminal_back() {
     small_tree
     ulimit -c 0

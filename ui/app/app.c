@@ -11,6 +11,7 @@
 #include "app/live.h"
 #include "app/player.h"
 #include "app/printer.h"
+#include "app/priority.h"
 #include "app/signals.h"
 #include "base/clock.h"
 
@@ -211,6 +212,7 @@ static void open_display(struct app *app)
 {
     if (app->options->batch || app->source->failed)
         return;
+    priority_raise();
     app->display = display_open(app->loop, app->options, app->source, leave, app);
     if (app->display)
         return;

@@ -16,6 +16,12 @@
 #define LONGEST_TICK_NS (100 * NS_PER_MS)
 /* How long an early end waits for a serial worker or a sink that is stuck. */
 #define END_PATIENCE_NS (600 * NS_PER_MS)
+#define LATE_NS (10 * NS_PER_MS)
+#define LONGEST_REST_NS (500 * NS_PER_MS)
+
+enum {
+    REST_PER_DELAY = 10
+};
 
 static struct timeline *timeline_of(const struct live *live)
 {
@@ -149,6 +155,17 @@ static void schedule(struct live *live)
     timer_arm(live->loop, &live->tick, delay_ns);
 }
 
+/* A poll that comes late shows that this thread is short of CPU time. Polling less often then
+ * leaves its share for the keys. */
+static uint64_t next_show_ns(const struct live *live)
+{
+    uint64_t interval_ns = live->options->interval_ns, now_ns = elapsed_ns(live);
+    uint64_t late_ns = minus(now_ns, live->show_at_ns);
+    if (!live->options->batch && late_ns > LATE_NS)
+        now_ns += min_u64(late_ns * REST_PER_DELAY, LONGEST_REST_NS);
+    return (now_ns / interval_ns + 1) * interval_ns;
+}
+
 static void tick(struct live *live, uint64_t now_ns)
 {
     const struct options *options = live->options;
@@ -161,7 +178,7 @@ static void tick(struct live *live, uint64_t now_ns)
     while (now_ns >= next_change_ns(live))
         live_turn(live, options->changes[live->next_change++].setting);
     if (show) {
-        live->show_at_ns = (now_ns / options->interval_ns + 1) * options->interval_ns;
+        live->show_at_ns = next_show_ns(live);
         live->source.audience->changed(live->source.audience);
     }
 }
