@@ -5,13 +5,17 @@ source "$(dirname "$0")/../e2e/terminal.sh"
 
 readonly SIZE=120x40 MEASURED_S=5 PRESSES=40
 
+main_thread_cpu_ns() {
+    cut -d " " -f 1 "/proc/$pid/task/$pid/schedstat"
+}
+
 # measure_cpu LABEL TARGET: of the main thread, which polls and draws
 measure_cpu() {
     sleep 1
     local before_ns started_ms
-    before_ns=$(thread_cpu_ns) started_ms=$(now_ms)
+    before_ns=$(main_thread_cpu_ns) started_ms=$(now_ms)
     sleep $MEASURED_S
-    awk -v label="$1" -v target="$2" -v ns=$(($(thread_cpu_ns) - before_ns)) \
+    awk -v label="$1" -v target="$2" -v ns=$(($(main_thread_cpu_ns) - before_ns)) \
         -v ms=$(($(now_ms) - started_ms)) \
         'BEGIN { printf "%-40s %6.2f%%   %s\n", label, ns / ms / 1e4, target }'
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # How a run goes and ends: signals, time limits, and readers that stall or leave.
+# shellcheck disable=SC2016 # jq has variables too
 # shellcheck source=terminal.sh
 source "$(dirname "$0")/terminal.sh"
 
@@ -16,7 +17,8 @@ has_lines() {
 # A FIFO that is open for reading on descriptor 5, and that nobody reads until the test does.
 stalled_pipe() {
     mkfifo pipe
-    exec 6<>pipe 5<pipe 6>&-
+    exec 6<>pipe # or opening one end would wait for the other
+    exec 5<pipe 6>&-
 }
 
 fill_pipe() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Every key, pressed in a real terminal: in a live walk, after it, and in a replay.
+# shellcheck disable=SC2016 # jq has variables too
 # shellcheck source=terminal.sh
 source "$(dirname "$0")/terminal.sh"
 
@@ -15,7 +16,7 @@ test_knobs() {
     mount_endless
     show -j 4 --report report.json slow
     after + "workers 5 "
-    after = "workers 6 "
+    after "=" "workers 6 "
     after - "workers 5 "
     after '*' "workers 10 "
     after / "workers 5 "
@@ -46,7 +47,7 @@ test_prompts() {
 }
 
 test_more_workers_raise_the_rate() {
-    mount_endless 32
+    mount_endless
     show -j 4 --report report.json slow
     sees "▸ +4 +4 +[0-9.]+ +±"
     after '* *' "▸ +16 +4 .*best" "storage_metadata +(9[0-9]|100)[.0-9]*%"
@@ -238,7 +239,8 @@ test_a_failed_report_is_told() {
     rmdir out
     after l "[Cc]annot write out/report.json" finished
     after 2 "main park reason"
-    quit 2
+    press q
+    ends_with 2
     sees "walktop: cannot write out/report.json"
 
     mkdir out
@@ -256,7 +258,8 @@ test_a_failed_list_or_trace_is_told() {
     for option in --list --record; do
         show --loop $option /dev/full tree
         sees "Cannot write /dev/full: No space left" looping
-        quit 2
+        press q
+        ends_with 2
     done
 }
 

@@ -50,9 +50,9 @@ resize() {
     our_tmux resize-window -x "${1%x*}" -y "${1#*x}"
 }
 
-# look [-e]: puts the screen into the file of that name, with colours if asked
+# Puts the screen into the file of that name.
 look() {
-    our_tmux capture-pane -p "$@" >screen
+    our_tmux capture-pane -p >screen
 }
 
 # shows REGEX...: the screen matches them all just now
@@ -105,7 +105,7 @@ ends_with() {
 
 quit() {
     press q
-    ends_with "${1:-0}"
+    ends_with 0
 }
 
 # mount_slowfs OPTIONS: on ./slow, until the test ends
@@ -121,19 +121,12 @@ mount_slowfs() {
 
 # A walk that goes on for as long as any test, and leaves the CPUs alone.
 mount_endless() {
-    mount_slowfs "dirs=1000000,latency_us=10000,slots=${1:-32}"
+    mount_slowfs "dirs=1000000,latency_us=10000,slots=32"
 }
 
 small_tree() {
     mkdir -p tree/{a,b,c}/{d,e}
     touch tree/{a,b,c}/{1..5}
-}
-
-# Prints the nanoseconds that a thread has run: of $pid, or the one in that folder of /proc.
-thread_cpu_ns() {
-    local ns
-    read -r ns _ <"${1:-/proc/$pid/task/$pid}/schedstat"
-    echo "$ns"
 }
 
 is_stopped() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The screen in real terminals of every kind, size and locale.
+# shellcheck disable=SC2016 # jq has variables too
 # shellcheck source=terminal.sh
 source "$(dirname "$0")/terminal.sh"
 
@@ -133,11 +134,13 @@ test_u7_default_colors() {
     small_tree
     show tree
     sees finished
-    look -e
+    our_tmux capture-pane -p -e >screen
     grep -qE "$COLOR" screen
     # No ground of its own, and no ink that is black, white, yellow or a grey.
     local fixed='4[0-8]|3[037]|9[037]|38;5;([0378]|11|15|16|22[6-9]|2[345][0-9])'
     if grep -qE $'\e'"\[($fixed)[;m]" screen; then fail "a fixed colour: $(cat -v screen)"; fi
+    on_pty_to_the_end walktop
+    lacks raw $'\e]104' # which resets the palette
 }
 
 # Prints the characters that the legend gives the five states.
@@ -186,7 +189,6 @@ enter() {
     press "$1" Enter
 }
 
-# shellcheck disable=SC2016
 start_as_job() {
     open_shell
     enter "(echo \$BASHPID >pid; exec walktop $*)"
@@ -251,14 +253,15 @@ test_u12_background() {
 }
 
 test_u13_wide_and_combining_characters() {
-    mkdir -p tree/{日本語日本語{,日本語日本語日本語日本語日本語x,日本語日本語日本語日本語日本語},$'e\xcc\x81'}
+    local wide=日本語日本語日本語日本語日本語日本語日本語
+    mkdir -p tree/日本語日本語 tree/$wide tree/${wide}x tree/$'e\xcc\x81'
     launch 80x24 walktop tree
     sees finished
     press 4
     sees "tree/日本語日本語$" $'tree/e\xcc\x81$' "…(本?語)?(日本語)+x$" "…(本?語)?(日本語)+$"
     (($(wc -L <screen) <= 80))
 
-    launch 80x24 walktop tree/日本語日本語日本語日本語日本語日本語日本語
+    launch 80x24 walktop tree/$wide
     sees "^ walktop +…[日本語]+ .* finished$"
     equal "$(head -n 1 screen | wc -L)" 79
     lacks screen �
@@ -427,12 +430,13 @@ test_w31_counts_move_within_a_directory() {
 
 test_w21_hostile_names() {
     local root=$'tree/\e]2;owned\a'
-    mkdir -p "$root"/{$'a\nb',$'\e[2J',$'\xc2\x9b',%s%n,$'\xff'}
+    mkdir -p "$root"
+    (cd "$root" && mkdir $'a\nb' $'\e[2J' $'\xc2\x9b' %s%n $'\xff')
     printf '%s\n' "await finished" "type 4" "await Slowest" "type q" |
         on_pty 160x40 raw walktop "$root" $'gone\e[31m' >result
     equal "$(<result)" "exit 1, modes restored"
     contains raw %s%n
-    grep -qF 'cannot read gone\' raw
+    contains raw "cannot read gone\\"
     local bytes
     for bytes in $'\e]2' $'/\e[2J' $'\xc2\x9b' $'\xff' $'gone\e' $'\a'; do
         LC_ALL=C lacks raw "$bytes"

@@ -93,6 +93,8 @@ static bool start_colors(void)
     if ((refusal && *refusal) || !has_colors() || start_color() == ERR ||
         use_default_colors() == ERR)
         return false;
+    /* No colour is redefined here, and this would undo a palette that the user has set. */
+    orig_colors = NULL;
     for (int ink = 0; ink < INK_COUNT; ink++) {
         struct color color = palette_color((enum ink)ink);
         /* A direct-colour terminal takes its indexes as RGB, except for the first eight. */
