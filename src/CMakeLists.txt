@@ -17,6 +17,7 @@ target_link_libraries(walktop_core PUBLIC walktop_objects)
 # Other programs link libwalktop, which exports only what include/walktop declares.
 add_library(libwalktop SHARED)
 target_link_libraries(libwalktop PRIVATE walktop_objects INTERFACE -pthread)
+target_link_options(libwalktop PRIVATE LINKER:--exclude-libs,ALL)
 target_include_directories(libwalktop INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(libwalktop PROPERTIES OUTPUT_NAME walktop EXPORT_NAME walktop

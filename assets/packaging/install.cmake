@@ -9,7 +9,10 @@ install(FILES assets/completions/walktop.bash RENAME walktop
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES assets/completions/walktop.zsh RENAME _walktop
   DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
-install(DIRECTORY docs/ TYPE DOC)
+# Laid out as in the checkout, so that the pages find their pictures.
+file(GLOB pictures CONFIGURE_DEPENDS assets/*.png)
+install(DIRECTORY docs TYPE DOC)
+install(FILES ${pictures} DESTINATION ${CMAKE_INSTALL_DOCDIR}/assets)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/walktop)
 install(EXPORT walktop NAMESPACE walktop:: FILE walktopConfig.cmake DESTINATION ${package_dir})
@@ -35,8 +38,6 @@ set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 if(WALKTOP_PICTURES)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS fonts-dejavu-core)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS fonts-noto-cjk)

@@ -64,7 +64,7 @@ test_the_package_installs_and_runs_in_a_fresh_root() {
     in_root 'apt-get update; apt-get install -y --no-install-recommends /walktop.deb
         walktop --report /r.json --report /r.png /usr
         apt-get install -y --no-install-recommends gcc libc6-dev pkg-config
-        cc -o example /usr/share/doc/walktop/example.c $(pkg-config --cflags --libs walktop)
+        cc -o example /usr/share/doc/walktop/docs/example.c $(pkg-config --cflags --libs walktop)
         ./example' >log 2>&1 || fail "$(tail -n 20 log)"
     holds root/r.json '.complete and .totals.entries > 1000'
     equal "$(head -c 4 root/r.png | tail -c 3)" PNG
