@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# screen.sh [cpu|keys]: what the screen costs, and how soon a key gets its frame.
+# screen.sh [cpu|keys|response]: what the screen costs, and how soon a key has its effect.
 # shellcheck source=../e2e/terminal.sh
 source "$(dirname "$0")/../e2e/terminal.sh"
 
@@ -74,5 +74,36 @@ keys() {
     done
 }
 
-(($#)) || set -- cpu keys
+shown_rate() {
+    look
+    on_screen "[0-9.]+( k)? entries/s" | awk '{ print $1 * ($2 == "k" ? 1000 : 1) }'
+}
+
+# time_ms COMMAND... <STEPS
+time_ms() {
+    on_pty $SIZE raw "$@" | awk 'NR == 1 { printf "%.1f ms", $1 / 1000 }'
+}
+
+response() {
+    mount_slowfs dirs=1000000,slots=32,hang_dir=3
+    show -j 4 slow/d1
+    sleep 3
+    local before after
+    before=$(shown_rate)
+    press '*' '*'
+    sleep 2
+    after=$(shown_rate)
+    echo "4 to 16 workers on 32 slots: $before entries/s, and $after on the screen 2 s later," \
+        "$(awk "BEGIN { printf \"%.2f\", $after / $before }") times (target 3.2);" \
+        "$(on_screen "storage_metadata +[0-9.]+%" | xargs) (target 90%)"
+    quit
+    echo "Esc to its frame (target 100 ms):" \
+        "$(printf '%s\n' "await quit" "type ?" "await Keys" "idle 200" 'type \e' \
+            "await 1 Overview" time "type q" | time_ms walktop slow/d1)"
+    echo "q to the terminal and the report, with a hung directory (target 1 s):" \
+        "$(printf '%s\n' "await stuck" "type q" "await has been stuck" time "signal 9" |
+            time_ms walktop -j 4 -c 1 --report report.json slow)"
+}
+
+(($#)) || set -- cpu keys response
 run_tests "$@"

@@ -178,6 +178,7 @@ test_a_signal_ends_a_list_into_a_stalled_pipe() {
     small_tree
     stalled_pipe
     fill_pipe
+    export ASAN_OPTIONS=detect_leaks=0 # the stuck merger keeps the walk, which is not on the heap
     in_background walktop --json --list pipe tree >report.json
     eventually catches_signals
     kill "$pid"
@@ -201,8 +202,8 @@ test_a_later_signal_ends_a_report_that_hangs() {
 }
 
 test_a_replay_waits_for_its_reader_and_loses_no_line() {
-    small_tree
-    walktop -b -j 128 --loop --duration 0.6 --record trace tree >/dev/null
+    mount_endless
+    walktop -b -j 128 --duration 1.2 --record trace slow >/dev/null
     walktop --replay trace --stream --interval 10 >direct
     (($(wc -c <direct) > 1500000)) || fail "too short to fill the buffer"
     walktop --replay trace --stream --interval 10 | { sleep 0.4 && cat; } >piped

@@ -134,6 +134,11 @@ first_row_is() {
     look && [[ $(on_screen '^ +[0-9]+ [█▒▓░·]') =~ ^\ +$1\  ]]
 }
 
+end_shows_the_last() {
+    press End
+    shows '^ +99 [█▒▓░·]' "↑ more"
+}
+
 test_scrolling() {
     mount_endless
     show -j 100 slow
@@ -145,8 +150,8 @@ test_scrolling() {
     soon first_row_is "[1-3][0-9]"
     press PPage
     soon first_row_is 2
-    after End '^ +99 [█▒▓░·]' "↑ more"
-    after Up "↑↓ more"
+    soon end_shows_the_last
+    after 'Up Up' "↑↓ more"
     press Home
     soon first_row_is 0
 }

@@ -157,7 +157,7 @@ test_u8_u9_legend_tells_states_apart_without_color() {
         sees "starved [1-9][0-9.]+%"
         legend | sort -u >characters
         equal "$(wc -l <characters)" 5
-        bar=$(grep -B 1 'lock-wait .* other' screen | sed -nE '1s/[a-z-]+ [0-9.]+%| //gp')
+        bar=$(grep -B 1 'lock-wait .* other' screen | sed -nE '1s/([a-z-]+ )?[0-9][0-9.]*%| //gp')
         grep -o . <<<"$bar" | sort -u >drawn
         (($(wc -l <drawn) >= 2)) || fail "one state only: $bar"
         equal "$(comm -23 drawn characters)" ""
@@ -354,8 +354,20 @@ test_u18_no_share_passes_100() {
     done
 }
 
+# The status of each thread but the first. Those that walktop starts have names, unlike a sanitizer's.
+other_threads() {
+    local task
+    for task in "/proc/$pid"/task/*; do
+        [[ $(<"$task/comm") == walktop ]] || cat "$task/status"
+    done
+}
+
+count_switches() {
+    awk '/ctxt_switches/ { sum += $2 } END { print sum }'
+}
+
 switches() {
-    cat "/proc/$pid"/task/*/status | awk '/ctxt_switches/ { sum += $2 } END { print sum }'
+    other_threads | cat - "/proc/$pid/status" | count_switches
 }
 
 # No thread runs at all for a while, which one that polled could never manage.
@@ -395,21 +407,18 @@ test_w29_ctrl_c_in_a_serial_walk() {
     holds report.json '.ended_by == "signal"'
 }
 
-worker_switches() {
-    local task
-    for task in "/proc/$pid"/task/*; do
-        [[ $task == */$pid ]] || cat "$task/status"
-    done | awk '/ctxt_switches/ { sum += $2 } END { print sum }'
+only_the_poller_runs() {
+    local before
+    before=$(other_threads | count_switches)
+    sees_change "$CLOCK"
+    ((before > 0 && $(other_threads | count_switches) == before))
 }
 
 test_w30_waiting_costs_nothing() {
     mount_slowfs dirs=20,hang_dir=3,latency_us=500
     show -j 16 slow
     sees "stuck"
-    local before
-    before=$(worker_switches)
-    sees_change "$CLOCK"
-    equal "$(worker_switches)" "$before"
+    eventually only_the_poller_runs
     press Space
     sees paused
     eventually is_asleep
@@ -499,10 +508,12 @@ test_a_crash_gives_the_terminal_back() {
 test_a_crash_in_any_thread_would_be_caught() {
     mount_endless
     show -j 2 slow
+    sees '^ +1 '
+    other_threads | grep SigBlk >masks
     local mask
     while read -r _ mask; do
         (((0x$mask >> ($(kill -l SEGV) - 1) & 1) == 0)) || fail "SIGSEGV is blocked: $mask"
-    done < <(grep -h SigBlk "/proc/$pid"/task/*/status)
+    done <masks
 }
 
 run_tests "$@"

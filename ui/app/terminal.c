@@ -93,8 +93,6 @@ static bool start_colors(void)
     if ((refusal && *refusal) || !has_colors() || start_color() == ERR ||
         use_default_colors() == ERR)
         return false;
-    /* No colour is redefined here, and this would undo a palette that the user has set. */
-    orig_colors = NULL;
     for (int ink = 0; ink < INK_COUNT; ink++) {
         struct color color = palette_color((enum ink)ink);
         /* A direct-colour terminal takes its indexes as RGB, except for the first eight. */
@@ -125,9 +123,11 @@ struct terminal *terminal_open(bool ascii)
     leaveok(stdscr, true);
     typeahead(-1); /* or a held key would cut every frame short */
     curs_set(0);
+    /* Until it has been left and resumed once, curses flushes at every move of the cursor. Before
+     * colours start, or resuming would reset a palette that the user has set. */
+    endwin();
+    doupdate();
     terminal->style = (struct grid_style){.ascii = ascii, .color = start_colors()};
-    /* Until it has been left and resumed once, curses flushes at every move of the cursor. */
-    terminal_leave(terminal);
     return terminal;
 }
 
