@@ -137,6 +137,12 @@ test_a_closed_pipe_ends_the_run() {
     equal "$(<errors)" ""
 }
 
+test_a_list_that_nobody_reads_ends_the_run() {
+    mount_slowfs dirs=1000000,latency_us=200
+    exits 2 bash -o pipefail -c 'walktop -j 8 --list - slow 2>errors | true'
+    contains errors "Broken pipe"
+}
+
 test_standard_output_that_cannot_be_written() {
     small_tree
     local mode

@@ -307,4 +307,13 @@ test_follow_from_a_second_terminal() {
     )
 }
 
+test_follow_a_file_that_is_still_empty() {
+    small_tree
+    touch trace
+    show --replay trace --follow
+    walktop -b --record trace tree >/dev/null
+    sees "25 entries" "replay finished"
+    quit
+}
+
 run_tests "$@"

@@ -1,0 +1,237 @@
+#!/usr/bin/env bash
+# The process behind the screen: stopped, hung up on, stuck, idle, short of threads, or crashing.
+# shellcheck disable=SC2016 # jq has variables too
+# shellcheck source=terminal.sh
+source "$(dirname "$0")/terminal.sh"
+
+test_u3_hang_up_with_the_signal_ignored() {
+    mount_endless
+    local state
+    for state in "" "type  "; do
+        equal "$(printf '%s\n' "await quit" ${state:+"$state" "await paused"} hangup |
+            on_pty 80x24 raw env --ignore-signal=HUP walktop --report report.json slow)" "exit 129"
+        holds report.json '.ended_by == "signal" and .complete == false'
+        rm report.json
+    done
+}
+
+test_u3_hang_up() {
+    mount_endless
+    equal "$(printf '%s\n' "await quit" hangup "signal 1" "idle 5" "signal 1" |
+        on_pty 80x24 raw walktop --report report.json --report report.md slow)" "exit 129"
+    holds report.json '.ended_by == "signal"'
+    contains report.md slow
+}
+
+open_shell() {
+    open_terminal 120x40 env PS1='ready> ' HISTFILE= bash --norc --noprofile -i
+    sees "ready>"
+}
+
+enter() {
+    press "$1" Enter
+}
+
+start_as_job() {
+    open_shell
+    enter "(echo \$BASHPID >pid; exec walktop $*)"
+    sees "q quit"
+    pid=$(<pid)
+}
+
+test_u12_ctrl_z() {
+    mount_endless
+    local size started_ms stopped_at_ms stopped_ms=0
+    started_ms=$(now_ms)
+    start_as_job -j 4 --report report.json slow
+    for size in 100x30 130x36; do
+        press C-z
+        soon is_stopped
+        stopped_at_ms=$(now_ms)
+        soon terminal_is_back
+        resize $size
+        enter "sleep 0.5; echo usable at $size | tr a-z A-Z"
+        sees "USABLE AT ${size^^}"
+        stopped_ms=$((stopped_ms + $(now_ms) - stopped_at_ms))
+        enter fg
+        sees "^ walktop .{$((${size%x*} - 18))} running$"
+        [[ $(sed -n "${size#*x}p" screen) == *"q quit" ]] || fail "no keys: $(<screen)"
+        press '?' Down
+        sees "↑.* more"
+        press Escape
+    done
+    press q
+    eventually test -s report.json
+    # Four workers cannot do more than 400 requests of 10 ms a second.
+    holds report.json --argjson running_ms $(($(now_ms) - started_ms - stopped_ms)) \
+        '.elapsed_ns <= $running_ms * 1e6 and .entries_seen / .elapsed_ns * 1e9 < 450'
+}
+
+test_u12_stopped_from_outside() {
+    mount_endless
+    start_as_job -j 4 slow
+    kill -STOP "$pid"
+    sees "Stopped"
+    enter fg
+    sees "q quit"
+    press + # reaches it only if the terminal has left line mode again
+    sees "workers 5 "
+}
+
+test_u12_background() {
+    small_tree
+    start_as_job --loop --report report.json tree
+    press C-z
+    sees Stopped
+    enter "clear; bg; sleep 0.3; jobs"
+    sees Running
+    terminal_is_back
+    enter fg
+    sees looping
+    press C-z
+    soon is_stopped
+    enter "kill %1"
+    eventually test -s report.json
+    holds report.json '.ended_by == "signal"'
+}
+
+test_u19_w29_w31_hung_directory() {
+    mount_slowfs dirs=20,hang_dir=3,latency_us=500
+    show -j 4 -c 1 --report report.json slow
+    sees "Worker [0-3] stuck [0-9.]+ s in a file system call: slow/d2$"
+    local worker
+    worker=$(on_screen 'Worker [0-3]')
+    sees_change "stuck [0-9.]+ s"
+    sees_change "$CLOCK"
+    press 2
+    sees "^ +${worker#* } █+ +(100|9[0-9])[.0-9]*% .*storage_metadata.*slow/d2"
+    press q
+    soon terminal_is_back
+    sees "walktop: ${worker,} has been stuck for .* in slow/d2"
+    eventually test -s report.json
+    holds report.json '.ended_by == "quit" and .complete == false
+        and any(.workers[]; .path == "slow/d2" and .attribution.work_ns >= 1e9)'
+}
+
+test_w29_ctrl_c_in_a_serial_walk() {
+    mount_slowfs dirs=20,hang_dir=3,latency_us=500
+    show --serial --report report.json slow
+    sees "stuck .* slow/d2"
+    press C-c
+    soon terminal_is_back
+    sees "has been stuck for .* in slow/d2"
+    eventually test -s report.json
+    holds report.json '.ended_by == "signal"'
+}
+
+test_w31_counts_move_within_a_directory() {
+    mount_slowfs dirs=1,files=20000,latency_us=10000
+    show -j 1 slow
+    sees_change "$ENTRIES"
+    sees_change "$ENTRIES"
+    shows running
+}
+
+# The status of each thread but the first. Those that walktop starts have names, unlike a sanitizer's.
+other_threads() {
+    local task
+    for task in "/proc/$pid"/task/*; do
+        [[ $(<"$task/comm") == walktop ]] || cat "$task/status"
+    done
+}
+
+count_switches() {
+    awk '/ctxt_switches/ { sum += $2 } END { print sum }'
+}
+
+switches() {
+    other_threads | cat - "/proc/$pid/status" | count_switches
+}
+
+# No thread runs at all for a while, which one that polled could never manage.
+is_asleep() {
+    local before
+    before=$(switches)
+    sleep 0.3
+    (($(switches) == before))
+}
+
+only_the_poller_runs() {
+    local before
+    before=$(other_threads | count_switches)
+    sees_change "$CLOCK"
+    ((before > 0 && $(other_threads | count_switches) == before))
+}
+
+test_w30_waiting_costs_nothing() {
+    mount_slowfs dirs=20,hang_dir=3,latency_us=500
+    show -j 16 slow
+    sees "stuck"
+    eventually only_the_poller_runs
+    press Space
+    sees paused
+    eventually is_asleep
+
+    small_tree
+    show tree
+    sees finished
+    eventually is_asleep
+}
+
+test_only_the_screen_is_ever_put_first() {
+    mount_endless
+    local ours
+    ours=$(nice)
+    show -j 2 slow
+    press w 6 Enter r
+    sees "workers 6 " repeat "^ +5 "
+    equal "$(ps -L -o tid=,ni= -p "$pid" | awk -v pid="$pid" '$1 != pid { print $2 }' | sort -u)" "$ours"
+
+    launch 120x40 nice -n 1 walktop slow
+    sees "q quit"
+    equal "$(ps -L -o ni= -p "$pid" | sort -u | xargs)" "$(nice -n 1 nice)"
+}
+
+test_a_crash_gives_the_terminal_back() {
+    small_tree
+    ulimit -c 0
+    export ASAN_OPTIONS=handle_segv=0:handle_abort=0 UBSAN_OPTIONS=handle_segv=0 \
+        TSAN_OPTIONS=handle_segv=0
+    local signal
+    for signal in SEGV ABRT; do
+        show tree
+        kill -$signal "$pid"
+        ends_with $((128 + $(kill -l $signal)))
+    done
+}
+
+# A fault in a thread that blocks its signal ends the process without running the handler.
+test_a_crash_in_any_thread_would_be_caught() {
+    mount_endless
+    show -j 2 slow
+    sees '^ +1 '
+    other_threads | grep SigBlk >masks
+    local mask
+    while read -r _ mask; do
+        (((0x$mask >> ($(kill -l SEGV) - 1) & 1) == 0)) || fail "SIGSEGV is blocked: $mask"
+    done <masks
+}
+
+test_w20_no_thread_to_spare() {
+    ((EUID == 0)) || skip "needs root, to become a user with no other processes"
+    grep -q "^WALKTOP_SANITIZE:STRING=." "$WALKTOP_BUILD/CMakeCache.txt" &&
+        skip "a sanitizer needs threads of its own"
+    small_tree
+    chmod 777 .
+    find "$WALKTOP_BUILD" -maxdepth 1 \( -name walktop -o -name 'walktop-*.so' \) -exec cp {} . \;
+    launch 120x40 env HOME="$PWD" setpriv --reuid $((50000 + $$ % 4000)) --regid 65534 \
+        --clear-groups prlimit --nproc=6 ./walktop -j 64 --loop --report report.json tree
+    sees "workers 3 " "ulimit -u"
+    press s
+    sees "Saved .*txt|no thread to spare" # pango would abort
+    press l
+    sees "Wrote report.json"
+    quit
+}
+
+run_tests "$@"
