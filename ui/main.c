@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,8 @@
 #include "base/common.h"
 
 enum {
-    EXPECTED_DESCRIPTORS = 4096
+    EXPECTED_DESCRIPTORS = 4096,
+    LARGE_BLOCK = 128 * 1024
 };
 
 static void prepare_descriptors(void)
@@ -64,6 +66,9 @@ static int run(struct options *options, const char *command)
         status = STATUS_TROUBLE;
     } else if (!options->perfetto || options->reports.count || options->json || options->stream) {
         options->batch = options->perfetto || !can_have_screen(options);
+        /* Or malloc raises this limit, and each of its arenas keeps a screenshot or an old run. */
+        if (!options->batch)
+            mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
         status = app_run(options, outputs, command);
     }
     outputs_close(outputs);

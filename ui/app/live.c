@@ -1,6 +1,7 @@
 #include "app/live.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -302,6 +303,7 @@ const char *live_restart(struct live *live)
     }
     stop_watching(live);
     live_run_destroy(&live->current);
+    malloc_trim(0); /* or what earlier walks' workers have freed would pile up */
     live->current = next;
     live->walked_before = true;
     live->next_change = live->options->change_count;
