@@ -123,11 +123,13 @@ static void warn_once(struct audience *audience, bool *warned, const char *name,
 
 void live_files_feed(struct live_files *files, const struct run *run, struct audience *audience)
 {
-    if (files->recorder) {
+    if (files->recorder)
         recorder_feed(files->recorder, run);
+    if (run->now.frame.elapsed_ns == 0) /* there is no screen yet to show a warning */
+        return;
+    if (files->recorder)
         warn_once(audience, &files->recorder_warned, files->options->record,
                   recorder_error(files->recorder));
-    }
     if (files->list)
         warn_once(audience, &files->list_warned, files->options->list, list_error(files->list));
 }
