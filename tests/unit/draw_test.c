@@ -178,7 +178,7 @@ TEST(a_bar_of_the_top_value_ends_at_the_top_tick)
         chart_bar(&chart, CHART_AXIS_WIDTH + i, chart_eighths(&chart, values[i]), INK_RATE);
     finish(&sheet, " 8.00 k┤▄    █\n"
                    "       │█    █\n"
-                   " 3.43 k┤█▆   █\n"
+                   "       │█▆   █\n"
                    "      0│██▁  █\n");
 }
 

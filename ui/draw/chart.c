@@ -2,6 +2,11 @@
 
 #include <math.h>
 
+enum {
+    /* Half the top is a quarter of a row off the nearest tick, which a short chart would show. */
+    HALF_LABEL_ROWS = 10
+};
+
 double chart_top(double value)
 {
     static const double steps[] = {1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8};
@@ -25,8 +30,8 @@ struct chart chart_begin(struct sheet *sheet, int rows, double top,
         struct figure label = {""};
         if (row == 0)
             label = format(top);
-        else if (row == rows / 2 && rows > 3 && top >= 4)
-            label = format(top * (rows - row - 0.5) / (rows - 0.5));
+        else if (row == rows / 2 && rows >= HALF_LABEL_ROWS && top >= 4)
+            label = format(top / 2);
         pen_right(&pen, CHART_AXIS_WIDTH - 1, INK_MUTED,
                   row > 0 && row == rows - 1 ? "0" : label.text);
         pen_repeat(&pen, 1, INK_RULE, label.text[0] ? U'┤' : U'│');
