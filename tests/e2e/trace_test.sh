@@ -58,11 +58,16 @@ test_a_replay_of_slow_storage_has_the_same_verdict_and_pictures() {
     contains replayed.txt storage_metadata
 }
 
+# A quick disk may answer before the thread has gone to sleep, so one run need not show both.
+recorder_has_waited() {
+    walktop --json --loop --duration 0.3 --record a.trace tree |
+        jq -e '.helpers[] | select(.name == "recorder").park_ns | .storage_write > 0 and .storage_sync > 0' >/dev/null
+}
+
 test_the_recorder_is_a_helper_that_waits_for_the_disk() {
     [[ $(stat -fc %T .) != @(tmpfs|ramfs|overlayfs) ]] || skip "nothing here waits for a disk"
     make_tree
-    walktop --json --loop --duration 0.5 --record a.trace tree >live.json
-    holds live.json '.helpers[] | select(.name == "recorder").park_ns | .storage_write > 0 and .storage_sync > 0'
+    eventually recorder_has_waited
 }
 
 test_other_tools_may_recompress_a_trace() {
