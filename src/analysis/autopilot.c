@@ -14,7 +14,8 @@
 #define SHORTEST_STEP 0.125
 #define WORTHWHILE 0.15 /* doublings of the rate for each doubling of the workers */
 #define NEARLY_LINEAR 0.5
-#define UPSET 0.8 /* doublings of the rate, either way, that end a rest */
+#define UPSET 0.8  /* doublings of the rate, either way, that end a rest */
+#define NOISY 0.06 /* doublings between like blocks, from which more workers must win twice */
 #define BLOCKED_SHARE 0.15
 #define REST_NS (1200 * NS_PER_MS)
 #define SHORTEST_BLOCK_NS (4 * NS_PER_MS)
@@ -88,7 +89,8 @@ static void rest(struct autopilot *pilot, const struct frame *frame)
     pilot->rest_until_ns = frame->elapsed_ns + rest_ns(pilot, frame);
     double step = first_steps[pilot->rests++ % COUNT_OF(first_steps)];
     pilot->steps[UP] = fmin(fmax(step, 6 * pilot->noise), LONGEST_STEP);
-    pilot->steps[DOWN] = fmin(fmax(SHORTEST_STEP, 3 * pilot->noise), LONGEST_STEP / 2);
+    pilot->steps[DOWN] =
+        fmin(fmax(fmin(step, 2 * SHORTEST_STEP), 3 * pilot->noise), LONGEST_STEP / 2);
     pilot->wins = 0;
 }
 
@@ -164,13 +166,21 @@ static bool judge_in_stride(struct autopilot *pilot, const struct frame *frame, 
 static bool judge_against_both(struct autopilot *pilot, const struct frame *frame, double after)
 {
     double before = pilot->rate;
+    double change = fabs(log2(after / before));
     /* A jump is a change in the tree, not noise. */
-    pilot->noise += (fmin(fabs(log2(after / before)), 2 * pilot->noise + 0.05) - pilot->noise) / 4;
-    double margin = pilot->noise / 2;
-    if (advantage(pilot, fmax(before, after)) > margin) {
+    pilot->noise += (fmin(change, 2 * pilot->noise + 0.05) - pilot->noise) / 4;
+    /* Fewer workers get the benefit of the doubt, or noise would carry the count up a plateau. */
+    bool lenient = pilot->direction == DOWN && change < SHORTEST_STEP;
+    double margin = lenient ? 0 : pilot->noise / 2;
+    if (advantage(pilot, lenient ? (before + after) / 2 : fmax(before, after)) > margin) {
+        pilot->confirming =
+            !pilot->confirming && pilot->direction == UP && fmax(change, pilot->noise) > NOISY;
+        if (pilot->confirming)
+            return false;
         adopt_probe(pilot, frame, (before + after) / 2);
         return true;
     }
+    pilot->confirming = false;
     if (advantage(pilot, fmin(before, after)) < margin + fabs(probe_doublings(pilot)) / 2)
         reject_probe(pilot); /* otherwise the two checks disagree, and it tries again */
     return false;
@@ -187,7 +197,7 @@ static bool notice_upset(struct autopilot *pilot, double rate)
     pilot->direction = change > 0 ? UP : DOWN;
     pilot->steps[pilot->direction] = fmin(fmax(-change, LONGEST_STEP), FIRST_STEP);
     pilot->steps[!pilot->direction] = LONGEST_STEP / 2;
-    pilot->wins = 1;
+    pilot->wins = pilot->direction == DOWN; /* a rise may be only a faster subtree */
     pilot->rest_until_ns = 0;
     return true;
 }

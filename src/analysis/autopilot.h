@@ -30,6 +30,7 @@ struct autopilot {
     double steps[2]; /* by direction, in doublings; 0 once there is no more to try that way */
     enum direction direction;
     unsigned wins;           /* in a row, in that direction */
+    bool confirming;         /* the probe has won once, amid noise */
     unsigned rests;          /* so far */
     double rate, probe_rate; /* the first is of the latest block at `workers`, or 0 */
     double noise;            /* the usual log ratio between two such blocks */

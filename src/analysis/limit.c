@@ -9,6 +9,7 @@
 #define FULL_CPUS 0.85
 #define WAIT_SHARE 0.35  /* from which starving, the lock or sending is the limit */
 #define MAIN_SHARE 0.30  /* below which neither storage nor computing explains the time */
+#define IDLE_SHARE 0.9   /* starved so much, workers queue for a CPU only to find no work */
 #define HELD_WEIGHT 1.12 /* how much more the evidence for a held limit counts */
 
 struct shares period_shares(const struct period *period)
@@ -37,7 +38,7 @@ static bool cpus_are_full(const struct period *period, const struct shares *shar
     double busy = period_cpus(period);
     double queued = ratio(period->sum.park_ns[WALKTOP_REASON_SCHEDULER], period->duration_ns);
     return busy * favour >= FULL_CPUS * cpus ||
-           ((busy + queued) * favour >= FULL_CPUS * cpus &&
+           ((busy + queued) * favour >= FULL_CPUS * cpus && !(shares->starved > IDLE_SHARE) &&
             (shares->cpu + shares->scheduler) * favour > shares->storage);
 }
 

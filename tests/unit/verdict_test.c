@@ -89,6 +89,11 @@ TEST(names_each_limit_with_its_evidence_and_advice)
          "coordination",
          "lock_wait",
          "lock 70% of the time. Try chunk 4"},
+        {2,
+         {1024, 4, .starved = 0.99, .parks = {[PEERS] = 0.98, [SCHEDULER] = 0.02}},
+         "coordination",
+         "starved",
+         "queue empty"},
         /* Full CPUs come before the lock, and sending before them. */
         {2,
          {16, 1, .lock_wait = 0.7, .cpu = 0.12, .parks = {[PEERS] = 0.72, [SCHEDULER] = 0.16}},
