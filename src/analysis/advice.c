@@ -76,7 +76,7 @@ static void suggest_count_from_trials(struct verdict *verdict, const struct run 
     unsigned workers = run->now.frame.setting.workers, next = doubled(workers, MAX_WORKERS);
     struct rivals rivals = find_rivals(run);
     const struct trial *current = rivals.current, *enough = rivals.enough;
-    if (!current || (!rivals.fewer && !rivals.more)) {
+    if (!current || !enough || (!rivals.fewer && !rivals.more)) {
         if (next > workers)
             say(verdict, " Try %u workers.", next);
         else

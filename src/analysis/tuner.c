@@ -123,13 +123,13 @@ static bool plan_fine(struct tuner *tuner, const struct reading *reading)
 {
     const struct candidate *contenders[] = {reading->pick, reading->best, reading->below,
                                             reading->above};
+    double far_behind = 0.85 * reading->best->rate.low; /* such a one needs no second look */
     bool trusted = true, settled = true;
     for (size_t i = 0; i < COUNT_OF(contenders); i++) {
         const struct candidate *each = contenders[i];
         if (!each)
             continue;
-        /* One that is far behind needs no second look. */
-        bool behind = each->rate.high < 0.85 * reading->best->rate.low;
+        bool behind = each->rate.high < far_behind;
         trusted &= behind || each->blocks >= BLOCKS_TO_TRUST;
         settled &= behind || (each->blocks >= BLOCKS_TO_CONCLUDE && is_sharp(each, SHARP));
     }
@@ -324,7 +324,7 @@ struct setting tuner_step(struct tuner *tuner, const struct frame *frame)
     }
     if (tuner->round_done == tuner->round_size)
         plan(tuner, frame->elapsed_ns);
-    if (tuning->stage != TUNING_DONE)
+    if (tuner->round_done < tuner->round_size)
         begin_next_block(tuner, frame);
     return tuner->asked;
 }
