@@ -17,7 +17,7 @@ int thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *), voi
     sigset_t all, before;
     sigfillset(&all);
     /* A fault with its signal blocked kills the process without running the handler. */
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         sigdelset(&all, faults[i]);
     pthread_sigmask(SIG_SETMASK, &all, &before);

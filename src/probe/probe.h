@@ -72,6 +72,7 @@ struct probe {
     published books[BOOK_SIZE];
     published entries, claims, lock_ops, lock_contended;
     published allocated_bytes, allocation_count, freed_bytes, free_count;
+    published operators_used;    /* a bit for each that has run, so that a poll skips the rest */
     published latched, blocking; /* reasons, or NO_REASON */
     published location_sequence, location_length;
 

@@ -7,7 +7,7 @@
 #define SHORTEST_STALE_NS (2 * NS_PER_MS)
 
 enum {
-    LOOKS_PER_POLL = 128
+    LOOKS_PER_POLL = 64
 };
 
 /* Threads are numbered without gaps here: the workers, then the helpers. */
@@ -59,7 +59,7 @@ static bool sum_operator(const struct roster *roster, unsigned id, struct operat
     struct walktop_operator_profile *profile = &sum->profile;
     for (unsigned number = 0; number < roster->count; number++) {
         const struct probe *probe = roster_probe(roster, number);
-        if (!probe)
+        if (!probe || !(peek(&probe->operators_used) >> id & 1))
             continue;
         const struct operator_probe *stage = &probe->operators[id];
         profile->invocations += peek(&stage->invocations);

@@ -62,6 +62,7 @@ void walktop_operator_end(int id)
     publish(&stage->octaves_used, peek(&stage->octaves_used) | UINT64_C(1) << bucket / 4);
     publish(&stage->max_ns, max_u64(real, peek(&stage->max_ns)));
     publish_add(&stage->invocations, 1);
+    publish(&probe->operators_used, peek(&probe->operators_used) | UINT64_C(1) << id);
 }
 
 void walktop_step_begin(int loop)

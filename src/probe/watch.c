@@ -61,11 +61,16 @@ static void add_open_parks(struct probe *probe, struct poll *poll, struct walkto
         watch->open_cpu_ns = watch->open_delay_ns = watch->open_blocked_ns = 0;
         watch->asleep = false;
     }
-    if (now->entries != watch->shown.entries)
+    uint64_t due_ns = poll->stale_ns;
+    if (now->entries != watch->shown.entries) {
         watch->asleep = false;
+        /* It is getting on, and will soon settle by itself. Only quick polls cannot wait. */
+        if (due_ns >= SOUND_SLEEP_NS)
+            due_ns *= 3;
+    }
 
     uint64_t trust_ns = watch->asleep ? min_u64(watch->open_blocked_ns / 2, LONGEST_TRUST_NS) : 0;
-    if (minus(poll->now_ns, since_ns) >= poll->stale_ns && poll->looks_left > 0 &&
+    if (minus(poll->now_ns, since_ns) >= due_ns && poll->looks_left > 0 &&
         poll->now_ns > watch->looked_at_ns + trust_ns) {
         poll->looks_left--;
         look(probe, poll->now_ns);

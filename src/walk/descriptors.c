@@ -25,8 +25,10 @@ void descriptors_plan(struct descriptors *descriptors, unsigned in_use)
     /* The probes may take what is free in the lower half. */
     uint64_t ours = minus(limit.rlim_cur, max_u64(limit.rlim_cur / 2, in_use) + RESERVED);
     descriptors->busy_limit = (unsigned)clamp_u64(ours * 2 / 3 / PER_WORKER, 1, MAX_WORKERS);
+    /* Even one makes a deep chain linear, so it may come out of the reserve. */
+    uint64_t fewest = limit.rlim_cur > in_use + PER_WORKER;
     descriptors->spare =
-        (long)clamp_u64(minus(ours, PER_WORKER * descriptors->busy_limit), 1, MOST_SHARED);
+        (long)clamp_u64(minus(ours, PER_WORKER * descriptors->busy_limit), fewest, MOST_SHARED);
 }
 
 int descriptor_open(int parent, const char *name, int flags)

@@ -35,7 +35,7 @@ static bool is_new(struct walktop_walk *walk, struct dir *dir, const struct stat
 /* Its own blocks still count. It may also have been replaced by a file or a link. */
 static void count_unopened(struct scanner *scanner, struct dir *dir, int parent, int error)
 {
-    struct stat status;
+    struct stat status = {0};
     int stat_error = parent == -1 ? error : stat_entry(parent, dir->name, &status);
     if (stat_error == ENOENT) {
         error = ENOENT;
@@ -60,7 +60,7 @@ static int open_in(struct scanner *scanner, struct dir *dir, int parent)
     /* Only its owner may leave a directory's access time alone: guess that it has its parent's. */
     int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | (dir->owned ? O_NOATIME : 0);
     int descriptor = descriptor_open(parent, dir->name, flags);
-    struct stat status;
+    struct stat status = {0};
     int error = descriptor < 0                                   ? -descriptor
                 : TEMP_FAILURE_RETRY(fstat(descriptor, &status)) ? errno
                                                                  : 0;
@@ -118,7 +118,7 @@ static int register_root(struct roots *roots, const struct stat *status)
 static int inspect_root(struct scanner *scanner, struct walk_root *root, struct dir *dir)
 {
     struct walktop_walk *walk = scanner->walk;
-    struct stat status;
+    struct stat status = {0};
     int error = stat_entry(AT_FDCWD, root->path, &status);
     if (error) {
         roots_note(&walk->roots, error);

@@ -56,7 +56,8 @@ void walk_conclude(struct walktop_walk *walk);
 /* ---- delivery.c: from the workers' outboxes to the merger, and from one pass to the next ---- */
 
 void delivery_send(struct walktop_walk *walk, const char *records, size_t size);
-void *delivery_run_merger(void *walk);
+/* The merger's thread; its argument is the walk. */
+void *delivery_run_merger(void *argument);
 /* For the thread that merges, before its first batch and after its last. */
 void delivery_begin_pass(struct walktop_walk *walk);
 void delivery_finish(struct walktop_walk *walk);

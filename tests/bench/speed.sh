@@ -30,7 +30,7 @@ tree() {
 installed_peers() {
     local peer
     for peer in du ncdu dust dua gdu; do
-        if command -v $peer >/dev/null; then echo $peer; fi
+        if command -v "$peer" >/dev/null; then echo "$peer"; fi
     done
 }
 

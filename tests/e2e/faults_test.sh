@@ -39,7 +39,8 @@ each_fails() {
         check_run "$call:$nth:$error"
     done
     echo "$call $error ${options[*]}: $count calls, $noticed runs ended in an error"
-    [[ $error == EMFILE ]] && equal $noticed 0 || ((noticed > 0))
+    # A passing shortage of descriptors is waited out.
+    if [[ $error == EMFILE ]]; then equal $noticed 0; else ((noticed > 0)); fi
 }
 
 test_allocation() {

@@ -33,6 +33,7 @@ test_turning_both_knobs_at_random_loses_nothing() {
 test_every_snapshot_adds_up_and_nothing_goes_down() {
     mapfile -t turns < <(random_turns 2 200 10)
     walk --stream --interval 10 --loop --duration 2 "${turns[@]}" /usr >stream
+    # shellcheck disable=SC2016 # the variable is jq's
     holds stream -s 'length > 20 and all(.[] | ., .workers[]?; .attribution as $a
         | $a.accounted_ns <= $a.wall_ns and $a.lock_contended <= $a.lock_ops
         and $a.accounted_ns == $a.work_ns + $a.starved_ns + $a.lock_wait_ns + $a.send_ns

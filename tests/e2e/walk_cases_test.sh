@@ -21,9 +21,9 @@ test_w2_identity_is_device_and_inode() {
     inside() {
         mkdir -p t/x t/y
         for mount in t/x t/y; do
-            mount -t tmpfs none $mount
-            seq 9999 >$mount/f
-            ln $mount/f $mount/g
+            mount -t tmpfs none "$mount"
+            seq 9999 >"$mount/f"
+            ln "$mount/f" "$mount/g"
         done
         [[ $(stat -c %i t/x/f) == "$(stat -c %i t/y/f)" ]] || skip "this tmpfs shares inode numbers"
         agrees_with_du -j2 t
@@ -265,7 +265,8 @@ test_w20_refused_threads_are_not_counted() {
 test_w21_w22_w23_odd_names_are_walked_by_their_bytes_and_printed_as_text() {
     admit_plain_user
     local names=($'a\nb' $'\e[2J' $'\xc2\x9b' %s%n $'\xff' $'q"\\')
-    mkdir -m 0 -p "${names[@]/#/t/}"
+    mkdir t
+    mkdir -m 0 "${names[@]/#/t/}"
     exits 1 as_plain_user ./walktop --list list --report report.json t >printed 2>&1
     same_paths list <(printf '%s\0' t "${names[@]/#/t/}")
     for shown in 't/a\nb' 't/\x1b[2J' 't/\u009b' t/%s%n 't/\xff'; do
