@@ -132,8 +132,36 @@ test_no_output_may_be_another_or_an_input() {
     refused "are the same file" --compare a.json a.json --report hard.json
     refused "are the same file" --replay a.json --perfetto ./a.json
     refused "are the same file" tree --json --report /dev/stdout
+    refused "are the same file" tree --json --record -
+    refused "are the same file" tree --list - --record -
+    refused "are the same file" --replay a.json --perfetto - --stream
     cmp a.json copy
     walktop tree --list /dev/null --record /dev/null >/dev/null
+}
+
+test_no_output_may_overwrite_a_root() {
+    small_tree
+    echo precious >notes.md
+    ln -s notes.md link.md
+    local option
+    for option in --report --list --record; do
+        refused "would overwrite notes.md" tree notes.md $option notes.md
+    done
+    refused "would overwrite .//notes.md" .//notes.md --report "$(pwd -P)/notes.md"
+    refused "would overwrite notes.md" notes.md --report link.md
+    refused "would overwrite link.md" link.md --report ./link.md
+    equal "$(cat notes.md)" precious
+    echo old >tree/notes.md
+    walktop notes.md tree --report tree/notes.md >/dev/null
+    contains tree/notes.md Conditions
+}
+
+test_a_file_system_that_cannot_sync_still_takes_reports() {
+    small_tree
+    FAULT=sync:1:EINVAL walktop-faulty tree --report kept.json >/dev/null
+    holds kept.json .complete
+    FAULT=sync:1:EIO exits 2 walktop-faulty tree --report lost.json >/dev/null 2>&1
+    [[ ! -e lost.json ]]
 }
 
 test_a_replaced_file_keeps_its_mode_and_its_links() {

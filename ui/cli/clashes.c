@@ -18,6 +18,7 @@ struct used_file {
 };
 
 struct used_files {
+    const struct string_list *roots;
     unsigned count;
     struct used_file items[];
 };
@@ -30,37 +31,70 @@ static void add_input(struct used_files *files, const char *option, const char *
     files->count += name && place_find(&file->place, name) == 0;
 }
 
-static void add_standard_output(struct used_files *files, const char *option)
+/* Whether the file that was added last is none of the others. */
+static bool stands_alone(const struct used_files *files)
+{
+    const struct used_file *file = &files->items[files->count - 1];
+    /* /dev/null or a terminal can take any number. */
+    if (file->place.exists && S_ISCHR(file->place.status.st_mode))
+        return true;
+    for (const struct used_file *other = files->items; other < file; other++) {
+        if (place_equal(&other->place, &file->place)) {
+            complain("%s %s and %s %s are the same file", other->option, other->name, file->option,
+                     file->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_standard_output(struct used_files *files, const char *option)
 {
     struct used_file *file = &files->items[files->count];
     *file = (struct used_file){.option = option, .name = "(standard output)"};
-    files->count += place_of_descriptor(&file->place, STDOUT_FILENO) == 0;
+    if (place_of_descriptor(&file->place, STDOUT_FILENO) != 0)
+        return true;
+    files->count++;
+    return stands_alone(files);
+}
+
+/* Goes by spelling, since a root may lie on a dead mount and must not be looked up here. */
+static bool spares_roots(const struct used_file *file, const struct string_list *roots)
+{
+    char real[PATH_MAX];
+    if (!file->place.exists || !S_ISREG(file->place.status.st_mode))
+        return true;
+    const char *target = realpath(file->name, real) ? real : file->name;
+    for (unsigned i = 0; i < roots->count; i++) {
+        if (spelled_alike(roots->items[i], file->name) || spelled_alike(roots->items[i], target)) {
+            complain("%s %s would overwrite %s, which is to be walked", file->option, file->name,
+                     roots->items[i]);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool add_output(struct used_files *files, const char *option, const char *name)
 {
-    if (!name)
-        return true;
     struct used_file *file = &files->items[files->count++];
     *file = (struct used_file){.option = option, .name = name};
     int error = place_find(&file->place, name);
     /* Standard output is writable through its descriptor, whoever owns the pipe. */
     if (!error && !place_is_stream(&file->place))
         error = place_check_writable(&file->place);
-    if (error) {
+    if (error)
         complain("cannot write %s: %s", name, strerror(-error));
-        return false;
-    }
-    /* /dev/null or a terminal can take any number. */
-    if (file->place.exists && S_ISCHR(file->place.status.st_mode))
+    return !error && stands_alone(files) && spares_roots(file, files->roots);
+}
+
+/* For an option that need not be given, and that takes "-". */
+static bool add_optional_output(struct used_files *files, const char *option, const char *name)
+{
+    if (!name)
         return true;
-    for (const struct used_file *other = files->items; other < file; other++) {
-        if (place_equal(&other->place, &file->place)) {
-            complain("%s %s and %s %s are the same file", other->option, other->name, option, name);
-            return false;
-        }
-    }
-    return true;
+    return strcmp(name, "-") == 0 ? add_standard_output(files, option)
+                                  : add_output(files, option, name);
 }
 
 bool outputs_are_sound(const struct options *options)
@@ -71,18 +105,15 @@ bool outputs_are_sound(const struct options *options)
         complain("%s", strerror(ENOMEM));
         return false;
     }
-    files->count = 0;
+    *files = (struct used_files){.roots = &options->roots};
     add_input(files, "--replay", options->replay);
     add_input(files, "--compare", options->compare[0]);
     add_input(files, "--compare", options->compare[1]);
-    bool list_on_stdout = options->list && strcmp(options->list, "-") == 0;
-    if (list_on_stdout || options->json || options->stream)
-        add_standard_output(files, list_on_stdout  ? "--list"
-                                   : options->json ? "--json"
-                                                   : "--stream");
-    bool sound = add_output(files, "--list", list_on_stdout ? NULL : options->list) &&
-                 add_output(files, "--record", options->record) &&
-                 add_output(files, "--perfetto", options->perfetto);
+    bool sound = (!options->json || add_standard_output(files, "--json")) &&
+                 (!options->stream || add_standard_output(files, "--stream")) &&
+                 add_optional_output(files, "--list", options->list) &&
+                 add_optional_output(files, "--record", options->record) &&
+                 add_optional_output(files, "--perfetto", options->perfetto);
     for (unsigned i = 0; sound && i < options->reports.count; i++)
         sound = add_output(files, "--report", options->reports.items[i]);
     free(files);

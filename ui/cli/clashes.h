@@ -3,8 +3,8 @@
 
 #include "cli/options.h"
 
-/* Checks, without opening any, that each output could be written and that none is another output or
- * an input. Returns false after one line on standard error. */
+/* Checks, without opening any, that each output could be written and that none is another output,
+ * an input or a root. Returns false after one line on standard error. */
 bool outputs_are_sound(const struct options *options);
 
 #endif

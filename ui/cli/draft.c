@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "report/writing.h"
 
 void draft_discard(struct draft *draft)
 {
@@ -59,7 +60,10 @@ int draft_open(struct draft *draft, const char *target)
 
 int draft_finish(struct draft *draft, int error)
 {
-    if (!error && (fflush(draft->stream) != 0 || fsync(fileno(draft->stream)) != 0))
+    if (!error)
+        error = finish_writing(draft->stream);
+    /* EINVAL is from a file system that has no way to sync. */
+    if (!error && fsync(fileno(draft->stream)) != 0 && errno != EINVAL)
         error = -errno;
     if (fclose(draft->stream) != 0 && !error)
         error = -errno;

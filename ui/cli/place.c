@@ -70,3 +70,27 @@ bool place_equal(const struct place *a, const struct place *b)
            a->status.st_ino == b->status.st_ino &&
            (a->exists || strcmp(basename(a->path), basename(b->path)) == 0);
 }
+
+/* Returns false if it does not fit. */
+static bool spell_out(char full[PATH_MAX], const char *path)
+{
+    *full = '\0';
+    if (*path != '/' && !getcwd(full, PATH_MAX))
+        memcpy(full, ".", sizeof "."); /* relative paths can still be compared with each other */
+    size_t used = strcmp(full, "/") == 0 ? 0 : strlen(full);
+    for (size_t length; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        if (length == 1 && *path == '.')
+            continue;
+        if (used + 1 + length >= PATH_MAX)
+            return false;
+        used += (size_t)snprintf(full + used, PATH_MAX - used, "/%.*s", (int)length, path);
+    }
+    return true;
+}
+
+bool spelled_alike(const char *a, const char *b)
+{
+    char full_a[PATH_MAX], full_b[PATH_MAX];
+    return spell_out(full_a, a) && spell_out(full_b, b) && strcmp(full_a, full_b) == 0;
+}

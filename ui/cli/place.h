@@ -22,4 +22,8 @@ int place_check_writable(const struct place *place);
 bool place_is_stream(const struct place *place);
 bool place_equal(const struct place *a, const struct place *b);
 
+/* Whether two paths are the same once made absolute, but for "." and spare slashes. Looks neither
+ * of them up. */
+bool spelled_alike(const char *a, const char *b);
+
 #endif
