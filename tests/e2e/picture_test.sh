@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Screenshots of real walks: that they are well formed, and agree with the other formats.
-# shellcheck source=lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=walk_lib.sh
+. "$(dirname "$0")/walk_lib.sh"
 
 needs_pictures() {
     [[ -e $WALKTOP_BUILD/walktop-picture.so ]] || skip "built without pictures"
@@ -118,6 +118,25 @@ test_a_missing_module_is_named_and_other_reports_are_kept() {
     contains errors walktop-picture.so
     holds run.json .complete
     [[ ! -e run.png ]] || fail "a part of the picture was left"
+}
+
+test_a_png_without_threads_is_refused_and_other_reports_are_kept() {
+    needs_pictures
+    ((EUID == 0)) || skip "needs root, to become a user with no other processes"
+    is_sanitized && skip "a sanitizer needs threads of its own"
+    admit_plain_user
+    cp "$WALKTOP_BUILD/walktop-picture.so" .
+    ./walktop --json . >run.json
+    limited() {
+        HOME=$PWD setpriv --reuid $((46000 + $$ % 4000)) --regid 65534 --clear-groups \
+            prlimit --nproc="$1" ./walktop --compare run.json run.json --report a.png --report a.svg
+    }
+    exits 2 limited 1 >/dev/null 2>errors
+    contains errors "a.png: no thread to spare"
+    xmllint --noout a.svg
+    [[ ! -e a.png ]]
+    limited 64 >/dev/null
+    [[ -s a.png ]]
 }
 
 run_tests "$@"

@@ -6,7 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "picture/module/module.h"
+#include "report/writing.h"
+
+enum {
+    PANGO_THREADS = 4 /* one matches and one sorts, for each of two weights */
+};
 
 bool pictures_built_in(void)
 {
@@ -51,6 +57,24 @@ static void *open_module(void)
     return module;
 }
 
+/* Each starts the next and waits for it, so that all are alive at once. */
+static void *start_chain(void *argument)
+{
+    unsigned *left = argument;
+    pthread_t next;
+    if (--*left > 0 && thread_start(&next, 0, start_chain, left) == 0)
+        pthread_join(next, NULL);
+    return NULL;
+}
+
+/* pango looks for fonts on threads of its own, and aborts the program if it is refused one. */
+static bool pango_can_have_threads(void)
+{
+    unsigned left = PANGO_THREADS + 1;
+    start_chain(&left);
+    return left == 0;
+}
+
 static int write_picture(const struct grid *grid, enum picture_format format, FILE *out)
 {
     if (!pictures_built_in())
@@ -59,7 +83,9 @@ static int write_picture(const struct grid *grid, enum picture_format format, FI
     const struct picture_module *module = handle ? dlsym(handle, "walktop_picture_module") : NULL;
     if (!module || strcmp(module->version, WALKTOP_VERSION) != 0)
         return -ELIBACC;
-    return format == PICTURE_PNG ? module->write_png(grid, out) : module->write_svg(grid, out);
+    if (format == PICTURE_SVG)
+        return module->write_svg(grid, out);
+    return pango_can_have_threads() ? module->write_png(grid, out) : -EUSERS;
 }
 
 int picture_write(const struct grid *grid, enum picture_format format, FILE *out)
@@ -70,9 +96,7 @@ int picture_write(const struct grid *grid, enum picture_format format, FILE *out
         write_text(grid, out);
     else
         error = write_picture(grid, format, out);
-    if (!error && (fflush(out) != 0 || ferror(out)))
-        error = errno ? -errno : -EIO;
-    return error;
+    return error ? error : finish_writing(out);
 }
 
 const char *picture_error_text(int error)
@@ -82,6 +106,8 @@ const char *picture_error_text(int error)
     if (error == -ELIBACC)
         return "cannot load " PICTURE_MODULE_FILE
                ", which is installed with walktop and needs cairo and pango";
+    if (error == -EUSERS)
+        return "no thread to spare for drawing a PNG (see ulimit -u)";
     return strerror(-error);
 }
 
