@@ -145,6 +145,11 @@ static size_t unpack_zstd(struct input *input, void *bytes, size_t size)
     input->unfinished = status != 0;
     if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
         fail(input, -ENOMEM);
+    else if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)
+        input->error = problem_set(input->problem, -EFBIG,
+                                   "a zstd window past the limit of 128 MiB near offset %" PRIu64
+                                   "; decompress it first",
+                                   file_offset(input));
     else if (ZSTD_isError(status))
         fail_as_damaged(input, "zstd", ZSTD_getErrorName(status));
     return to.pos;

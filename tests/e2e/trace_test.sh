@@ -132,6 +132,9 @@ test_bad_files_are_refused_with_the_cause() {
     exits 2 walktop --replay damaged --perfetto out.json 2>errors
     contains errors 'offset 10'
     [[ ! -e out.json ]]
+    (printf TRACEv0 && head -c 1M /dev/zero) | zstd --long=28 >long
+    exits 2 walktop --replay long 2>errors
+    contains errors 'limit of 128 MiB'
     exits 2 walktop --replay bomb 2>errors
     contains errors 'unpacks to over 256 times its size'
 }
