@@ -20,6 +20,11 @@ const char *use_name(unsigned use)
     return use == USE_ON_CPU ? "on CPU" : walktop_reason_name(use);
 }
 
+uint64_t use_ns(const struct walktop_breakdown *time, unsigned use)
+{
+    return use == USE_ON_CPU ? time->cpu_ns : time->park_ns[use];
+}
+
 const char *side_name(unsigned side)
 {
     return side == BEFORE ? "before" : "after";
@@ -74,8 +79,8 @@ static void take_figures(struct comparison *comparison, unsigned side)
     for (int activity = 0; activity < ACTIVITY_COUNT; activity++)
         comparison->activity_share[activity].side[side] =
             activity_share(&report->conditions, &sum->attribution, activity);
-    for (int use = 0; use < USE_COUNT; use++) {
-        uint64_t ns = use == USE_ON_CPU ? sum->cpu_ns : sum->park_ns[use];
+    for (unsigned use = 0; use < USE_COUNT; use++) {
+        uint64_t ns = use_ns(sum, use);
         comparison->use_share[use].side[side] = ratio(ns, breakdown_settled_ns(sum));
         comparison->use_ns_per_entry[use].side[side] = parks ? ratio(ns, sum->entries) : NAN;
     }

@@ -72,6 +72,7 @@ int comparison_write_markdown(const struct comparison *comparison, FILE *stream)
 
 /* "on CPU", or the name of a park reason. */
 const char *use_name(unsigned use);
+uint64_t use_ns(const struct walktop_breakdown *time, unsigned use);
 /* "before" or "after". */
 const char *side_name(unsigned side);
 

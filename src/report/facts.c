@@ -5,6 +5,12 @@
 
 #include "report/value.h"
 
+bool is_left_stuck(const struct run *run, const struct thread_sample *worker)
+{
+    bool given_up = measured(&run->conditions, MEASURED_TREE) && run->now.ending != ENDING_NONE;
+    return is_stuck(worker) || (given_up && worker->stalled_ns > 0);
+}
+
 bool run_is_complete(const struct run *run)
 {
     if (measured(&run->conditions, MEASURED_TREE))
@@ -24,6 +30,11 @@ double activity_share(const struct conditions *conditions, const struct walktop_
     if (is_wait && !measured(conditions, MEASURED_WAITS))
         return NAN;
     return ratio(activity_ns(value, activity), value->wall_ns);
+}
+
+const char *measuring_version(const struct conditions *conditions)
+{
+    return *conditions->version ? conditions->version : walktop_version();
 }
 
 const char *bound_label(enum bound bound)

@@ -49,11 +49,10 @@ static json_t *opening_json(const struct run *run)
     json_t *host =
         OBJECT({"name", value_text(conditions->host)}, {"kernel", value_text(conditions->kernel)},
                {"cpus", value_if(conditions->cpus > 0, value_number(conditions->cpus, 3))});
-    return OBJECT(
-        {"schema", value_count(REPORT_SCHEMA)},
-        {"version", value_text(*conditions->version ? conditions->version : walktop_version())},
-        {"title", value_text(conditions->title)}, {"host", host}, {"roots", roots_json(conditions)},
-        {"conditions", conditions_json(run)});
+    return OBJECT({"schema", value_count(REPORT_SCHEMA)},
+                  {"version", value_text(measuring_version(conditions))},
+                  {"title", value_text(conditions->title)}, {"host", host},
+                  {"roots", roots_json(conditions)}, {"conditions", conditions_json(run)});
 }
 
 /* ---- The figures of the moment, which are also a line of --stream ---- */

@@ -13,8 +13,6 @@ enum {
     LISTED_ROWS = 10 /* the JSON report has the longer lists */
 };
 
-#define STUCK_NS (250 * NS_PER_MS)
-
 static const char *plural(uint64_t count, const char *one, const char *many)
 {
     return count == 1 ? one : many;
@@ -109,7 +107,7 @@ static void write_stuck_workers(struct document *document, const struct run *run
     unsigned stuck = 0;
     for (unsigned id = 0; id < run->now.worker_count; id++) {
         const struct thread_sample *worker = &run->now.workers[id];
-        if (worker->stalled_ns >= STUCK_NS && stuck++ < LISTED_ROWS)
+        if (is_left_stuck(run, worker) && stuck++ < LISTED_ROWS)
             document_item(document, "Stuck", "worker %u, for %s, in %s", id,
                           format_duration((double)worker->stalled_ns).text,
                           *worker->location ? worker->location : "an unknown place");

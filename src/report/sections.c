@@ -40,8 +40,7 @@ void section_conditions(struct document *document, const struct conditions *cond
                   or_unknown(conditions->kernel),
                   conditions->cpus > 0 ? phrase_of("%g", conditions->cpus).text : "N/A");
     document_item(document, "Started", "%s", or_unknown(format_date(conditions->started_at).text));
-    document_item(document, "Measured by", "walktop %s",
-                  *conditions->version ? conditions->version : walktop_version());
+    document_item(document, "Measured by", "walktop %s", measuring_version(conditions));
 }
 
 static const struct column outcome_columns[] = {

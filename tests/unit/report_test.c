@@ -225,6 +225,19 @@ TEST(the_summary_tells_all_that_matters)
     run_destroy(run);
 }
 
+TEST(a_worker_is_stuck_after_a_second_or_once_the_walk_has_ended_without_it)
+{
+    struct run *run = run_of_seconds(3);
+    run->now.ending = ENDING_NONE;
+    run->now.workers[1].stalled_ns = NS_PER_S;
+    ASSERT_WRITES(write_ascii_summary, run, "worker 1, for 1.00 s");
+    run->now.workers[1].stalled_ns = 500 * NS_PER_MS;
+    ASSERT_WRITES(write_ascii_summary, run, "!Stuck");
+    run->now.ending = ENDING_QUIT;
+    ASSERT_WRITES(write_ascii_summary, run, "worker 1, for 500 ms", "!worker 0");
+    run_destroy(run);
+}
+
 TEST(names_stay_text)
 {
     struct run *run = full_run();
@@ -332,6 +345,7 @@ int main(void)
         cmocka_unit_test(sizes_past_63_bits_do_not_wrap),
         cmocka_unit_test(history_spans_the_run_in_a_bounded_number_of_points),
         cmocka_unit_test(the_summary_tells_all_that_matters),
+        cmocka_unit_test(a_worker_is_stuck_after_a_second_or_once_the_walk_has_ended_without_it),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(a_failed_write_is_reported),
         cmocka_unit_test(no_failed_allocation_spoils_the_report_or_leaks),

@@ -192,6 +192,17 @@ TEST(a_replay_shows_its_position_and_its_keys)
     finish(&fixture);
 }
 
+TEST(a_trace_that_is_still_growing_is_not_called_truncated)
+{
+    struct fixture fixture = start(4);
+    fixture.run->trace.present = fixture.run->trace.truncated = true;
+    fixture.screen.playback = (struct playback){.active = true, .speed = 1};
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "truncated");
+    fixture.screen.playback.growing = true;
+    assert_hides(draw(&fixture, VIEW_OVERVIEW, 80, 24), "truncated");
+    finish(&fixture);
+}
+
 TEST(paging_reaches_every_worker_and_scrolling_stops_at_the_end)
 {
     struct fixture fixture = start(64);
@@ -273,6 +284,7 @@ int main(void)
         cmocka_unit_test(a_serial_walk_says_why_it_has_no_knobs),
         cmocka_unit_test(auto_and_the_tuner_say_what_they_do),
         cmocka_unit_test(a_replay_shows_its_position_and_its_keys),
+        cmocka_unit_test(a_trace_that_is_still_growing_is_not_called_truncated),
         cmocka_unit_test(paging_reaches_every_worker_and_scrolling_stops_at_the_end),
         cmocka_unit_test(the_help_has_every_key_at_80x24),
         cmocka_unit_test(a_message_or_a_prompt_takes_the_key_bar),

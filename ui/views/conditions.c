@@ -68,7 +68,7 @@ void draw_conditions(struct sheet *sheet, const struct conditions *conditions, u
         add_fact(&facts, "%.4g CPU%s", conditions->cpus, conditions->cpus == 1 ? "" : "s");
     if (conditions->measured & MEASURED_TREE)
         add_walk_facts(&facts, conditions, passes, repeat);
-    add_fact(&facts, "walktop %s", conditions->version[0] ? conditions->version : WALKTOP_VERSION);
+    add_fact(&facts, "walktop %s", measuring_version(conditions));
 
     if (conditions->command[0]) {
         struct pen pen = sheet_line(sheet);

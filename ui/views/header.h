@@ -14,11 +14,4 @@ void draw_header(struct sheet *sheet, const struct scene *scene);
 /* What needs the reader's attention, the most urgent first, for as long as the sheet has room. */
 void draw_notices(struct sheet *sheet, const struct scene *scene);
 
-#define STUCK_NS NS_PER_S
-
-static inline bool is_stuck(const struct thread_sample *thread)
-{
-    return thread->stalled_ns >= STUCK_NS;
-}
-
 #endif

@@ -62,8 +62,8 @@ void draw_notices(struct sheet *sheet, const struct scene *scene)
     for (unsigned caveat = 1; caveat_text(caveat); caveat <<= 1)
         if (run->now.caveats & caveat)
             notify(sheet, INK_ALARM, "Note", caveat_text(caveat));
-    if (run->trace.truncated)
-        notify(sheet, INK_ALARM, "Note", "The trace is truncated: its last row was cut short.");
+    if (run->trace.truncated && !scene->screen->playback.growing)
+        notify(sheet, INK_ALARM, "Note", "The trace is truncated, so the figures are partial.");
     if (run->conditions.serial)
         notify(sheet, INK_ACCENT, "Serial",
                "One thread and no shared queue, so the knobs are off.");

@@ -17,6 +17,7 @@ enum view {
 struct playback {
     bool active; /* this is a replay */
     bool paused, following;
+    bool growing; /* more may be written to the trace */
     double speed;
     uint64_t length_ns;
 };

@@ -134,11 +134,6 @@ const struct use *use_at(int place)
     return &uses[place];
 }
 
-uint64_t use_ns(const struct walktop_breakdown *time, unsigned index)
-{
-    return index == USE_ON_CPU ? time->cpu_ns : time->park_ns[index];
-}
-
 double use_share(const struct walktop_breakdown *time, unsigned index,
                  const struct conditions *conditions)
 {

@@ -41,7 +41,6 @@ enum {
 
 /* Those that a walk usually sees come first, up to USE_COUNT. */
 const struct use *use_at(int place);
-uint64_t use_ns(const struct walktop_breakdown *time, unsigned index);
 double use_share(const struct walktop_breakdown *time, unsigned index,
                  const struct conditions *conditions);
 /* The park reason with the most time; NULL if there was none. */

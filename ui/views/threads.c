@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "views/header.h"
 #include "views/layout.h"
 #include "views/shares.h"
 
