@@ -106,7 +106,6 @@ struct terminal *terminal_open(bool ascii)
     struct terminal *terminal = calloc(1, sizeof *terminal);
     tcgetattr(STDIN_FILENO, &rescue.modes);
     /* The kernel's size, not that in LINES and COLUMNS, which no resize updates. */
-    use_env(false);
     use_tioctl(true);
     if (!terminal || !(terminal->screen = newterm(NULL, stdout, stdin))) {
         free(terminal);
