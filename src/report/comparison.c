@@ -137,14 +137,20 @@ static const char *name_of_use(unsigned use)
 static void write_moved(struct comparison *comparison)
 {
     struct phrase uses = largest_move(comparison->use_share, USE_COUNT, name_of_use);
-    struct phrase activities =
-        largest_move(comparison->activity_share, ACTIVITY_COUNT, name_of_activity);
+    /* Waits that were not measured count as "other", which then means something else. */
+    bool alike = measured(&comparison->report[BEFORE].conditions, MEASURED_WAITS) ==
+                 measured(&comparison->report[AFTER].conditions, MEASURED_WAITS);
+    struct phrase activities = {""};
+    if (alike)
+        activities = largest_move(comparison->activity_share, ACTIVITY_COUNT, name_of_activity);
     struct phrase moved = phrase_of("No share moved by 2 points.");
     if (*uses.text || *activities.text)
         moved = phrase_of("Time moved %s%s%s.", uses.text,
                           *uses.text && *activities.text ? ", and " : "", activities.text);
     else if (isnan(difference_of(comparison->activity_share[WALKTOP_ACTIVITY_WORK])))
         moved = phrase_of("A run has no worker time to compare.");
+    else if (!alike)
+        moved = phrase_of("Only one run measured its waits, so where time moved is not known.");
     struct change cost = comparison->wall_ns_per_entry;
     if (isnan(difference_of(cost)))
         snprintf(comparison->moved, SENTENCE_SIZE, "%s", moved.text);

@@ -1,8 +1,6 @@
 /* A comparison as JSON and as Markdown. Its text and pictures are drawn by ui/views. */
 #include "report/comparison.h"
 
-#include <math.h>
-
 #include "report/facts.h"
 #include "report/sections.h"
 #include "report/value.h"
@@ -84,14 +82,6 @@ static void write_share(struct document *document, const char *name, struct chan
 {
     DOCUMENT_ROW(document, name, format_share(share.side[BEFORE]).text,
                  format_share(share.side[AFTER]).text, format_share_change(share).text);
-}
-
-static struct figure format_cpus(double cpus)
-{
-    struct figure figure = {"N/A"};
-    if (isfinite(cpus))
-        snprintf(figure.text, sizeof figure.text, "%.2f", cpus);
-    return figure;
 }
 
 static void write_changes(struct document *document, const struct comparison *comparison)

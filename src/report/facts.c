@@ -50,6 +50,14 @@ json_t *verdict_json(const struct verdict *verdict)
                   {"cause", value_text(verdict->cause)}, {"text", value_text(verdict->text)});
 }
 
+struct figure format_cpus(double cpus)
+{
+    struct figure figure = {"N/A"};
+    if (isfinite(cpus))
+        snprintf(figure.text, sizeof figure.text, "%.2f", cpus);
+    return figure;
+}
+
 struct figure format_date(int64_t seconds)
 {
     struct figure date = {""};

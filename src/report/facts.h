@@ -39,6 +39,8 @@ const char *measuring_version(const struct conditions *conditions);
 const char *bound_label(enum bound bound);
 /* As report/value.h builds it. */
 json_t *verdict_json(const struct verdict *verdict);
+/* CPUs kept busy: "0.25", or "N/A". */
+struct figure format_cpus(double cpus);
 /* "2026-03-01T09:30:00Z"; empty if the time is 0, which stands for unknown. */
 struct figure format_date(int64_t seconds);
 

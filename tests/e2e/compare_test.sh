@@ -102,4 +102,11 @@ test_a_failed_output_does_not_lose_the_others() {
     holds c.json '.entries_per_s.ratio == 1'
 }
 
+test_a_report_on_standard_output_has_it_to_itself() {
+    walktop --json . >run.json
+    walktop --compare run.json run.json --report /dev/stdout >both.json 2>drawn
+    holds both.json .headline
+    contains drawn "Before and after"
+}
+
 run_tests "$@"

@@ -115,6 +115,18 @@ TEST(a_run_with_nothing_measured_gives_no_figures)
     free(comparison);
 }
 
+TEST(time_is_not_said_to_move_into_what_one_run_did_not_measure)
+{
+    struct comparison *comparison = twins();
+    struct saved_report *after = &comparison->report[AFTER];
+    after->conditions.measured = 0;
+    after->sum = (struct walktop_breakdown){.attribution = {.wall_ns = 10, .work_ns = 5}};
+    comparison_work_out(comparison);
+    assert_string_equal(comparison->moved,
+                        "Only one run measured its waits, so where time moved is not known.");
+    free(comparison);
+}
+
 TEST(changes_read_well)
 {
     assert_string_equal(format_relative_change((struct change){{100, 192}}).text, "+92.0%");
@@ -132,6 +144,7 @@ int main(void)
         cmocka_unit_test(it_says_where_the_time_moved),
         cmocka_unit_test(each_difference_gets_its_warning),
         cmocka_unit_test(a_run_with_nothing_measured_gives_no_figures),
+        cmocka_unit_test(time_is_not_said_to_move_into_what_one_run_did_not_measure),
         cmocka_unit_test(changes_read_well),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "app/complain.h"
+#include "app/output_file.h"
 #include "app/source.h"
 #include "cli/formats.h"
 
@@ -19,10 +20,14 @@ static bool load(struct saved_report *report, const char *name)
 
 static bool print(const struct comparison *comparison, const struct options *options)
 {
+    bool taken = false;
+    for (unsigned i = 0; i < options->reports.count && !options->json; i++)
+        taken |= output_file_is_stdout(options->reports.items[i]);
     int error = format_write(options->json ? FORMAT_JSON : FORMAT_TEXT,
-                             (struct subject){.comparison = comparison}, options->ascii, stdout);
+                             (struct subject){.comparison = comparison}, options->ascii,
+                             taken ? stderr : stdout);
     if (error)
-        complain("standard output: %s", strerror(-error));
+        complain("standard %s: %s", taken ? "error" : "output", strerror(-error));
     return !error;
 }
 

@@ -100,11 +100,6 @@ static void draw_change(struct pen *pen, struct change change, struct figure (*f
     draw_figures(pen, columns, COUNT_OF(columns), INK_TEXT, figures);
 }
 
-static struct figure format_cpus(double cpus)
-{
-    return isfinite(cpus) ? figure_of("%.2f", cpus) : format_count(NAN);
-}
-
 static void draw_states(struct sheet *sheet, const struct comparison *comparison)
 {
     start_table(sheet, "States", NULL);

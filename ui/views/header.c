@@ -147,9 +147,8 @@ static void draw_totals(struct pen pen, const struct scene *scene)
 
     double busy = scene_has(scene, MEASURED_PARKS) ? period_cpus(&scene->period) : NAN;
     struct figure of = figure_of("of %.4g", run->conditions.cpus);
-    items_add(&items,
-              (struct item){3, "CPU", isfinite(busy) ? figure_of("%.2f", busy) : format_count(NAN),
-                            run->conditions.cpus > 0 ? of.text : NULL, 0});
+    items_add(&items, (struct item){3, "CPU", format_cpus(busy),
+                                    run->conditions.cpus > 0 ? of.text : NULL, 0});
     if (totals->errors)
         items_add(&items,
                   (struct item){1, NULL, format_exact(totals->errors),
