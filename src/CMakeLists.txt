@@ -20,5 +20,7 @@ target_link_libraries(libwalktop PRIVATE walktop_objects INTERFACE -pthread)
 target_link_options(libwalktop PRIVATE LINKER:--exclude-libs,ALL)
 target_include_directories(libwalktop INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# A thread that is stuck in a file system outlives its walk, and dlclose must not take its code away.
+target_link_options(libwalktop PRIVATE LINKER:-z,nodelete)
 set_target_properties(libwalktop PROPERTIES OUTPUT_NAME walktop EXPORT_NAME walktop
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

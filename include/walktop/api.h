@@ -1,4 +1,5 @@
-/* What every public header needs. Functions that can fail return 0 or a negative errno. */
+/* What every public header needs. Functions that can fail return 0 or a negative errno.
+ * A struct that the caller allocates keeps its size for good, and so does the list of reasons. */
 #ifndef WALKTOP_API_H
 #define WALKTOP_API_H
 

@@ -38,13 +38,15 @@ struct walktop_entry {
     uint64_t bytes, apparent_bytes; /* its own, repeated for each hard link; 0 if not stat'ed */
 };
 
-/* Called from one thread at a time: for each entry, in no set order, and then with NULL at the end
- * of the pass. Returning false asks for no more calls; the walk goes on. */
+/* Called from one thread at a time: for each entry, in no set order, and then once with NULL,
+ * whether the walk finished, failed or was stopped. Returning false asks for no more calls; the
+ * walk goes on. */
 typedef bool walktop_sink(const struct walktop_entry *entry, void *context);
 /* Called on the sink's thread for each entry that could not be read, with a positive errno. */
 typedef void walktop_error_sink(const char *path, int error, void *context);
 
-/* Returns NULL if memory or descriptors run out. `flags` is a set of walktop_walk_flag. */
+/* `flags` is a set of walktop_walk_flag. Returns NULL and sets errno for an unknown flag, or if
+ * memory or descriptors run out. */
 WALKTOP_API struct walktop_walk *walktop_walk_create(unsigned flags);
 /* Stops the walk, and waits for a sink call under way but not for a thread that is stuck in the
  * file system. No sink is called afterwards. Not for use from a sink. */
@@ -53,6 +55,7 @@ WALKTOP_API void walktop_walk_destroy(struct walktop_walk *walk);
 /* ---- Before the start. Strings are copied. Each returns 0, -ENOMEM, -EINVAL, or -EBUSY once the
  * walk has started. ---- */
 
+/* At most 1,024. Roots may overlap. */
 WALKTOP_API int walktop_walk_add_root(struct walktop_walk *walk, const char *path);
 /* Skips what matches the glob, as du --exclude does. */
 WALKTOP_API int walktop_walk_exclude(struct walktop_walk *walk, const char *glob);

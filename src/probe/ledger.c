@@ -124,9 +124,13 @@ static void settle_now(struct probe *probe)
 
 void ledger_settle(struct probe *probe)
 {
-    if (!probe->in_instant &&
-        probe_now_ns(probe) - peek(&probe->books[BOOK_SETTLED_AT]) >= FRESH_NS)
+    if (probe->in_instant)
+        return;
+    unsigned lingering = probe->lingering;
+    if (probe_now_ns(probe) - peek(&probe->books[BOOK_SETTLED_AT]) >= FRESH_NS)
         settle_now(probe);
+    if (lingering)
+        probe->lingering &= ~lingering;
 }
 
 uint64_t ledger_cpu_ns(const struct probe *probe)
@@ -154,12 +158,20 @@ enum walktop_activity ledger_switch(struct probe *probe, enum walktop_activity a
     return ended;
 }
 
+static int open_schedstat(struct walktop_profiler *profiler)
+{
+    int descriptor = profiler->spare_descriptors-- > 0 ? schedstat_open() : -1;
+    if (descriptor < 0)
+        profiler->spare_descriptors++;
+    return descriptor;
+}
+
 void ledger_open(struct probe *probe)
 {
     clockid_t cpu_clock = 0;
     pthread_getcpuclockid(pthread_self(), &cpu_clock);
     pid_t thread = gettid();
-    probe->schedstat = schedstat_open();
+    probe->schedstat = open_schedstat(probe->profiler);
     probe_now_ns(probe);
     struct reading reading = read_kernel(probe);
     probe->voluntary_switches = reading.voluntary_switches;
@@ -185,6 +197,8 @@ void ledger_close(struct probe *probe)
     book_activity(probe, WALKTOP_ACTIVITY_OTHER);
     publish(&probe->books[BOOK_ATTACHED], false);
     sequence_step(&probe->sequence);
-    if (probe->schedstat >= 0)
+    if (probe->schedstat >= 0) {
         close(probe->schedstat);
+        probe->profiler->spare_descriptors++;
+    }
 }

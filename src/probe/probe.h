@@ -91,6 +91,9 @@ struct probe {
     /* Live guards by reason in the low half; in the high half, which attachment they belong to.
      * Other threads write these too. */
     _Alignas(CACHE_LINE) _Atomic uint64_t guards[WALKTOP_REASON_COUNT];
+    /* Reasons whose guards other threads have released. They count until the next settlement, since
+     * the usual releaser is whoever ends the wait that the guard was declared for. */
+    atomic_uint lingering;
     atomic_bool taken;
     _Alignas(CACHE_LINE) struct watch watch;
     _Alignas(CACHE_LINE) struct loop_probe loops[MAX_LOOPS];
@@ -113,6 +116,7 @@ struct walktop_profiler {
     struct registry operators, loops, helpers;
     _Atomic(struct probe *) probes[MAX_THREADS];
 
+    atomic_int spare_descriptors;
     atomic_uint references;
     pthread_mutex_t registry_lock;
     pthread_mutex_t sampler_lock; /* among readers; no probe takes it */

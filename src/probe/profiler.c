@@ -20,6 +20,7 @@ struct walktop_profiler *walktop_profiler_create(void)
     timeline_start(&profiler->timeline);
     profiler->detail = WALKTOP_DETAIL_BASIC;
     profiler->references = 1;
+    profiler->spare_descriptors = MAX_THREADS;
     pthread_mutex_init(&profiler->registry_lock, NULL);
     pthread_mutex_init(&profiler->sampler_lock, NULL);
     return profiler;
@@ -53,6 +54,11 @@ void walktop_profiler_set_detail(struct walktop_profiler *profiler, enum walktop
 uint64_t profiler_now_ns(const struct walktop_profiler *profiler)
 {
     return timeline_now_ns(&profiler->timeline);
+}
+
+void profiler_limit_descriptors(struct walktop_profiler *profiler, unsigned count)
+{
+    profiler->spare_descriptors = (int)min_u64(count, MAX_THREADS);
 }
 
 struct timeline *profiler_timeline(struct walktop_profiler *profiler)

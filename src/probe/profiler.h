@@ -7,6 +7,9 @@
 /* Keeps the profiler alive until a matching walktop_profiler_destroy. */
 void profiler_retain(struct walktop_profiler *profiler);
 
+/* How many more descriptors its probes may keep open, one a thread, to read run delay. */
+void profiler_limit_descriptors(struct walktop_profiler *profiler, unsigned count);
+
 /* The clock of all its probes: time since it was made, without pauses and stops. */
 uint64_t profiler_now_ns(const struct walktop_profiler *profiler);
 struct timeline *profiler_timeline(struct walktop_profiler *profiler);

@@ -29,14 +29,19 @@ enum walktop_reason probe_reason(const struct probe *probe)
     if (blocking != NO_REASON)
         return (enum walktop_reason)blocking;
     for (size_t i = 0; i < COUNT_OF(by_rank); i++)
-        if ((int32_t)peek(&probe->guards[by_rank[i]]) > 0)
+        if ((int32_t)peek(&probe->guards[by_rank[i]]) > 0 || probe->lingering >> by_rank[i] & 1)
             return by_rank[i];
     return WALKTOP_REASON_UNATTRIBUTED;
 }
 
 enum walktop_reason walktop_current_reason(void)
 {
-    return current_probe ? probe_reason(current_probe) : WALKTOP_REASON_UNATTRIBUTED;
+    struct probe *probe = current_probe;
+    if (!probe)
+        return WALKTOP_REASON_UNATTRIBUTED;
+    if (probe->lingering)
+        ledger_settle(probe);
+    return probe_reason(probe);
 }
 
 /* The next thread to take this probe must not inherit guards, nor their late releases. */
@@ -48,6 +53,7 @@ void probe_forget_guards(struct probe *probe)
     publish(&probe->latched, NO_REASON);
     publish(&probe->blocking, NO_REASON);
     probe->blocking_depth = 0;
+    probe->lingering = 0;
 }
 
 struct walktop_guard walktop_guard_declare(enum walktop_reason reason)
@@ -68,10 +74,12 @@ void walktop_guard_release(struct walktop_guard *guard)
     if (!probe)
         return;
     guard->owner = NULL;
-    if (probe == current_probe)
-        ledger_settle(probe);
     _Atomic uint64_t *count = &probe->guards[guard->reason];
     uint64_t seen = atomic_load(count);
+    if (probe == current_probe)
+        ledger_settle(probe);
+    else if (attachment_of(seen) == guard->attachment)
+        probe->lingering |= 1U << guard->reason;
     while (attachment_of(seen) == guard->attachment &&
            !atomic_compare_exchange_weak(count, &seen, seen - 1))
         continue;
@@ -89,7 +97,7 @@ unsigned probe_latch(struct probe *probe, unsigned reason)
 void walktop_park(void)
 {
     if (current_probe)
-        probe_latch(current_probe, probe_reason(current_probe));
+        probe_latch(current_probe, walktop_current_reason());
 }
 
 void walktop_unpark(void)

@@ -1,5 +1,6 @@
 #include "walk/descriptors.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -18,17 +19,31 @@ enum {
     SHORTAGE_PATIENCE_MS = 1000,
 };
 
-void descriptors_plan(struct descriptors *descriptors, unsigned in_use)
+/* Descriptors are handed out lowest first, so without /proc a recent one tells about how many. */
+static uint64_t count_open(int recent)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return (uint64_t)recent + 1;
+    uint64_t count = 0;
+    while (readdir(listing))
+        count++;
+    closedir(listing);
+    return minus(count, 3); /* the two dots, and the listing's own */
+}
+
+unsigned descriptors_plan(struct descriptors *descriptors, int recent)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    /* The probes may take what is free in the lower half. */
-    uint64_t ours = minus(limit.rlim_cur, max_u64(limit.rlim_cur / 2, in_use) + RESERVED);
+    uint64_t unused = minus(limit.rlim_cur, count_open(recent));
+    uint64_t for_probes = min_u64(minus(unused, 2 * RESERVED) / 2, MAX_WORKERS + MAX_HELPERS);
+    uint64_t ours = minus(unused, for_probes + RESERVED);
     descriptors->busy_limit = (unsigned)clamp_u64(ours * 2 / 3 / PER_WORKER, 1, MAX_WORKERS);
     /* Even one makes a deep chain linear, so it may come out of the reserve. */
-    uint64_t fewest = limit.rlim_cur > in_use + PER_WORKER;
-    descriptors->spare =
-        (long)clamp_u64(minus(ours, PER_WORKER * descriptors->busy_limit), fewest, MOST_SHARED);
+    descriptors->spare = (long)clamp_u64(minus(ours, PER_WORKER * descriptors->busy_limit),
+                                         unused > PER_WORKER, MOST_SHARED);
+    return (unsigned)for_probes;
 }
 
 int descriptor_open(int parent, const char *name, int flags)

@@ -16,8 +16,9 @@ struct descriptors {
     unsigned busy_limit; /* workers that may be at work at once, with two descriptors each */
 };
 
-/* `in_use` is about how many the process has open. */
-void descriptors_plan(struct descriptors *descriptors, unsigned in_use);
+/* Divides what the process has free, and returns how many that leaves for the probes. `recent` is a
+ * descriptor that was opened lately. */
+unsigned descriptors_plan(struct descriptors *descriptors, int recent);
 
 /* openat that waits out EINTR and a passing shortage, and drops O_NOATIME where it is not allowed.
  * Returns a descriptor or a negative errno. */

@@ -7,11 +7,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SLICE_NS (4 * NS_PER_MS)
 
 enum {
+    YIELDED = -1,              /* in place of an errno */
+    LEASE_PATIENCE_MS = 60000, /* the kernel breaks a lease after 45 s by default */
+    LEASE_RETRY_MS = 5,
     READ_SIZE = 64 * 1024,
     READ_GROUP = 128, /* names that are stat'ed under one guard and then read under another */
 };
@@ -42,12 +46,12 @@ static int read_start(struct scanner *scanner, int descriptor, bool may_yield)
             return size < 0 ? errno : 0;
         left -= (uint64_t)size;
         if (left > 0 && may_yield && scanner_must_yield(scanner))
-            return ECANCELED;
+            return YIELDED;
     }
     return 0;
 }
 
-/* Returns 0, ECANCELED if the worker has to yield, or another positive errno. A file of no length
+/* Returns 0, YIELDED if the worker has to yield, or another positive errno. A file of no length
  * is not opened: in /proc such a one may block, or give up what is read from it. */
 static int read_file(struct scanner *scanner, int parent, const char *name,
                      const struct stat *status, bool may_yield)
@@ -57,9 +61,16 @@ static int read_file(struct scanner *scanner, int parent, const char *name,
         return 0;
     if (!buffer_reserve(&scanner->contents, READ_SIZE))
         return ENOMEM;
-    int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-    int descriptor =
-        descriptor_open(parent, name, flags | (walk_owns(walk, status) ? O_NOATIME : 0));
+    int flags =
+        O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | (walk_owns(walk, status) ? O_NOATIME : 0);
+    int descriptor = descriptor_open(parent, name, flags);
+    /* O_NONBLOCK, there in case the name is a FIFO by now, also declines to wait for a lease. */
+    for (int ms = 0; descriptor == -EWOULDBLOCK && ms < LEASE_PATIENCE_MS; ms += LEASE_RETRY_MS) {
+        if (may_yield && scanner_must_yield(scanner))
+            return YIELDED;
+        nanosleep(&(struct timespec){.tv_nsec = LEASE_RETRY_MS * NS_PER_MS}, NULL);
+        descriptor = descriptor_open(parent, name, flags);
+    }
     if (descriptor < 0)
         return -descriptor;
     int error = read_start(scanner, descriptor, may_yield);
@@ -100,9 +111,7 @@ static bool is_counted_elsewhere(const struct walktop_walk *walk, const struct v
     if (walk->one_file_system && status && status->st_dev != visit->dir->root->device)
         return true;
     return walk->roots.files.count > 0 &&
-           inode_set_has(&walk->roots.files,
-                         status ? identity_of(status)
-                                : (struct identity){visit->dir->identity.device, entry->d_ino});
+           inode_set_has(&walk->roots.files, roots_file_key(visit->dir->identity, entry->d_name));
 }
 
 static void count(struct scanner *scanner, struct visit *visit, const struct dirent64 *entry,
@@ -156,7 +165,7 @@ static unsigned read_run(struct scanner *scanner, struct visit *visit, struct na
         if (outcome->was_stated && !is_counted_elsewhere(walk, visit, entry, &outcome->status))
             outcome->error =
                 read_file(scanner, visit->descriptor, entry->d_name, &outcome->status, true);
-        if (outcome->error == ECANCELED && scanner_must_yield(scanner))
+        if (outcome->error == YIELDED)
             break;
         count(scanner, visit, entry, outcome, found);
     }

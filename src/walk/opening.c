@@ -105,13 +105,18 @@ static bool is_excluded(const struct walktop_walk *walk, const struct walk_root 
                                               .is_directory = S_ISDIR(status->st_mode)});
 }
 
-/* Returns 1 if no earlier root is the same, 0 if one is, or -ENOMEM. Hard links are left to the
- * merger. */
-static int register_root(struct roots *roots, const struct stat *status)
+/* Returns 1 if no earlier root is the same, 0 if one is, or -ENOMEM. */
+static int register_root(struct roots *roots, const struct walk_root *root,
+                         const struct stat *status)
 {
     if (S_ISDIR(status->st_mode))
         return roots_meet_directory(roots, identity_of(status));
-    return status->st_nlink > 1 ? 1 : inode_set_add(&roots->files, identity_of(status));
+    char parent[PATH_MAX];
+    const char *name = root_split(root, parent);
+    struct stat directory = {0};
+    if (roots->count == 1 || stat_entry(AT_FDCWD, parent, &directory))
+        return 1;
+    return inode_set_add(&roots->files, roots_file_key(identity_of(&directory), name));
 }
 
 /* Returns 1 if the root is a directory to walk, 0 if it is dealt with, or -ENOMEM. */
@@ -125,12 +130,12 @@ static int inspect_root(struct scanner *scanner, struct walk_root *root, struct 
         outbox_add_failure(&scanner->outbox, "", error);
         return 0;
     }
-    if (root_describe(root))
+    if (root_describe(root, S_ISDIR(status.st_mode)))
         return -ENOMEM;
     bool excluded = is_excluded(walk, root, &status);
     if (excluded || !S_ISDIR(status.st_mode))
         roots_note(&walk->roots, 0);
-    int first = excluded ? 0 : register_root(&walk->roots, &status);
+    int first = excluded ? 0 : register_root(&walk->roots, root, &status);
     if (first <= 0)
         return first;
     if (!S_ISDIR(status.st_mode)) {

@@ -6,8 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-void roots_init(struct roots *roots)
+#include "base/random.h"
+#include "walk/dir.h"
+
+void roots_init(struct roots *roots, bool serial)
 {
+    roots->serial = serial;
     pthread_mutex_init(&roots->directories_lock, NULL);
 }
 
@@ -63,15 +67,34 @@ static void find_mount(const char *path, struct root *description)
     endmntent(mounts);
 }
 
-int root_describe(struct walk_root *root)
+const char *root_split(const struct walk_root *root, char parent[PATH_MAX])
+{
+    const char *slash = strrchr(root->path, '/'), *name = slash ? slash + 1 : root->path;
+    snprintf(parent, PATH_MAX, "%.*s.", (int)(name - root->path), root->path);
+    return name;
+}
+
+struct identity roots_file_key(struct identity directory, const char *name)
+{
+    directory.inode = random_mix(directory.inode);
+    for (; *name; name++)
+        directory.inode = random_mix(directory.inode + (unsigned char)*name);
+    return directory;
+}
+
+int root_describe(struct walk_root *root, bool is_directory)
 {
     if (root->described)
         return 0;
-    root->resolved = realpath(root->path, NULL);
-    if (!root->resolved && errno == ENOMEM)
-        return -ENOMEM;
-    if (root->resolved)
-        find_mount(root->resolved, &root->description);
+    /* A link is not followed, so it lies where its directory does. */
+    char parent[PATH_MAX], resolved[PATH_MAX + NAME_MAX + 1];
+    const char *name = is_directory ? "" : root_split(root, parent);
+    if (strlen(name) <= NAME_MAX && realpath(is_directory ? root->path : parent, resolved)) {
+        path_append(resolved, strlen(resolved), name, strlen(name));
+        if (!(root->resolved = strdup(resolved)))
+            return -ENOMEM;
+        find_mount(resolved, &root->description);
+    }
     root->described = true;
     return 0;
 }
@@ -89,6 +112,8 @@ int roots_meet_directory(struct roots *roots, struct identity identity)
 {
     if (roots->count == 1)
         return 1;
+    if (roots->serial)
+        return inode_set_add(&roots->directories, identity);
     walktop_lock(&roots->directories_lock);
     int first = inode_set_add(&roots->directories, identity);
     pthread_mutex_unlock(&roots->directories_lock);

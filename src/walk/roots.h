@@ -2,6 +2,7 @@
 #ifndef WALK_ROOTS_H
 #define WALK_ROOTS_H
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -25,18 +26,23 @@ struct roots {
     atomic_int first_error;
 
     /* Used only with several roots, and emptied for each pass. */
-    struct inode_set files; /* roots that are files with one link; fixed once the pass has begun */
+    struct inode_set files; /* by roots_file_key; fixed once the pass has begun */
+    bool serial;
     pthread_mutex_t directories_lock;
     struct inode_set directories;
 };
 
-void roots_init(struct roots *roots);
+void roots_init(struct roots *roots, bool serial);
 void roots_destroy(struct roots *roots);
 /* Returns 0, -ENOMEM, or -EINVAL for an empty path or one root too many. */
 int roots_add(struct roots *roots, const char *path);
 
 /* Finds the root's real path and its mount. May block on a dead one. Returns 0 or -ENOMEM. */
-int root_describe(struct walk_root *root);
+int root_describe(struct walk_root *root, bool is_directory);
+/* Splits the path of a root that is not a directory. Returns its name. */
+const char *root_split(const struct walk_root *root, char parent[PATH_MAX]);
+/* Stands for one name in one directory. A file's own identity would stand for all its links. */
+struct identity roots_file_key(struct identity directory, const char *name);
 /* Records whether a root could be read: `error` is 0 or a positive errno. */
 void roots_note(struct roots *roots, int error);
 /* Returns 1 the first time that a pass meets the directory, 0 after that, or -ENOMEM. */

@@ -26,6 +26,10 @@ static void name_stages(struct walktop_walk *walk)
 
 struct walktop_walk *walktop_walk_create(unsigned flags)
 {
+    if (flags & ~(unsigned)(WALKTOP_WALK_SERIAL | WALKTOP_WALK_ONE_FILE_SYSTEM)) {
+        errno = EINVAL;
+        return NULL;
+    }
     /* Mapped, so that it is aligned and its large lists take memory only as they fill. */
     struct walktop_walk *walk =
         mmap(NULL, sizeof *walk, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -39,7 +43,7 @@ struct walktop_walk *walktop_walk_create(unsigned flags)
     queue_init(&walk->queue, flags & WALKTOP_WALK_SERIAL);
     channel_init(&walk->channel);
     pool_init(&walk->pool);
-    roots_init(&walk->roots);
+    roots_init(&walk->roots, flags & WALKTOP_WALK_SERIAL);
     merger_init(&walk->merger);
     walk->over_event = eventfd(0, EFD_CLOEXEC);
     walk->profiler = walk->over_event < 0 ? NULL : walktop_profiler_create();
@@ -122,8 +126,8 @@ int walktop_walk_start(struct walktop_walk *walk)
         walk->pool.wanted =
             walk->queue.serial ? 1
                                : (unsigned)clamp_u64((uint64_t)ceil(usable_cpus()), 1, MAX_WORKERS);
-    /* Descriptors are handed out lowest first, so the newest tells about how many are open. */
-    descriptors_plan(&walk->descriptors, (unsigned)walk->over_event + 1);
+    profiler_limit_descriptors(walk->profiler,
+                               descriptors_plan(&walk->descriptors, walk->over_event));
     walk->queue.busy_limit = walk->descriptors.busy_limit;
     int error = pool_start(walk);
     if (error) {

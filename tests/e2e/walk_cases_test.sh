@@ -51,6 +51,15 @@ test_w4_overlapping_roots_count_once() {
     holds report.json '.totals.entries == 4'
 }
 
+test_w4_a_root_that_is_one_of_a_files_links_counts_once() {
+    mkdir -p p/c
+    seq 9999 >p/f
+    ln p/f p/c/f
+    agrees_with_du "--serial --list=list" p p/f
+    same_paths list <(find p -print0)
+    holds report.json '.attribution.lock_ops == 0'
+}
+
 test_w5_directories_add_their_real_blocks() {
     inside() {
         mkdir t
@@ -161,6 +170,9 @@ test_w13_links_are_followed_only_as_a_root_with_a_slash() {
         agrees_with_du "--list=list" $root
         same_paths list <(find $root -print0)
     done
+    ln -s /proc far
+    walktop --json far a >report.json
+    holds report.json '.roots[0].fs_type == .roots[1].fs_type'
 }
 
 test_w14_paths_may_be_longer_than_path_max() {
@@ -191,6 +203,16 @@ test_w16_few_descriptors_give_the_same_totals() {
         (ulimit -n 32 && walktop --json $options t >report.json)
         holds report.json ".totals.bytes == $bytes and .totals.entries == 142044"
     done
+}
+
+test_w16_descriptors_that_are_open_already_are_reckoned_with() {
+    make-tree t even 3000 3 2
+    (
+        ulimit -n 32
+        for descriptor in {14..31}; do eval "exec $descriptor</dev/null"; done
+        exec walktop --json -j64 t >report.json
+    )
+    holds report.json '.totals.entries == 9000 and .totals.errors == 0'
 }
 
 test_w17_memory_does_not_grow_with_the_files() {
@@ -397,6 +419,24 @@ test_reading_blocks_on_nothing_and_leaves_access_times_alone() {
     holds report.json '.totals.entries == 5'
     contains counts "read 3"
     equal "$(stat -c %x t t/d t/d/f | cut -c 1-4 | sort -u)" 2001
+}
+
+test_reading_waits_for_a_lease_to_break() {
+    mkdir t
+    seq 99 >t/f
+    FAULT=open:2:EAGAIN walktop-faulty --json --op read t >report.json
+    holds report.json '.totals.errors == 0 and .park_ns.storage_read > 0'
+}
+
+test_a_read_that_yields_to_a_knob_is_done_again() {
+    mkdir t
+    for i in {1..40}; do
+        mkdir "t/$i"
+        truncate -s 8M "t/$i/f"
+    done
+    mapfile -t turns < <(random_turns 3 300 1)
+    walktop --json --op read --read-limit 8M -j8 "${turns[@]}" t >report.json
+    holds report.json '.totals.entries == 81 and .totals.errors == 0'
 }
 
 test_it_runs_without_proc() {

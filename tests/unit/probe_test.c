@@ -136,6 +136,20 @@ TEST(a_guard_released_elsewhere_returns_its_count)
     assert_int_equal(walktop_current_reason(), WALKTOP_REASON_UNATTRIBUTED);
 }
 
+static void *nap_and_release(void *guard)
+{
+    nap();
+    return release(guard);
+}
+
+static void a_wait_keeps_its_reason_when_the_waker_releases_the_guard(void **state)
+{
+    struct walktop_guard guard = walktop_guard_declare(WALKTOP_REASON_NETWORK);
+    run_thread(nap_and_release, &guard);
+    struct walktop_breakdown sum = finish(*state);
+    assert_napped_under(&sum, WALKTOP_REASON_NETWORK);
+}
+
 struct orphan {
     struct walktop_profiler *profiler;
     struct walktop_guard guard;
@@ -401,6 +415,7 @@ int main(void)
         ATTACHED(a_sleep_with_nothing_declared_is_unattributed),
         ATTACHED(a_guard_released_elsewhere_returns_its_count),
         cmocka_unit_test(a_guard_may_outlive_its_thread_and_its_profiler),
+        ATTACHED(a_wait_keeps_its_reason_when_the_waker_releases_the_guard),
         ATTACHED(the_reason_is_latched_at_the_park),
         ATTACHED(an_unpark_with_no_park_adds_nothing),
         ATTACHED(only_the_outermost_blocking_guard_charges),

@@ -176,6 +176,7 @@ TEST(any_tree_under_any_keys_agrees_with_du_and_find)
 
 TEST(settings_are_checked)
 {
+    assert_null(walktop_walk_create(1 << 7));
     struct walktop_walk *walk = walktop_walk_create(0);
     assert_int_equal(walktop_walk_start(walk), -EINVAL);
     assert_int_equal(walktop_walk_wait(walk, -1, NULL), -EINVAL);
