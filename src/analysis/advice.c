@@ -193,6 +193,11 @@ static void advise_starved(struct verdict *verdict, const struct run *run,
 {
     struct setting setting = run->now.frame.setting;
     const struct walktop_attribution *time = &period->sum.attribution;
+    if (run->now.caveats & CAVEAT_FEW_DESCRIPTORS) {
+        say(verdict, "Workers wait their turn for descriptors %.0f%% of the time: raise ulimit -n.",
+            percent(period_shares(period).starved));
+        return;
+    }
     say(verdict, "Workers find the queue empty %.0f%% of the time.",
         percent(period_shares(period).starved));
     unsigned fed =

@@ -215,6 +215,14 @@ test_u16_escape() {
     equal "$(<result)" "exit 0, modes restored"
 }
 
+test_ctrl_s_does_not_freeze_the_screen() {
+    small_tree
+    show -j 3 tree
+    sees finished
+    press C-s +
+    sees "workers 4 "
+}
+
 test_u16_unknown_sequences_turn_no_knob() {
     small_tree
     show -j 3 tree

@@ -215,6 +215,12 @@ test_w16_descriptors_that_are_open_already_are_reckoned_with() {
     holds report.json '.totals.entries == 9000 and .totals.errors == 0'
 }
 
+test_w16_the_verdict_names_the_descriptor_limit() {
+    needs_slowfs
+    with-slowfs dirs=150 prlimit --nofile=32 walktop --json -j16 {} >report.json
+    holds report.json '.verdict.text | contains("ulimit -n")'
+}
+
 test_w17_memory_does_not_grow_with_the_files() {
     is_sanitized && skip "a sanitizer keeps what is freed"
     inside() {
@@ -256,6 +262,23 @@ test_w18_very_many_subdirectories_wait_a_few_at_a_time() {
         is_sanitized || (($(peak_kib walktop -j4 t/wide) < $(peak_kib walktop -j4 t/wide/dir-0) + 6144))
     }
     with_mounts inside
+}
+
+test_a_list_that_is_cut_short_ends_with_a_whole_path() {
+    make-tree t even 100 8 300
+    mkfifo list
+    exec 3<>list
+    walktop --duration 0.3 --list list t >/dev/null 3>&-
+    exec 4<list 3>&-
+    cat <&4 >paths
+    equal "$(tail -c 1 paths | od -An -tx1)" " 00"
+}
+
+test_an_earlier_list_does_not_pass_for_this_walks() {
+    mkdir t
+    echo old >list
+    walktop --exclude t --list list t >/dev/null
+    equal "$(wc -c <list)" 0
 }
 
 test_w19_one_slow_directory_is_shared() {

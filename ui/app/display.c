@@ -48,7 +48,7 @@ struct display {
     enum action asking;
     struct screenshot screenshot;
     ev_io keys;
-    ev_prepare frame;
+    ev_io frame; /* waits for room, so that a stalled connection costs frames and blocks nothing */
     ev_timer message_expiry, foreground_wait;
 };
 
@@ -88,18 +88,18 @@ static bool take_terminal(struct display *display)
     return true;
 }
 
-static void on_frame(struct ev_loop *loop, ev_prepare *watcher, int events)
+static void on_frame(struct ev_loop *loop, ev_io *watcher, int events)
 {
     (void)events;
     struct display *display = watcher->data;
     if (!display->away && (!display->stale || take_terminal(display)) && draw(display))
         terminal_paint(display->terminal);
-    ev_prepare_stop(loop, watcher);
+    ev_io_stop(loop, watcher);
 }
 
 void display_refresh(struct display *display)
 {
-    ev_prepare_start(display->loop, &display->frame);
+    ev_io_start(display->loop, &display->frame);
 }
 
 void display_say(struct display *display, bool is_error, const char *format, ...)
@@ -267,7 +267,8 @@ struct display *display_open(struct ev_loop *loop, const struct options *options
     display->quit = quit;
     display->context = context;
     ev_io_init(&display->keys, on_keys, STDIN_FILENO, EV_READ);
-    ev_prepare_init(&display->frame, on_frame);
+    ev_io_init(&display->frame, on_frame, STDOUT_FILENO, EV_WRITE);
+    ev_set_priority(&display->frame, EV_MINPRI);
     ev_init(&display->message_expiry, on_message_expiry);
     ev_init(&display->foreground_wait, on_foreground_wait);
     display->keys.data = display->frame.data = display;
@@ -307,7 +308,7 @@ void display_close(struct display *display)
         job_finish(&display->screenshot.job);
         complain("%s", display->screen.message);
     }
-    ev_prepare_stop(display->loop, &display->frame);
+    ev_io_stop(display->loop, &display->frame);
     ev_timer_stop(display->loop, &display->message_expiry);
     ev_timer_stop(display->loop, &display->foreground_wait);
     free(display);

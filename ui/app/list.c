@@ -1,6 +1,7 @@
 #include "app/list.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +15,8 @@ enum {
 
 struct list {
     struct output_file file;
-    bool begun;
-    atomic_bool done;
+    bool closed;
+    atomic_bool begun, done;
     atomic_int error;
     size_t used;
     char buffer[BUFFER_SIZE];
@@ -36,16 +37,20 @@ void list_close(struct list *list)
 {
     if (list && !list->begun)
         output_file_abandon(&list->file);
-    else if (list && !list->done)
+    else if (list && !list->closed)
         close(list->file.descriptor);
     free(list);
+}
+
+int list_supersede(struct list *list)
+{
+    return atomic_exchange(&list->begun, true) ? 0 : output_file_empty(&list->file);
 }
 
 static int write_all(struct list *list, const char *bytes, size_t size)
 {
     WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_STORAGE_WRITE);
-    int error = list->begun ? 0 : output_file_empty(&list->file);
-    list->begun = true;
+    int error = list_supersede(list);
     while (size > 0 && !error) {
         ssize_t written = TEMP_FAILURE_RETRY(write(list->file.descriptor, bytes, size));
         if (written < 0)
@@ -66,7 +71,10 @@ static int flush(struct list *list)
 static int add(struct list *list, const struct walktop_entry *entry)
 {
     size_t size = entry->path_length + 1;
-    int error = list->used + size > BUFFER_SIZE ? flush(list) : 0;
+    /* A pipe takes this much whole or not at all, so an early end never leaves half a path in it.
+     */
+    size_t limit = list->file.regular ? BUFFER_SIZE : PIPE_BUF;
+    int error = list->used + size > limit ? flush(list) : 0;
     if (error || size > BUFFER_SIZE)
         return error ? error : write_all(list, entry->path, size);
     memcpy(list->buffer + list->used, entry->path, size);
@@ -85,7 +93,7 @@ bool list_sink(const struct walktop_entry *entry, void *context)
 {
     struct list *list = context;
     if (!entry && !list->begun && list->used == 0) {
-        list->done = true; /* nothing was walked, so an earlier list stays as it was */
+        list->done = true; /* perhaps no root could be read, and then an earlier list stays */
         return false;
     }
     int error = entry ? add(list, entry) : flush(list);
@@ -95,6 +103,7 @@ bool list_sink(const struct walktop_entry *entry, void *context)
         error = sync_file(list);
     if (close(list->file.descriptor) && !error)
         error = -errno;
+    list->closed = true;
     list->error = error;
     list->done = true;
     return false;

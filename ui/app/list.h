@@ -14,7 +14,9 @@ void list_close(struct list *list);
 
 walktop_sink list_sink;
 
-/* Safe from any thread. */
+/* Empties the file, unless writing has begun. Returns 0 or a negative errno. Safe from any thread,
+ * like the two below. */
+int list_supersede(struct list *list);
 bool list_is_done(const struct list *list);
 /* 0 or a negative errno. */
 int list_error(const struct list *list);

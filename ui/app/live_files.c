@@ -81,7 +81,11 @@ bool live_files_finish(struct live_files *files, const struct live_run *live_run
     files->recorder = NULL;
     if (files->created_trace && live_run->error && !walk_has_footing(live_run->walk))
         unlink(options->record);
-    return (!files->list || check_written(options->list, list_error(files->list))) && good;
+    if (!files->list)
+        return good;
+    /* Even if no path reached it, an earlier list must not pass for this walk's. */
+    int error = walk_has_footing(live_run->walk) ? list_supersede(files->list) : 0;
+    return check_written(options->list, error ? error : list_error(files->list)) && good;
 }
 
 void live_files_close(struct live_files *files, const struct walktop_walk *walk)

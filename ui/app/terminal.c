@@ -101,6 +101,17 @@ static bool start_colors(void)
     return true;
 }
 
+/* Ctrl-S, a slip away from the screenshot key, would block the event loop in a write. */
+static void disable_flow_control(void)
+{
+    struct termios modes;
+    if (tcgetattr(STDIN_FILENO, &modes))
+        return;
+    modes.c_iflag &= ~(tcflag_t)IXON;
+    tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    def_prog_mode();
+}
+
 struct terminal *terminal_open(bool ascii)
 {
     struct terminal *terminal = calloc(1, sizeof *terminal);
@@ -115,6 +126,7 @@ struct terminal *terminal_open(bool ascii)
     if (!getenv("ESCDELAY"))
         set_escdelay(ESCAPE_DELAY_MS);
     cbreak();
+    disable_flow_control();
     noecho();
     nonl();
     nodelay(stdscr, true);
