@@ -1,5 +1,7 @@
 #include "walk/queue.h"
 
+#include <sched.h>
+
 #include "base/common.h"
 #include "snapshot/snapshot.h"
 
@@ -23,7 +25,7 @@ static void lock(struct queue *queue)
 
 static bool is_empty(const struct queue *queue)
 {
-    return !queue->top && !queue->first_stock;
+    return !queue->filled_lanes && !queue->first_stock;
 }
 
 static bool can_start(const struct queue *queue)
@@ -51,6 +53,54 @@ static void unlock(struct queue *queue)
         pthread_cond_signal(&called->call);
 }
 
+static struct lane *own_lane(struct queue *queue)
+{
+    return &queue->lanes[queue->serial ? 0 : (unsigned)sched_getcpu() % LANES];
+}
+
+static void fill_lane(struct queue *queue, struct lane *lane, struct task *top, size_t count)
+{
+    uint64_t bit = UINT64_C(1) << (lane - queue->lanes);
+    *lane = (struct lane){top, count};
+    queue->filled_lanes = top ? queue->filled_lanes | bit : queue->filled_lanes & ~bit;
+}
+
+static struct lane *fullest_lane(struct queue *queue)
+{
+    struct lane *fullest = NULL;
+    for (uint64_t filled = queue->filled_lanes; filled; filled &= filled - 1) {
+        struct lane *lane = &queue->lanes[__builtin_ctzll(filled)];
+        if (!fullest || lane->count > fullest->count)
+            fullest = lane;
+    }
+    return fullest;
+}
+
+/* Returns the lane to claim from, or NULL if all are empty. */
+static struct lane *choose_lane(struct queue *queue)
+{
+    struct lane *own = own_lane(queue), *other = own->top ? own : fullest_lane(queue);
+    if (!other || other == own || other->count < 2 * (size_t)queue->chunk)
+        return other;
+    size_t kept = other->count / 2;
+    struct task *last = other->top;
+    for (size_t i = 1; i < kept; i++)
+        last = last->next;
+    fill_lane(queue, own, last->next, other->count - kept);
+    last->next = NULL;
+    other->count = kept;
+    return own;
+}
+
+struct task *queue_pop(struct queue *queue)
+{
+    struct lane *lane = fullest_lane(queue);
+    struct task *task = lane ? lane->top : NULL;
+    if (task)
+        fill_lane(queue, lane, task->next, lane->count - 1);
+    return task;
+}
+
 void chain_append(struct chain *chain, struct task *task)
 {
     task->next = NULL;
@@ -63,9 +113,10 @@ void queue_push(struct queue *queue, struct chain chain)
 {
     if (chain.count == 0)
         return;
+    struct lane *lane = own_lane(queue);
     lock(queue);
-    chain.last->next = queue->top;
-    queue->top = chain.first;
+    chain.last->next = lane->top;
+    fill_lane(queue, lane, chain.first, lane->count + chain.count);
     publish_add(&queue->length, chain.count);
     unlock(queue);
 }
@@ -95,13 +146,13 @@ static struct claim take_slice(struct queue *queue)
 }
 
 /* Anything but a directory to open is a claim by itself. */
-static struct claim take_tasks(struct queue *queue)
+static struct claim take_tasks(struct queue *queue, struct lane *lane)
 {
-    struct task *first = queue->top, *last = first;
+    struct task *first = lane->top, *last = first;
     unsigned count = 1, chunk = first->kind == TASK_OPEN ? queue->chunk : 1;
     for (; count < chunk && last->next && last->next->kind == TASK_OPEN; count++)
         last = last->next;
-    queue->top = last->next;
+    fill_lane(queue, lane, last->next, lane->count - count);
     last->next = NULL;
     publish(&queue->length, peek(&queue->length) - count);
     return (struct claim){.tasks = first};
@@ -112,9 +163,11 @@ static struct claim take(struct queue *queue)
     if (!queue->serial)
         walktop_count_claim();
     /* List on while the last stock lasts, so that its workers do not all wait for the next. */
-    bool list_ahead = queue->top && queue->top->kind == TASK_LISTING && queue->first_stock &&
-                      !queue->first_stock->next;
-    return queue->first_stock && !list_ahead ? take_slice(queue) : take_tasks(queue);
+    const struct stock *stock = queue->first_stock;
+    struct lane *lane = stock && stock->next ? NULL : choose_lane(queue);
+    if (lane && (!stock || lane->top->kind == TASK_LISTING))
+        return take_tasks(queue, lane);
+    return take_slice(queue);
 }
 
 bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim)

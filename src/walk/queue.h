@@ -2,7 +2,11 @@
  *
  * Directories form a stack, so the walk goes deep first and little waits. The rest of a large
  * listing lies beneath the subdirectories found so far, so it is read only as they are used up.
- * Slices go first and in order. */
+ * Slices go first and in order.
+ *
+ * The stack is kept in lanes, one for each CPU, so that a directory is mostly opened where its
+ * parent is still in the cache. A worker whose lane is empty takes over the older half of another.
+ */
 #ifndef WALK_QUEUE_H
 #define WALK_QUEUE_H
 
@@ -20,6 +24,15 @@ struct claimant {
     pthread_cond_t call;
 };
 
+enum {
+    LANES = 64 /* a bit each in `filled_lanes` */
+};
+
+struct lane {
+    _Alignas(CACHE_LINE) struct task *top;
+    size_t count;
+};
+
 struct queue {
     /* Read for every file and written only when a knob turns. */
     _Alignas(CACHE_LINE) atomic_uint allowed; /* workers from this id up must stop claiming */
@@ -28,11 +41,12 @@ struct queue {
     unsigned busy_limit; /* see descriptors.h */
 
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
-    struct task *top;
+    uint64_t filled_lanes;
     struct stock *first_stock, *last_stock;
     published length;
     unsigned busy;             /* workers that hold a claim, or results that they have not sent */
     struct claimant *starving; /* the latest first, since its cache is the warmest */
+    struct lane lanes[LANES];
 };
 
 /* Tasks in the order in which they will be claimed. */
@@ -72,6 +86,8 @@ bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim);
  * until it has a claim, which makes it busy again. */
 enum claim_result queue_await(struct queue *queue, struct claimant *claimant, bool was_busy,
                               struct claim *claim);
+/* Removes any one task, for clearing out a queue that no worker uses. NULL once there is none. */
+struct task *queue_pop(struct queue *queue);
 /* Wakes the starving workers that are no longer allowed. */
 void queue_rouse(struct queue *queue);
 

@@ -232,8 +232,7 @@ void scanner_scan(struct scanner *scanner, const struct claim *claim)
 void scanner_discard_queue(struct walktop_walk *walk)
 {
     struct queue *queue = &walk->queue;
-    for (struct task *task; (task = queue->top);) {
-        queue->top = task->next;
+    for (struct task *task; (task = queue_pop(queue));) {
         if (task->kind == TASK_ROOTS)
             continue;
         struct dir *dir = (struct dir *)task, *used = task->kind == TASK_OPEN ? dir->parent : dir;
