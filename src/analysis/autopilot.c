@@ -8,6 +8,7 @@
 #include "analysis/history.h"
 #include "analysis/limit.h"
 #include "base/common.h"
+#include "base/format.h"
 
 #define FIRST_STEP 2.0
 #define LONGEST_STEP 1.0
@@ -20,6 +21,9 @@
 #define REST_NS (1200 * NS_PER_MS)
 #define SHORTEST_BLOCK_NS (4 * NS_PER_MS)
 #define USUAL_BLOCK_NS (100 * NS_PER_MS)
+#define OPENING_NS NS_PER_S
+#define QUICK_ENTRY_NS (200 * NS_PER_US)
+#define MOST_OPENING_WORKERS_PER_CPU 8
 
 PRINTF_LIKE(4, 5)
 static void decide(struct autopilot *pilot, const struct frame *frame, unsigned workers,
@@ -233,6 +237,26 @@ static bool steer_by_limit(struct autopilot *pilot, const struct frame *frame,
     return true;
 }
 
+/* A cold walk of a local disk can be over in a second, and over its first brief blocks the rate
+ * follows the tree more than the count. So at first it runs twice the workers that would just fill
+ * the CPUs. Returns false where the rate can be trusted instead. */
+static bool open_on_quick_storage(struct autopilot *pilot, const struct frame *frame,
+                                  const struct period *period)
+{
+    uint64_t cpu_ns = max_u64(period->sum.cpu_ns, 1);
+    uint64_t blocked_ns = period->sum.park_ns[WALKTOP_REASON_STORAGE_METADATA] +
+                          period->sum.park_ns[WALKTOP_REASON_STORAGE_READ];
+    if (frame->elapsed_ns - pilot->start_ns >= OPENING_NS ||
+        cpu_ns + blocked_ns >= QUICK_ENTRY_NS * period->sum.entries)
+        return false;
+    double per_cpu = fmin(2 * ratio(cpu_ns + blocked_ns, cpu_ns), MOST_OPENING_WORKERS_PER_CPU);
+    unsigned workers = (unsigned)min_u64(
+        (uint64_t)ceil(per_cpu) * workers_for_cpus(pilot->limits.cpus), pilot->limits.max_workers);
+    if (workers > pilot->workers)
+        decide(pilot, frame, workers, "Workers block briefly and often, and CPUs are free.");
+    return true;
+}
+
 static void finish_block(struct autopilot *pilot, const struct frame *frame,
                          const struct period *period)
 {
@@ -253,7 +277,8 @@ static void finish_block(struct autopilot *pilot, const struct frame *frame,
         return;
     }
 
-    bool steered = steer_by_limit(pilot, frame, period);
+    bool steered =
+        steer_by_limit(pilot, frame, period) || open_on_quick_storage(pilot, frame, period);
     pilot->rate = steered ? 0 : rate;
     if (!steered && frame->elapsed_ns >= pilot->rest_until_ns)
         begin_probe(pilot, frame);

@@ -55,6 +55,18 @@ TEST(follows_noisy_drifting_and_skewed_storage)
     assert_follows((struct model){.latency_ms = 2, .slots = 24, .skew = 4, .skew_s = 1.7});
 }
 
+TEST(opens_wide_on_a_quick_disk_however_uneven_the_tree)
+{
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct model disk = {
+            .latency_ms = 0.03, .slots = 64, .cpu_us = 5, .noise = 0.3, .skew = 4, .skew_s = 0.004};
+        struct simulation simulation = start(disk, seed);
+        simulation_run(&simulation, 0.03);
+        assert_in_range(workers(&simulation), 4 * SIMULATED_CPUS, 8 * SIMULATED_CPUS);
+        simulation_end(&simulation);
+    }
+}
+
 TEST(climbs_within_tens_of_milliseconds)
 {
     struct simulation simulation = start((struct model){.latency_ms = 2, .slots = 32}, 1);
@@ -165,6 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(follows_flat_kneed_and_thrashing_storage),
         cmocka_unit_test(follows_noisy_drifting_and_skewed_storage),
+        cmocka_unit_test(opens_wide_on_a_quick_disk_however_uneven_the_tree),
         cmocka_unit_test(climbs_within_tens_of_milliseconds),
         cmocka_unit_test(recovers_within_five_seconds_when_the_slots_change),
         cmocka_unit_test(never_probes_while_the_cpus_are_full),
