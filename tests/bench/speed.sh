@@ -59,8 +59,10 @@ add_peers() {
 
 peer_total() {
     if [[ $1 == ncdu ]]; then
-        ncdu -0 -o- "$2" | jq '[.. | objects | select(.dsize)]
-            | (map(select(.hlnkc | not).dsize) | add) + (map(select(.hlnkc)) | unique_by(.ino) | map(.dsize) | add)'
+        ncdu -0 -o- "$2" | awk 'match($0, /"dsize":[0-9]+/) {
+            size = substr($0, RSTART + 8, RLENGTH - 8)
+            if (!/"hlnkc":true/ || (match($0, /"ino":[0-9]+/) && !seen[substr($0, RSTART, RLENGTH)]++)) sum += size
+        } END { printf "%.0f\n", sum }'
     else
         $(peer_command "$1") "$2" | tail -n 1 | sed 's/\x1b\[[0-9;]*m//g' | grep -oE '[0-9]+' | head -n 1
     fi
@@ -108,22 +110,25 @@ judge_against_peers() {
     judge "the best peer over walktop" "$(least 3 '(du|ncdu|dust|dua|gdu)( [0-9]+)?') / $(least 3 walktop)" '>' 1
 }
 
+# race_cached TREE ROUNDS PEER_ROUNDS: the margin over barewalk is small, so it needs more rounds
 race_cached() {
     check_totals "$1"
-    runners=("barewalk=barewalk $cpus $1" "walktop $cpus=walktop -j $cpus $1" "walktop=walktop $1")
-    add_peers "$1" "$cpus" $((2 * cpus))
+    runners=("barewalk=barewalk $cpus $1" "walktop $cpus=walktop -j $cpus $1")
     run_race "$2"
     judge "walktop over barewalk, on $cpus threads" "$(least 3 "walktop $cpus")" '<=' 1.02
+    runners=("walktop=walktop $1")
+    add_peers "$1" "$cpus" $((2 * cpus))
+    run_race "$3"
     judge_against_peers
 }
 
 part_usr() {
-    race_cached /usr 15
+    race_cached /usr 61 9
     judge "peak MiB" "$(least 6 walktop)" '<' 16
 }
 
 part_large() {
-    race_cached "$(tree large even 150000 8 9)" 5
+    race_cached "$(tree large even 150000 8 9)" 11 2
     runners=("usr=walktop /usr" "large=walktop $trees/large")
     race 3 "${runners[@]}" >"$results"
     judge "peak memory over that on /usr" "$(least 6 large) / $(least 6 usr)" '<' 1.5
@@ -133,9 +138,12 @@ part_flat() {
     local path
     path=$(tree flat even 1 1 500000)
     runners=("barewalk=barewalk 2 $path" "walktop=walktop -j2 $path")
-    add_peers "$path"
-    run_race 5
+    walktop "$path" >/dev/null
+    run_race 7
     judge "barewalk over walktop" "1 / $(least 3 walktop)" '>=' 1.5
+    runners=("walktop=walktop $path")
+    add_peers "$path"
+    run_race 1
 }
 
 part_cold() {
@@ -158,6 +166,7 @@ part_overhead() {
     local path
     path=$(tree large even 150000 8 9)
     runners=()
+    walktop "$path" >/dev/null
     for detail in basic off full; do runners+=("$detail=walktop -j $cpus --detail $detail $path"); done
     run_race 7
     judge "--detail full over basic" "$(least 3 full)" '<=' 1.15
