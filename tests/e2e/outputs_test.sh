@@ -139,6 +139,14 @@ test_no_output_may_be_another_or_an_input() {
     walktop tree --list /dev/null --record /dev/null >/dev/null
 }
 
+test_an_export_on_standard_output_has_it_to_itself() {
+    small_tree
+    walktop tree --record trace >/dev/null
+    walktop --replay trace --perfetto - --report run.md >export.json 2>summary
+    holds export.json .traceEvents
+    contains summary Entries
+}
+
 test_no_output_may_overwrite_a_root() {
     small_tree
     echo precious >notes.md

@@ -22,8 +22,7 @@
 #define FOREGROUND_WAIT_NS (200 * NS_PER_MS)
 
 enum {
-    KEY_REPAINT = 'L' - '@',
-    PANGO_THREADS = 4
+    KEY_REPAINT = 'L' - '@'
 };
 
 struct screenshot {
@@ -129,10 +128,8 @@ static void save_screenshot(void *context)
 {
     struct display *display = context;
     struct screenshot *shot = &display->screenshot;
-    shot->error = -EAGAIN;
-    if (!pictures_built_in() || job_can_start_threads(PANGO_THREADS))
-        shot->error = screenshot_save(shot->grid, display->options->screenshot_dir, shot->path,
-                                      sizeof shot->path);
+    shot->error = screenshot_save(shot->grid, display->options->screenshot_dir, shot->path,
+                                  sizeof shot->path);
 }
 
 static void on_screenshot_saved(void *context)
@@ -140,9 +137,7 @@ static void on_screenshot_saved(void *context)
     struct display *display = context;
     struct screenshot *shot = &display->screenshot;
     grid_destroy(shot->grid);
-    if (shot->error == -EAGAIN)
-        display_say(display, true, "Cannot save a screenshot: no thread to spare (see ulimit -u).");
-    else if (shot->error)
+    if (shot->error)
         display_say(display, true, "Cannot save %s: %s", shot->path,
                     picture_error_text(shot->error));
     else

@@ -39,20 +39,3 @@ void job_finish(struct job *job)
     job->running = false;
     job->done(job->context);
 }
-
-/* Each starts the next and waits for it, so that all are alive at once. */
-static void *start_chain(void *argument)
-{
-    unsigned *left = argument;
-    pthread_t next;
-    if (--*left > 0 && thread_start(&next, THREAD_SMALL_STACK, start_chain, left) == 0)
-        pthread_join(next, NULL);
-    return NULL;
-}
-
-bool job_can_start_threads(unsigned count)
-{
-    unsigned left = count + 1;
-    start_chain(&left);
-    return left == 0;
-}

@@ -24,7 +24,4 @@ void job_start(struct job *job, struct ev_loop *loop, void (*work)(void *), void
 /* If it is running, waits for it and calls `done`. */
 void job_finish(struct job *job);
 
-/* For work that calls a library which aborts if it is refused a thread. */
-bool job_can_start_threads(unsigned count);
-
 #endif

@@ -10,7 +10,7 @@
 #include "base/format.h"
 #include "probe/profiler.h"
 #include "probe/timeline.h"
-#include "views/header.h"
+#include "report/facts.h"
 #include "walk/monitor.h"
 
 enum {
@@ -116,7 +116,7 @@ void live_run_name_stuck_workers(const struct live_run *live_run)
     unsigned count = 0;
     for (unsigned id = 0; id < snapshot->worker_count; id++) {
         const struct thread_sample *worker = &snapshot->workers[id];
-        if (is_stuck(worker) && count++ < MOST_STUCK_NAMED)
+        if (is_left_stuck(live_run->run, worker) && count++ < MOST_STUCK_NAMED)
             complain("worker %u has been stuck for %s in %s", id,
                      format_duration((double)worker->stalled_ns).text, worker->location);
     }

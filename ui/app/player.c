@@ -178,6 +178,7 @@ static void describe(const struct source *source, struct screen *screen)
     screen->playback = (struct playback){.active = true,
                                          .paused = player->paused,
                                          .following = player->following,
+                                         .growing = player->growing,
                                          .speed = player->speed,
                                          .length_ns = player->length_ns};
 }

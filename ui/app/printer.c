@@ -16,7 +16,8 @@ static bool goes_to_stdout(const char *name)
 
 int printer_open(struct printer *printer, struct ev_loop *loop, const struct options *options)
 {
-    bool taken = goes_to_stdout(options->list) || goes_to_stdout(options->record);
+    bool taken = goes_to_stdout(options->list) || goes_to_stdout(options->record) ||
+                 goes_to_stdout(options->perfetto);
     bool scrolling = (taken || options->stream) && isatty(STDOUT_FILENO);
     for (unsigned i = 0; i < options->reports.count; i++)
         taken |= goes_to_stdout(options->reports.items[i]);
