@@ -44,7 +44,8 @@ static void prepare_descriptors(void)
 static bool can_have_screen(const struct options *options)
 {
     if (options->batch || options->json || options->stream || !isatty(STDIN_FILENO) ||
-        !isatty(STDOUT_FILENO) || (options->list && output_file_is_stdout(options->list)))
+        !isatty(STDOUT_FILENO) || output_file_is_stdout(options->list) ||
+        output_file_is_stdout(options->record))
         return false;
     if (terminal_is_capable())
         return true;

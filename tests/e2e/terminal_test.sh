@@ -234,7 +234,7 @@ test_u16_unknown_sequences_turn_no_knob() {
 
 test_u17_nothing_measured() {
     mkdir tree
-    launch 120x40 walktop --interval 60000 --loop tree
+    launch 120x40 walktop -j 2 --interval 60000 --loop tree # auto would poll for itself
     sees "N/A entries/s"
     hides Note
     local view

@@ -9,8 +9,8 @@
 bool output_file_is_stdout(const char *name)
 {
     struct stat named, standard;
-    if (strcmp(name, "-") == 0)
-        return true;
+    if (!name || strcmp(name, "-") == 0)
+        return name != NULL;
     return stat(name, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
            named.st_dev == standard.st_dev && named.st_ino == standard.st_ino &&
            (!S_ISCHR(named.st_mode) || isatty(STDOUT_FILENO));

@@ -18,7 +18,7 @@ int output_file_empty(const struct output_file *file);
 /* Closes a file that was never written, and removes it if the open made it. */
 void output_file_abandon(const struct output_file *file);
 
-/* Whether writing to `name` would mix with what is printed. */
+/* Whether writing to `name`, which may be NULL, would mix with what is printed. */
 bool output_file_is_stdout(const char *name);
 
 #endif

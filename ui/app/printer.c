@@ -9,18 +9,13 @@
 #include "base/common.h"
 #include "report/report.h"
 
-static bool goes_to_stdout(const char *name)
-{
-    return name && output_file_is_stdout(name);
-}
-
 int printer_open(struct printer *printer, struct ev_loop *loop, const struct options *options)
 {
-    bool taken = goes_to_stdout(options->list) || goes_to_stdout(options->record) ||
-                 goes_to_stdout(options->perfetto);
+    bool taken = output_file_is_stdout(options->list) || output_file_is_stdout(options->record) ||
+                 output_file_is_stdout(options->perfetto);
     bool scrolling = (taken || options->stream) && isatty(STDOUT_FILENO);
     for (unsigned i = 0; i < options->reports.count; i++)
-        taken |= goes_to_stdout(options->reports.items[i]);
+        taken |= output_file_is_stdout(options->reports.items[i]);
     *printer = (struct printer){
         .options = options,
         .shows_progress = !options->json && !scrolling && isatty(STDERR_FILENO),
