@@ -410,8 +410,7 @@ TEST(turbopacks_own_files_have_the_known_counts_and_encode_to_the_same_bytes)
     json_object_del(all, "about");
     assert_true(json_object_size(all) >= 3);
     const char *name;
-    json_object_foreach(all, name, facts)
-    {
+    json_object_foreach (all, name, facts) {
         find_sample(path, sizeof path, name);
         check_counts(path, facts);
         check_round_trip(path, facts);
