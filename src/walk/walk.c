@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -30,11 +30,12 @@ struct walktop_walk *walktop_walk_create(unsigned flags)
         errno = EINVAL;
         return NULL;
     }
-    /* Mapped, so that it is aligned and its large lists take memory only as they fill. */
-    struct walktop_walk *walk =
-        mmap(NULL, sizeof *walk, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (walk == MAP_FAILED)
+    /* Aligned by hand, since only calloc leaves its large lists untouched until they fill. */
+    char *memory = calloc(1, sizeof(struct walktop_walk) + CACHE_LINE);
+    if (!memory)
         return NULL;
+    struct walktop_walk *walk = (void *)(memory + CACHE_LINE - (uintptr_t)memory % CACHE_LINE);
+    walk->memory = memory;
     walk->references = 1;
     walk->op = WALKTOP_OP_STAT;
     walk->one_file_system = flags & WALKTOP_WALK_ONE_FILE_SYSTEM;
@@ -71,7 +72,7 @@ void walk_release(struct walktop_walk *walk)
     walktop_profiler_destroy(walk->profiler);
     if (walk->over_event >= 0)
         close(walk->over_event);
-    munmap(walk, sizeof *walk);
+    free(walk->memory);
 }
 
 void walktop_walk_destroy(struct walktop_walk *walk)

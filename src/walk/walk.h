@@ -14,6 +14,7 @@
 
 struct walktop_walk {
     /* Fixed at the start. */
+    void *memory; /* that this lies in */
     struct walktop_profiler *profiler;
     struct {
         int scan, send, merge, list, stat, read;

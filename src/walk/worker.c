@@ -132,7 +132,8 @@ void worker_run(struct worker *worker)
     char name[16];
     snprintf(name, sizeof name, "worker %u", worker->scanner.claimant.id % MAX_WORKERS);
     pthread_setname_np(pthread_self(), name);
-    for (bool first = true; !walk->pool.ending; first = false) {
+    /* Once at least, since a serial worker owes the sink its last call even if it does no work. */
+    for (bool first = true; first || !walk->pool.ending; first = false) {
         int error = walktop_attach_worker(walk->profiler, worker->scanner.claimant.id);
         if (error)
             walk_fail(walk, error);

@@ -5,7 +5,7 @@
 #
 # RUNS (10) is the number of tuner runs for each server, and AUTO_RUNS (3) that of whole walks.
 # slowfs mostly sleeps, so JOBS (3) servers are measured side by side. Every run has a fresh mount.
-# Exits with 1 if a target is missed.
+# SERVER="SLOTS LATENCY_US THRASH_PCT SKEW" measures that one alone. Exits with 1 if a target is missed.
 # shellcheck disable=SC2016 # jq's variables
 set -euo pipefail
 source_dir=$(readlink -f "$(dirname "$0")/../..")
@@ -18,6 +18,7 @@ trap 'rm -rf "$results"' EXIT
 # Slots, latency in microseconds, thrash_pct and skew.
 servers=("96 20000 0 0" "64 20000 4 0" "48 10000 0 0" "24 5000 4 3" "16 2000 0 4" "12 2000 4 0"
     "4 500 0 0")
+[[ -z ${SERVER:-} ]] || servers=("$SERVER")
 readonly ENDLESS=dirs=4000000
 readonly JQ_HELPERS='
     def median: sort | .[length / 2 | floor];

@@ -41,12 +41,14 @@ static struct {
     size_t call;
     long nth;
     int error;
+    atomic_bool over; /* or a coverage build's own writing at exit would be failed too */
 } fault;
 
 static bool fails(enum call call)
 {
     long count = ++counts[call];
-    if (call != fault.call || !(fault.nth < 0 ? count % fault.nth == 0 : count == fault.nth))
+    if (call != fault.call || fault.over ||
+        !(fault.nth < 0 ? count % fault.nth == 0 : count == fault.nth))
         return false;
     errno = fault.error;
     return true;
@@ -104,6 +106,7 @@ int __wrap_openat64(int parent, const char *name, int flags, ...)
 
 static void write_counts(void)
 {
+    fault.over = true;
     const char *name = getenv("FAULT_COUNTS");
     FILE *file = name ? fopen(name, "w") : NULL;
     if (!file)
