@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# screen.sh [cpu|keys|response]: what the screen costs, and how soon a key has its effect.
+# screen.sh [cpu|keys|response|hang]: what the screen costs, and how soon a key has its effect.
 # shellcheck source=../e2e/terminal.sh
 source "$(dirname "$0")/../e2e/terminal.sh"
 
@@ -81,11 +81,11 @@ shown_rate() {
 
 # time_ms COMMAND... <STEPS
 time_ms() {
-    on_pty $SIZE raw "$@" | awk 'NR == 1 { printf "%.1f ms", $1 / 1000 }'
+    on_pty $SIZE raw "$@" | awk 'NR == 1 { printf "%.1f ms\n", $1 / 1000 }'
 }
 
 response() {
-    mount_slowfs dirs=1000000,slots=32,hang_dir=3
+    mount_slowfs dirs=1000000,slots=32
     show -j 4 slow/d1
     sleep 3
     local before after
@@ -97,13 +97,17 @@ response() {
         "$(awk "BEGIN { printf \"%.2f\", $after / $before }") times (target 3.2);" \
         "$(on_screen "storage_metadata +[0-9.]+%" | xargs) (target 90%)"
     quit
-    echo "Esc to its frame (target 100 ms):" \
-        "$(printf '%s\n' "await quit" "type ?" "await Keys" "idle 200" 'type \e' \
-            "await 1 Overview" time "type q" | time_ms walktop slow/d1)"
-    echo "q to the terminal and the report, with a hung directory (target 1 s):" \
-        "$(printf '%s\n' "await stuck" "type q" "await has been stuck" time "signal 9" |
-            time_ms walktop -j 4 -c 1 --report report.json slow)"
+    printf "Esc to its frame (target 100 ms): "
+    printf '%s\n' "await quit" "type ?" "await Keys" "idle 200" 'type \e' "await 1 Overview" time \
+        "type q" | time_ms walktop slow/d1
 }
 
-(($#)) || set -- cpu keys response
+hang() {
+    mount_slowfs dirs=100,hang_dir=3
+    printf "q to the terminal and the report, with a hung directory (target 1 s): "
+    printf '%s\n' "await stuck" "type q" "await has been stuck" time "signal 9" |
+        time_ms walktop -j 4 -c 1 --report report.json slow
+}
+
+(($#)) || set -- cpu keys response hang
 run_tests "$@"
