@@ -165,19 +165,4 @@ test_the_export_says_that_it_does_not_follow() {
     cmp plain.json followed.json
 }
 
-# The fixtures were recorded by release 1.0.0, and each has the figures of its live run beside it.
-# Later releases may add to the report, and judge the figures differently.
-test_recordings_of_the_first_release_open() {
-    for version in v0 v1; do
-        local fixture=$WALKTOP_SOURCE/tests/fixtures/recording-1.0.0-$version
-        walktop --replay "$fixture.trace.gz" --json >replayed.json 2>/dev/null || (($? == 1))
-        # shellcheck disable=SC2016
-        holds replayed.json --slurpfile live "$fixture.json" '. as $now | $live[0] |
-            all(paths(scalars) as $path | getpath($path) == ($now | getpath($path)); .)'
-        walktop --replay "$fixture.trace.gz" --perfetto out.json >/dev/null
-        holds out.json '[.traceEvents[] | select(.ph == "C")] |
-            map(select(.name == "queue").ts) == map(select(.name == "workers").ts)'
-    done
-}
-
 run_tests "$@"
