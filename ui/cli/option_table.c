@@ -36,17 +36,15 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_MAX_RATE] =
         {"max-rate", 0, MODE_WALK, "N", "calls a second from 1 to 1000M, such as 500 or 2k",
          "at most N file-system calls a second, over all workers; 1 to 1000M, such as 2k",
-         "Shared storage", .generation = 1},
+         .heading = "Shared storage"},
     [OPTION_MAX_SLOWDOWN] = {"max-slowdown", 0, MODE_WALK, "X|off",
                              "a factor from 1.01 to 1,000, such as 1.5, or off",
-                             "keep the storage's response time within X times its idle value "
-                             "(default 2 under auto on network and FUSE file systems)",
-                             .generation = 1},
-    [OPTION_GENTLE] = {"gentle", 0, MODE_WALK, .help = "the same as --max-slowdown 1.25",
-                       .generation = 1},
+                             .help =
+                                 "keep the storage's response time within X times its idle value "
+                                 "(default 2 under auto on network and FUSE file systems)"},
+    [OPTION_GENTLE] = {"gentle", 0, MODE_WALK, .help = "the same as --max-slowdown 1.25"},
     [OPTION_CACHED_SIZES] = {"cached-sizes", 0, MODE_WALK, FLAG(cached_sizes),
-                             .help = "accept the sizes that this client has cached",
-                             .generation = 1},
+                             .help = "accept the sizes that this client has cached"},
 
     [OPTION_OP] = {"op", 0, MODE_WALK, "list|stat|read", "list, stat or read",
                    "the work to imitate: names only (find), sizes (du; the default), or contents "
@@ -73,16 +71,16 @@ const struct option_spec option_table[OPTION_COUNT] = {
                          "a command such as 'mpirun -n 8' or 'srun -N8'",
                          "walk from many clients, which COMMAND starts, such as 'mpirun -n 8' or "
                          "'srun -N8'; -j is then for each",
-                         "Many clients", .generation = 1},
+                         .heading = "Many clients"},
     [OPTION_CLIENTS] = {"clients", 0, MODE_WALK, "N", "1 to 1,024",
-                        "how many of them take part (default all)", .generation = 1},
+                        .help = "how many of them take part (default all)"},
 
     [OPTION_RUN] =
         {"run", 0, MODE_WATCH, "COMMAND", "a program and its arguments",
          "start a program and watch it and its descendants; all that follows is the program's",
-         "Other programs", .generation = 1},
+         .heading = "Other programs"},
     [OPTION_PID] = {"pid", 'p', MODE_WATCH, "PID", "a process id",
-                    "watch a running process and its descendants", .generation = 1},
+                    .help = "watch a running process and its descendants"},
 
     [OPTION_BATCH] = {"batch", 'b', ANY_MODE, FLAG(batch),
                       .help = "no screen: a summary at the end", .heading = "Output"},
@@ -103,7 +101,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
                       .help = "a caption for screenshots and reports, up to 400 bytes"},
     [OPTION_ASCII] = {"ascii", 0, ANY_MODE, FLAG(ascii), .help = "draw with ASCII characters only"},
     [OPTION_THEME] = {"theme", 0, ANY_MODE, "dark|light", "dark or light",
-                      "the ground of pictures (default dark)", .generation = 1},
+                      .help = "the ground of pictures (default dark)"},
 
     [OPTION_COMPARE] = {"compare", 0, MODE_COMPARE,
                         .help = "compare 2 to 8 JSON reports, of up to 16 MiB each; those with one "
@@ -111,8 +109,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
                         .heading = "Comparing"},
     [OPTION_FAIL_IF_SLOWER] =
         {"fail-if-slower", 0, MODE_COMPARE, "PERCENT", "a percentage from 0 to 99.9, such as 10",
-         "exit 3 if the last case is slower than the first by that much, beyond noise",
-         .generation = 1},
+         .help = "exit 3 if the last case is slower than the first by that much, beyond noise"},
 
     [OPTION_RECORD] = {"record", 0, LIVE_RUN, "FILE", "a file name",
                        "write a Turbopack trace, compressed if FILE ends in .gz or .zst",

@@ -67,8 +67,6 @@ struct option_spec {
     const char *help;
     const char *heading; /* on the first option of each group */
     size_t flag;         /* the offset in struct options of the bool that it sets, or 0 */
-    /* The releases that came before its own. An abbreviation stays with the oldest that it fits. */
-    unsigned generation;
 };
 
 extern const struct option_spec option_table[OPTION_COUNT];

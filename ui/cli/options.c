@@ -16,7 +16,6 @@ enum {
     FIRST_LONG_CODE = 256, /* getopt's code for a long option is this plus its id */
     NAME_LISTS = 4,
     OPERAND_CODE = 1,
-    MOST_KEPT_ABBREVIATIONS = 32,
     LARGEST_PID = 1 << 22,
     MAX_CHANGES = 10000,
     DEFAULT_READ_LIMIT = 64 * 1024,
@@ -270,40 +269,8 @@ static bool check_operands(const struct string_list *operands, enum option_id by
 
 struct getopt_tables {
     char letters[2 * OPTION_COUNT + 3];
-    struct option names[OPTION_COUNT + MOST_KEPT_ABBREVIATIONS + 1];
-    char abbreviations[MOST_KEPT_ABBREVIATIONS][16];
-    int abbreviation_count;
+    struct option names[OPTION_COUNT + 1];
 };
-
-/* Whether the start of a name was this option's alone until a newer one came. */
-static bool is_taken_by_newer(const struct option_spec *spec, size_t length)
-{
-    bool newer = false;
-    for (const struct option_spec *other = option_table; other < option_table + OPTION_COUNT;
-         other++) {
-        if (other == spec || strncmp(other->name, spec->name, length) != 0)
-            continue;
-        if (other->generation <= spec->generation)
-            return false;
-        newer = true;
-    }
-    return newer;
-}
-
-static void keep_abbreviations(struct getopt_tables *tables, enum option_id id)
-{
-    const struct option_spec *spec = &option_table[id];
-    for (size_t length = 1; spec->name[length]; length++) {
-        int at = tables->abbreviation_count;
-        if (at == MOST_KEPT_ABBREVIATIONS || !is_taken_by_newer(spec, length))
-            continue;
-        snprintf(tables->abbreviations[at], sizeof *tables->abbreviations, "%.*s", (int)length,
-                 spec->name);
-        tables->names[OPTION_COUNT + at] = tables->names[id];
-        tables->names[OPTION_COUNT + at].name = tables->abbreviations[at];
-        tables->abbreviation_count++;
-    }
-}
 
 static void fill_getopt_tables(struct getopt_tables *tables)
 {
@@ -315,7 +282,6 @@ static void fill_getopt_tables(struct getopt_tables *tables)
         tables->names[id] =
             (struct option){spec->name, spec->value ? required_argument : no_argument, NULL,
                             FIRST_LONG_CODE + (int)id};
-        keep_abbreviations(tables, id);
         if (spec->letter)
             *letter++ = spec->letter;
         if (spec->letter && spec->value)
