@@ -68,3 +68,20 @@ void text_keep_tail(char *tail, size_t size, const char *bytes)
         from++;
     stpcpy(stpcpy(tail, "..."), from);
 }
+
+const char *text_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_lists(const char *list, const char *word, size_t length)
+{
+    while (*list) {
+        size_t item_length = strcspn(list, ",");
+        if (item_length == length && strncmp(list, word, length) == 0)
+            return true;
+        list += item_length + (list[item_length] == ',');
+    }
+    return false;
+}

@@ -2,6 +2,7 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum text_rule {
@@ -23,5 +24,11 @@ char *text_escape(char *text, size_t size, const char *bytes, enum text_rule rul
 
 /* Copies `bytes` into `size` bytes, at least 8. If they do not fit, keeps the end behind "...". */
 void text_keep_tail(char *tail, size_t size, const char *bytes);
+
+/* What follows `prefix` in `text`, or NULL if the text does not begin with it. */
+const char *text_after(const char *text, const char *prefix);
+
+/* Whether the first `length` bytes of `word` are an item of `list`, which has commas between. */
+bool text_lists(const char *list, const char *word, size_t length);
 
 #endif

@@ -7,14 +7,21 @@
 
 #include "base/format.h"
 
-static const char *const counter_names[] = {"none", "nfs", "block"};
+static const char *const counter_names[] = {"none", "nfs", "block", "untimed"};
 
 static bool has_counters(const void *totals)
 {
     return ((const struct storage_totals *)totals)->kinds != 0;
 }
 
-static bool has_nfs_counters(const void *totals)
+/* Whether every request that they count has its time in them. */
+static bool has_times(const void *totals)
+{
+    return has_counters(totals) &&
+           !(((const struct storage_totals *)totals)->kinds & 1U << COUNTERS_UNTIMED);
+}
+
+static bool has_queue(const void *totals)
 {
     return ((const struct storage_totals *)totals)->kinds & 1U << COUNTERS_NFS;
 }
@@ -29,14 +36,13 @@ static bool mount_has_counters(const void *mount)
 /* clang-format off */
 #define TOTALS_FIELDS(prefix) { \
     {FIELD_COUNTER(prefix "requests", requests), .json = "requests", .known = has_counters}, \
-    {FIELD_COUNTER(prefix "queue_ns", queue_ns), .json = "queue_ns", .known = has_nfs_counters}, \
-    {FIELD_COUNTER(prefix "service_ns", service_ns), .json = "service_ns", .known = has_counters}, \
+    {FIELD_COUNTER(prefix "queue_ns", queue_ns), .json = "queue_ns", .known = has_queue}, \
+    {FIELD_COUNTER(prefix "service_ns", service_ns), .json = "service_ns", .known = has_times}, \
     {FIELD_COUNTER(prefix "retransmits", retransmits), .json = "retransmits", \
-     .known = has_nfs_counters}, \
+     .known = has_queue}, \
     {FIELD_COUNTER(prefix "span_ns", span_ns), .json = "span_ns", .known = has_counters}, \
     {FIELD_COUNTER(prefix "allowance_ns", allowance_ns), .not_in_json = true}, \
-    {FIELD_BITS(prefix "kinds", kinds, 1U << COUNTERS_NFS | 1U << COUNTERS_BLOCK), \
-     .not_in_json = true}, \
+    {FIELD_BITS(prefix "kinds", kinds, (1U << COUNT_OF(counter_names)) - 1), .not_in_json = true}, \
 }
 /* clang-format on */
 static const struct field totals_fields[] = TOTALS_FIELDS("storage_");
@@ -179,14 +185,30 @@ double storage_request_rate(const struct storage_totals *totals)
     return ratio(totals->requests, totals->span_ns) * NS_PER_S;
 }
 
+/* A sum of the requests' times, divided by `divisor`. */
+static double time_per(const struct storage_totals *totals, uint64_t ns, uint64_t divisor)
+{
+    return totals->kinds & 1U << COUNTERS_UNTIMED ? NAN : ratio(ns, divisor);
+}
+
 double storage_request_ns(const struct storage_totals *totals)
 {
-    return ratio(saturating_add(totals->queue_ns, totals->service_ns), totals->requests);
+    return time_per(totals, saturating_add(totals->queue_ns, totals->service_ns), totals->requests);
+}
+
+double storage_service_ns(const struct storage_totals *totals)
+{
+    return time_per(totals, totals->service_ns, totals->requests);
+}
+
+double storage_retransmits(const struct storage_totals *totals)
+{
+    return has_queue(totals) ? (double)totals->retransmits : NAN;
 }
 
 double storage_queued_ns(const struct storage_totals *totals)
 {
-    return has_nfs_counters(totals) ? ratio(totals->queue_ns, totals->requests) : NAN;
+    return has_queue(totals) ? ratio(totals->queue_ns, totals->requests) : NAN;
 }
 
 double storage_queue_share(const struct storage_totals *totals)
@@ -196,7 +218,7 @@ double storage_queue_share(const struct storage_totals *totals)
 
 double storage_in_flight(const struct storage_totals *totals)
 {
-    return ratio(totals->service_ns, totals->span_ns);
+    return time_per(totals, totals->service_ns, totals->span_ns);
 }
 
 double storage_queued(const struct storage_totals *totals)

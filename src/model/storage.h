@@ -10,10 +10,13 @@ enum {
     MAX_OPERATIONS = 256, /* over all mounts */
 };
 
+/* Which figures a mount's counters give. Any file system's counters may be of any of these kinds.
+ */
 enum counter_kind {
     COUNTERS_NONE,
-    COUNTERS_NFS,
-    COUNTERS_BLOCK
+    COUNTERS_NFS,    /* as NFS's: requests, their time queued here and at the server, and resends */
+    COUNTERS_BLOCK,  /* a disk's: requests, and their time at the device */
+    COUNTERS_UNTIMED /* requests to a server, without their times */
 };
 
 /* Running totals. They are read a few times a second, so a rate is over span_ns, never over the
@@ -74,10 +77,12 @@ void storage_merge(struct storage *sum, struct storage_totals *sum_totals,
                    const struct storage *client, const struct storage_totals *totals,
                    bool host_seen);
 
-/* Each is NAN where there is nothing to divide by. */
+/* Each is NAN where there is nothing to divide by, or the counters lack the figure. */
 double storage_request_rate(const struct storage_totals *totals);
-double storage_request_ns(const struct storage_totals *totals);  /* the mean, with the queue */
-double storage_queued_ns(const struct storage_totals *totals);   /* NAN too for a disk */
+double storage_request_ns(const struct storage_totals *totals); /* the mean, with the queue */
+double storage_service_ns(const struct storage_totals *totals); /* the mean, without it */
+double storage_queued_ns(const struct storage_totals *totals);
+double storage_retransmits(const struct storage_totals *totals);
 double storage_queue_share(const struct storage_totals *totals); /* of a request's time */
 double storage_in_flight(const struct storage_totals *totals);   /* at the server, on average */
 double storage_queued(const struct storage_totals *totals);      /* in this client, on average */

@@ -6,6 +6,7 @@
 #include "report/csv.h"
 #include "report/facts.h"
 #include "report/json_fields.h"
+#include "storage/counters.h"
 
 enum {
     /* More than a picture of the run has columns. */
@@ -74,8 +75,12 @@ static json_t *mount_json(const struct run *run, unsigned mount)
         if (storage->operations[i].mount == mount)
             counts = value_set(counts, storage->operations[i].name,
                                value_count(storage->operations[i].requests));
-    return value_set(figures_of(run, &mount_storage_table, &storage->mounts[mount]), "operations",
-                     value_if(storage->mounts[mount].counters != COUNTERS_NONE, counts));
+    const struct mount_storage *shown = &storage->mounts[mount];
+    json_t *object = figures_of(run, &mount_storage_table, shown);
+    const struct counter_reader *reader = fs_kind_of(shown->fs_type, shown->source)->counters;
+    if (reader && shown->counters)
+        object = value_set(object, "counters", value_text(reader->name));
+    return value_set(object, "operations", value_if(shown->counters, counts));
 }
 
 static json_t *storage_json(const struct run *run)

@@ -79,12 +79,11 @@ static void write_mounts(struct document *document, const struct storage *storag
             continue;
         if (listed++ == 0)
             document_table(document, columns);
-        bool nfs = mount->counters == COUNTERS_NFS;
         DOCUMENT_ROW(document, format_count((double)totals->requests).text,
                      format_count(storage_request_rate(totals)).text,
-                     format_duration(nfs ? ratio(totals->queue_ns, totals->requests) : NAN).text,
-                     format_duration(ratio(totals->service_ns, totals->requests)).text,
-                     format_count(nfs ? (double)totals->retransmits : NAN).text, mount->point);
+                     format_duration(storage_queued_ns(totals)).text,
+                     format_duration(storage_service_ns(totals)).text,
+                     format_count(storage_retransmits(totals)).text, mount->point);
     }
     if (listed > 0)
         document_paragraph(

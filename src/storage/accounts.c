@@ -1,7 +1,5 @@
-/* A mount is known only after its first requests were made. So each reading takes the counters of
- * all NFS mounts and all disks, as two texts, and a mount that is met later finds its starting
- * point in them. That is why disks are read from /proc/diskstats, which holds every device's stat
- * file in one. */
+/* A mount is known only after its first requests were made. So each reading keeps the whole text of
+ * every counter file, and a mount that is met later finds its starting point there. */
 #include "storage/accounts.h"
 
 #include <math.h>
@@ -24,9 +22,15 @@ enum {
     FEWEST_TELLING_SENDS = 20
 };
 
+struct counter_file {
+    const struct counter_reader *reader;
+    struct buffer buffer;
+    const char *text; /* of the last reading; NULL if it could not be had */
+};
+
 struct mount_account {
-    struct mount mount;
-    dev_t device; /* whose counters these are */
+    struct mount mount; /* its `device` is the one whose counters these are */
+    const struct counter_file *file;
     struct mount_storage shown;
     struct kernel_counters last;
     struct storage_operation operations[MAX_COUNTED_OPERATIONS]; /* over the run, in last's order */
@@ -42,21 +46,35 @@ struct storage_accounts {
     struct cgroup cgroup;
 
     uint64_t read_at_ns;
-    struct buffer nfs_buffer, disk_buffer, scratch;
-    const char *mountstats, *diskstats; /* of the last reading; NULL if they could not be had */
 
     struct storage_totals totals;
     unsigned count;
     struct mount_account *items[MAX_MOUNTS];
+    struct counter_file files[]; /* one for each reader, and then one that has none */
 };
+
+/* Finds the file that has the counters of a kind, or adds it to those that are read. */
+static const struct counter_file *file_for(struct storage_accounts *accounts,
+                                           const struct fs_kind *kind)
+{
+    const struct counter_reader *reader = kind->counters ? kind->counters : &disk_counters;
+    struct counter_file *file = accounts->files;
+    while (file->reader && file->reader != reader)
+        file++;
+    file->reader = reader;
+    return file;
+}
 
 struct storage_accounts *storage_accounts_create(const char *root, pid_t pid)
 {
-    struct storage_accounts *accounts = calloc(1, sizeof *accounts);
+    struct storage_accounts *accounts =
+        calloc(1, sizeof *accounts + (fs_kind_count + 1) * sizeof *accounts->files);
     if (!accounts)
         return NULL;
     accounts->root = root;
     snprintf(accounts->process, sizeof accounts->process, "%s%s", root, proc_path(pid, "").text);
+    for (size_t i = 0; i < fs_kind_count; i++)
+        file_for(accounts, &fs_kinds[i]);
     return accounts;
 }
 
@@ -66,15 +84,9 @@ void storage_accounts_destroy(struct storage_accounts *accounts)
         return;
     for (unsigned i = 0; i < accounts->count; i++)
         free(accounts->items[i]);
-    buffer_free(&accounts->nfs_buffer);
-    buffer_free(&accounts->disk_buffer);
-    buffer_free(&accounts->scratch);
+    for (struct counter_file *file = accounts->files; file->reader; file++)
+        buffer_free(&file->buffer);
     free(accounts);
-}
-
-static bool is_nfs(const struct mount *mount)
-{
-    return strcmp(mount->fs_type, "nfs") == 0 || strcmp(mount->fs_type, "nfs4") == 0;
 }
 
 /* btrfs gives its mounts made-up device numbers, but names a real device as their source. */
@@ -87,12 +99,13 @@ static dev_t device_of(const struct mount *mount)
     return mount->device;
 }
 
-static bool parse(const struct storage_accounts *accounts, const struct mount_account *account,
-                  struct kernel_counters *counters)
+/* Returns false if the last reading has nothing for this mount. */
+static bool parse(const struct mount_account *account, struct kernel_counters *counters)
 {
-    return is_nfs(&account->mount)
-               ? counters_of_nfs(accounts->mountstats, &account->mount, counters)
-               : counters_of_device(accounts->diskstats, account->device, counters);
+    *counters = (struct kernel_counters){0};
+    if (account->file->text)
+        account->file->reader->parse(account->file->text, &account->mount, counters);
+    return counters->operation_count > 0;
 }
 
 void storage_accounts_add(struct storage_accounts *accounts, int mount_id)
@@ -109,25 +122,24 @@ void storage_accounts_add(struct storage_accounts *accounts, int mount_id)
     text_keep_tail(shown->point, sizeof shown->point, account->mount.point);
     text_keep_tail(shown->fs_type, sizeof shown->fs_type, account->mount.fs_type);
     text_keep_tail(shown->source, sizeof shown->source, account->mount.source);
-    account->device = device_of(&account->mount);
+    account->mount.device = device_of(&account->mount);
+    account->file = file_for(accounts, account->mount.kind);
     for (unsigned i = 0; i < accounts->count; i++)
-        shown->repeats |= accounts->items[i]->device == account->device;
+        shown->repeats |= accounts->items[i]->mount.device == account->mount.device;
     /* If the last reading lacks it, it has been mounted since, and its counters began at 0. */
-    parse(accounts, account, &account->last);
+    parse(account, &account->last);
     accounts->items[accounts->count++] = account;
 }
 
-static void read_nfs_limits(struct storage_accounts *accounts, struct mount_storage *shown,
-                            const struct kernel_counters *now)
+static void read_client_limits(const struct storage_accounts *accounts,
+                               struct mount_account *account, const struct kernel_counters *now)
 {
-    shown->sessions = now->sessions;
-    shown->connections = now->connections;
-    uint64_t limit = leading_number(
-        kernel_file_read(&accounts->scratch, "%s%s", accounts->root,
-                         now->sessions ? "/sys/module/nfs/parameters/max_session_slots"
-                                       : "/proc/sys/sunrpc/tcp_max_slot_table_entries"));
-    /* A session's slots are shared by its connections; sunrpc has a table for each. */
-    shown->slot_limit = (unsigned)min_u64(limit * (now->sessions ? 1 : now->connections), UINT_MAX);
+    const struct counter_reader *reader = account->file->reader;
+    account->shown.sessions = now->sessions;
+    account->shown.connections = now->connections;
+    if (reader->read_slot_limit)
+        account->shown.slot_limit =
+            (unsigned)min_u64(reader->read_slot_limit(accounts->root, now), UINT_MAX);
 }
 
 static const struct cgroup *find_cgroup(struct storage_accounts *accounts)
@@ -152,7 +164,7 @@ static uint64_t read_disk_limits(struct storage_accounts *accounts, struct mount
     char devices[PATH_MAX / 2];
     snprintf(devices, sizeof devices, "%s/sys/dev/block", accounts->root);
     struct throttles before = account->throttles;
-    throttles_read(&account->throttles, group, devices, account->device);
+    throttles_read(&account->throttles, group, devices, account->mount.device);
     /* The group's own count was not taken before, so the device's stands in for it this once. */
     if (!before.count) {
         before = account->throttles;
@@ -222,17 +234,17 @@ static struct storage_totals read_mount(struct storage_accounts *accounts,
 {
     struct mount_storage *shown = &account->shown;
     struct kernel_counters now;
-    if (!parse(accounts, account, &now))
+    if (!parse(account, &now))
         return (struct storage_totals){0};
-    shown->counters = is_nfs(&account->mount) ? COUNTERS_NFS : COUNTERS_BLOCK;
+    if (!shown->counters)
+        read_client_limits(accounts, account, &now);
+    shown->counters = account->file->reader->kind;
     shown->totals.kinds = 1U << shown->counters;
 
     struct storage_totals change = change_between(&account->last, &now);
     change.span_ns = span_ns;
     uint64_t reads = minus(now.operations[0].requests, account->last.operations[0].requests);
-    if (shown->counters == COUNTERS_NFS && !shown->connections)
-        read_nfs_limits(accounts, shown, &now);
-    else if (shown->counters == COUNTERS_BLOCK && reads) /* which spares a cached walk */
+    if (shown->counters == COUNTERS_BLOCK && reads) /* which spares a cached walk */
         change.allowance_ns = read_disk_limits(accounts, account, reads);
 
     if (span_ns) {
@@ -249,10 +261,11 @@ void storage_accounts_read(struct storage_accounts *accounts, uint64_t now_ns, b
 {
     uint64_t span_ns = counts ? minus(now_ns, accounts->read_at_ns) : 0;
     accounts->read_at_ns = now_ns;
-    accounts->mountstats =
-        kernel_file_read(&accounts->nfs_buffer, "%smountstats", accounts->process);
-    accounts->diskstats =
-        kernel_file_read(&accounts->disk_buffer, "%s/proc/diskstats", accounts->root);
+    for (struct counter_file *file = accounts->files; file->reader; file++) {
+        const char *path = file->reader->file;
+        file->text = kernel_file_read(&file->buffer, "%s%s",
+                                      *path == '/' ? accounts->root : accounts->process, path);
+    }
 
     uint64_t allowance_ns = 0;
     for (unsigned i = 0; i < accounts->count; i++) {

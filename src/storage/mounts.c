@@ -10,6 +10,7 @@
 
 #include "base/common.h"
 #include "base/kernel_files.h"
+#include "base/text.h"
 
 static const char *or_empty(const char *text)
 {
@@ -25,6 +26,7 @@ static void copy_mount(struct libmnt_fs *entry, struct mount *mount)
     snprintf(mount->fs_type, sizeof mount->fs_type, "%s", or_empty(mnt_fs_get_fstype(entry)));
     snprintf(mount->source, sizeof mount->source, "%s", or_empty(mnt_fs_get_source(entry)));
     snprintf(mount->options, sizeof mount->options, "%s", or_empty(mnt_fs_get_options(entry)));
+    mount->kind = fs_kind_of(mount->fs_type, mount->source);
 }
 
 struct mount_table {
@@ -140,15 +142,7 @@ int mount_containing(const char *path, struct mount *mount)
     return look_up(proc_path(0, "mountinfo").text, find_by_path, path, mount);
 }
 
-/* libmount's own list lacks the cluster file systems. */
-bool fs_type_is_shared(const char *fs_type)
+bool mount_has_option(const struct mount *mount, const char *option)
 {
-    static const char *const shared[] = {
-        "9p",     "afs", "beegfs", "ceph",  "cifs",  "coda",  "fuse", "fuseblk",  "gfs2",  "gpfs",
-        "lustre", "nfs", "nfs4",   "ocfs2", "panfs", "pvfs2", "smb3", "virtiofs", "wekafs"};
-    size_t length = strcspn(fs_type, "."); /* FUSE has subtypes */
-    for (size_t i = 0; i < COUNT_OF(shared); i++)
-        if (strlen(shared[i]) == length && strncmp(shared[i], fs_type, length) == 0)
-            return true;
-    return false;
+    return option && text_lists(mount->options, option, strlen(option));
 }

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "storage/fs_kinds.h"
+
 /* Strings are raw bytes, and are cut if they do not fit. */
 struct mount {
     int id; /* mnt_id in /proc/PID/fdinfo */
@@ -14,6 +16,7 @@ struct mount {
     bool whole; /* it shows its file system from the root, and is no bind mount of a part */
     unsigned twins_before; /* earlier mounts with the same point and type, which it may cover */
     char point[PATH_MAX], fs_type[64], source[256], options[512];
+    const struct fs_kind *kind;
 };
 
 /* The mnt_id of an open descriptor, or -1 without /proc. */
@@ -29,7 +32,7 @@ int mount_describe_from(const char *mountinfo_file, int id, struct mount *mount)
  * links. Returns as mount_describe does. */
 int mount_containing(const char *path, struct mount *mount);
 
-/* Whether it is a network, cluster or FUSE file system, which others probably use too. */
-bool fs_type_is_shared(const char *fs_type);
+/* Whether `option`, such as "noatime", is among the mount's. NULL is not. */
+bool mount_has_option(const struct mount *mount, const char *option);
 
 #endif

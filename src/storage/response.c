@@ -83,16 +83,11 @@ static int ask_for_attributes(int descriptor)
     return kernel_statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_MTIME, &status);
 }
 
-/* The request that reaches the server which a walk loads, or NULL. Ceph's statfs goes to the
- * monitors instead. The parallel file systems answer it from a cache, or ask every server. */
-static request_function *request_for(const char *fs_type)
-{
-    static const char *const plain[] = {"nfs", "fuse", "cifs", "smb", "9p", "virtiofs"};
-    for (size_t i = 0; i < COUNT_OF(plain); i++)
-        if (strncmp(fs_type, plain[i], strlen(plain[i])) == 0)
-            return ask_for_space;
-    return strcmp(fs_type, "ceph") == 0 ? ask_for_attributes : NULL;
-}
+static request_function *const request_functions[] = {
+    [TIMED_REQUEST_NONE] = NULL,
+    [TIMED_REQUEST_STATFS] = ask_for_space,
+    [TIMED_REQUEST_FORCED_STATX] = ask_for_attributes,
+};
 
 /* Returns -1 if the point no longer leads to that mount. */
 static int open_top(const struct mount *mount)
@@ -109,11 +104,11 @@ static request_function *identify(struct line *line, struct mount *mount)
     int descriptor = open(line->path, O_PATH | O_CLOEXEC), id = mount_id_of(descriptor);
     if (descriptor >= 0)
         close(descriptor);
-    bool shared = mount_describe(0, id, mount) == 0 && fs_type_is_shared(mount->fs_type);
+    bool shared = mount_describe(0, id, mount) == 0 && mount->kind->shared;
     request_function *request = NULL;
     if (shared && (descriptor = open_top(mount)) >= 0) {
         close(descriptor);
-        request = request_for(mount->fs_type);
+        request = request_functions[mount->kind->timed_request];
     }
     line->kind = request ? KIND_TIMED : shared ? KIND_UNTIMED : KIND_LOCAL;
     return request;

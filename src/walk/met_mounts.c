@@ -6,15 +6,6 @@
 
 #include "walk/inode_set.h"
 
-static bool is_among(const char *word, const char *list)
-{
-    size_t length = strlen(word);
-    for (const char *at = list; length > 0 && (at = strstr(at, word)); at++)
-        if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length]))
-            return true;
-    return false;
-}
-
 static void describe(struct met_mount *met)
 {
     struct mount mount;
@@ -25,15 +16,15 @@ static void describe(struct met_mount *met)
         return;
     snprintf(met->fs_type, sizeof met->fs_type, "%s", mount.fs_type);
     snprintf(met->options, sizeof met->options, "%s", mount.options);
-    met->marks_last_entry = is_among(mount.fs_type, "ext3,ext4");
+    const struct listing_rules *rules = &mount.kind->listing;
+    met->marks_last_entry = rules->marks_last_entry;
     met->watches_stats =
-        is_among(mount.fs_type, "nfs,nfs4") && !is_among("nordirplus", mount.options);
-    met->follows_opener = is_among(mount.fs_type, "lustre");
-    met->reads_leave_a_trace = fs_type_is_shared(mount.fs_type);
-    met->keeps_access_times = !is_among("noatime", mount.options) && !is_among("ro", mount.options);
-    /* A server counts more than what it exports, and btrfs does not count at all. */
-    met->counts_inodes = mount.whole && strcmp(mount.point, met->path) == 0 &&
-                         is_among(mount.fs_type, "ext2,ext3,ext4,xfs,f2fs,tmpfs");
+        rules->watches_stats && !mount_has_option(&mount, rules->no_attributes_option);
+    met->follows_opener = rules->follows_opener;
+    met->reads_leave_a_trace = mount.kind->shared;
+    met->keeps_access_times =
+        !mount_has_option(&mount, "noatime") && !mount_has_option(&mount, "ro");
+    met->counts_inodes = rules->counts_inodes && mount.whole && strcmp(mount.point, met->path) == 0;
 }
 
 static struct met_mount *find_or_add(struct met_mounts *mounts, int id, uint64_t device,

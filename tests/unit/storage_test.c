@@ -308,10 +308,15 @@ TEST(a_path_finds_its_mount_without_existing)
 
 TEST(network_and_fuse_file_systems_are_shared)
 {
-    assert_true(fs_type_is_shared("nfs4") && fs_type_is_shared("lustre") &&
-                fs_type_is_shared("fuse.sshfs"));
-    assert_false(fs_type_is_shared("ext4") || fs_type_is_shared("nfsd") ||
-                 fs_type_is_shared("fusectl") || fs_type_is_shared(""));
+    assert_true(fs_kind_of("nfs4", "")->shared && fs_kind_of("lustre", "")->shared &&
+                fs_kind_of("fuse.sshfs", "")->shared && fs_kind_of("fuse.unheard-of", "")->shared);
+    assert_false(fs_kind_of("ext4", "")->shared || fs_kind_of("nfsd", "")->shared ||
+                 fs_kind_of("fusectl", "")->shared || fs_kind_of("", "")->shared);
+    /* Only its source tells MooseFS from any other FUSE server. */
+    assert_ptr_not_equal(fs_kind_of("fuse", "mfs#master:9421"), fs_kind_of("fuse", "/dev/fuse"));
+    assert_ptr_equal(fs_kind_of("fuse", "mfs#master:9421"), fs_kind_of("fuse.mfs", "mfs#other"));
+    assert_ptr_equal(fs_kind_of_magic(0x6969), fs_kind_of("nfs", ""));
+    assert_false(fs_kind_of_magic(0)->shared);
 }
 
 #define ON_MACHINE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

@@ -1,4 +1,6 @@
 /* The Storage view, with each kind of counters and with none. */
+#include <math.h>
+
 #include "support/screen_fixture.h"
 
 /* First with slots to spare, and then with as many requests queued as at the server. */
@@ -82,6 +84,19 @@ TEST(requests_that_are_not_ours_are_said_to_be)
     finish(&fixture);
 }
 
+TEST(counters_without_times_show_requests_and_no_time)
+{
+    struct fixture fixture = start_on_nfs();
+    struct mount_storage *mount = &fixture.run->now.storage.mounts[1];
+    mount->counters = COUNTERS_UNTIMED;
+    mount->totals.kinds = mount->recent.kinds = 1 << COUNTERS_UNTIMED;
+    assert_true(isnan(storage_request_ns(&mount->totals)));
+    assert_shows(draw(&fixture, VIEW_STORAGE, 80, 24), "requests/s");
+    assert_shows(fixture.grid, "Operations");
+    assert_hides(fixture.grid, "A request:");
+    finish(&fixture);
+}
+
 TEST(a_disk_has_its_cgroups_limit_and_no_queue)
 {
     struct fixture fixture = start_on_nfs();
@@ -134,6 +149,7 @@ int main(void)
         cmocka_unit_test(a_chart_of_several_mounts_says_so),
         cmocka_unit_test(the_busiest_mount_comes_first_and_the_others_below),
         cmocka_unit_test(requests_that_are_not_ours_are_said_to_be),
+        cmocka_unit_test(counters_without_times_show_requests_and_no_time),
         cmocka_unit_test(a_disk_has_its_cgroups_limit_and_no_queue),
         cmocka_unit_test(without_counters_it_shows_waits_and_says_so),
         cmocka_unit_test(a_file_system_that_is_not_known_is_not_said_to_lack_counters),

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "cli/complain.h"
+#include "storage/fs_kinds.h"
 
 #define THREAD_PATIENCE_NS (100 * NS_PER_MS)
 
@@ -101,22 +102,10 @@ struct root_status *roots_look_up(const struct string_list *roots)
     return result; // NOLINT(clang-analyzer-unix.Malloc): a thread that hangs frees the lookup
 }
 
-/* There the server keeps the times, and has never heard of O_NOATIME. */
-static bool is_served(const struct root_status *root)
-{
-    static const unsigned long magics[] = {
-        0x6969 /* NFS */,        0xff534d42 /* CIFS */,   0xfe534d42 /* SMB2 */,
-        0x00c36400 /* Ceph */,   0x0bd00bd0 /* Lustre */, 0x47504653 /* GPFS */,
-        0x19830326 /* BeeGFS */, 0x01021997 /* 9P */,     0x65735546 /* FUSE */};
-    for (size_t i = 0; i < COUNT_OF(magics); i++)
-        if (root->fs_magic == magics[i])
-            return true;
-    return false;
-}
-
 static const char *harm_of_reading(const struct root_status *root)
 {
-    if (!root->answered || is_served(root))
+    /* A server keeps the times itself, and is not told of O_NOATIME. */
+    if (!root->answered || fs_kind_of_magic(root->fs_magic)->shared)
         return "may change access times on its server, and recall files from tape";
     bool may_spare_times = geteuid() == 0 || geteuid() == root->target.st_uid;
     if (root->error || may_spare_times || root->mount_flags & (ST_NOATIME | ST_RDONLY))

@@ -7,10 +7,11 @@
 #include "cli/options.h"
 
 struct root_status {
-    bool answered;                       /* in time; if not, the rest is zeroes */
-    int error;                           /* why it cannot be walked, as a positive errno, or 0 */
-    struct stat target;                  /* past a symbolic link */
-    unsigned long fs_magic, mount_flags; /* as statfs gives them */
+    bool answered;             /* in time; if not, the rest is zeroes */
+    int error;                 /* why it cannot be walked, as a positive errno, or 0 */
+    struct stat target;        /* past a symbolic link */
+    uint32_t fs_magic;         /* as statfs gives it, */
+    unsigned long mount_flags; /* and these */
 };
 
 /* Takes 0.8 s at most. Returns one for each root, to be freed, or NULL if memory runs out. */

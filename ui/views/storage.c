@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/client_limit.h"
+#include "storage/fs_kinds.h"
 #include "views/parts.h"
 
 enum {
@@ -32,7 +33,7 @@ static const struct mount_storage *busiest_mount(const struct storage *storage)
 
 static const char *far_end(const struct mount_storage *mount)
 {
-    return mount->counters == COUNTERS_NFS ? "at the server" : "at the device";
+    return mount->counters == COUNTERS_BLOCK ? "at the device" : "at the server";
 }
 
 static struct figure format_mean(double value)
@@ -79,8 +80,9 @@ static void draw_request_figures(struct sheet *sheet, const struct view_data *da
     struct items items = {0};
     items_add(&items, (struct item){0, NULL, format_count(rate), "requests/s", CELL_BOLD});
     add_per_entry(&items, data, rate);
-    items_add(&items, (struct item){2, NULL, format_mean(storage_in_flight(totals)), "in flight",
-                                    CELL_BOLD});
+    if (mount->counters != COUNTERS_UNTIMED)
+        items_add(&items, (struct item){2, NULL, format_mean(storage_in_flight(totals)),
+                                        "in flight", CELL_BOLD});
     if (mount->counters == COUNTERS_NFS) {
         items_add(&items,
                   (struct item){2, NULL, format_mean(storage_queued(totals)), "queued", CELL_BOLD});
@@ -88,9 +90,12 @@ static void draw_request_figures(struct sheet *sheet, const struct view_data *da
                                         format_count((double)totals->retransmits), "resent",
                                         totals->retransmits ? INK_ALARM | CELL_BOLD : CELL_BOLD});
     }
+    enum client_queue slots = mount->sessions ? CLIENT_QUEUE_SESSION_SLOTS : CLIENT_QUEUE_SLOTS;
     if (mount->slot_limit)
-        items_add(&items, (struct item){4, mount->sessions ? "max_session_slots" : "RPC slots",
-                                        format_exact(mount->slot_limit), NULL, 0});
+        items_add(&items,
+                  (struct item){
+                      4, fs_kind_of(mount->fs_type, mount->source)->client_queues[slots].setting,
+                      format_exact(mount->slot_limit), NULL, 0});
     if (mount->connections > 1)
         items_add(&items,
                   (struct item){5, NULL, format_exact(mount->connections), "connections", 0});
@@ -103,8 +108,8 @@ static void draw_request_time(struct sheet *sheet, const struct mount_storage *m
                               const struct storage_totals *totals)
 {
     struct pen pen = sheet_line(sheet);
-    struct item there = {0, NULL, format_duration(ratio(totals->service_ns, totals->requests)),
-                         far_end(mount), CELL_BOLD};
+    struct item there = {0, NULL, format_duration(storage_service_ns(totals)), far_end(mount),
+                         CELL_BOLD};
     pen_text(&pen, INK_MUTED, "A request: ");
     if (mount->counters == COUNTERS_NFS && totals->requests > 0) {
         struct pen label = pen_take(&pen, sizeof "1.00 ms queued here");
@@ -182,7 +187,8 @@ static void draw_mount(struct sheet *sheet, const struct view_data *data,
     draw_mount_heading(sheet, data, mount);
     if (counted) {
         draw_request_figures(sheet, data, mount);
-        draw_request_time(sheet, mount, totals_of(mount, data));
+        if (mount->counters != COUNTERS_UNTIMED)
+            draw_request_time(sheet, mount, totals_of(mount, data));
         draw_cgroup_limit(sheet, mount, totals_of(mount, data));
     } else {
         draw_waits(sheet, data, mount);
@@ -200,14 +206,18 @@ static void draw_operations(struct sheet *sheet, const struct storage *storage,
     enum {
         OPERATION_WIDTH = sizeof "READDIRPLUS" - 1
     };
-    bool nfs = mount->counters == COUNTERS_NFS;
+    bool has_queue = mount->counters == COUNTERS_NFS;
+    bool has_times = mount->counters != COUNTERS_UNTIMED;
     const struct table_column columns[] = {
-        {"share", 6}, {nfs ? "server" : "device", 9}, {"queued", 9}, {"requests", 10}};
+        {"share", 6},
+        {mount->counters == COUNTERS_BLOCK ? "device" : "server", 9},
+        {"queued", 9},
+        {"requests", 10}};
     int end = sheet->row + rows;
     sheet_heading(sheet, "Operations", "since the start");
     struct pen pen = sheet_line(sheet);
     pen_skip(&pen, OPERATION_WIDTH);
-    draw_titles(&pen, columns, 2 + nfs);
+    draw_titles(&pen, columns, 1 + has_times + has_queue);
     draw_titles(&pen, columns + 3, 1);
     for (unsigned i = 0; i < storage->operation_count && sheet->row < end; i++) {
         const struct storage_operation *operation = &storage->operations[i];
@@ -222,7 +232,7 @@ static void draw_operations(struct sheet *sheet, const struct storage *storage,
         pen = sheet_line(sheet);
         struct pen name = pen_take(&pen, OPERATION_WIDTH);
         pen_name(&name, INK_TEXT, operation->name);
-        draw_figures(&pen, columns, 2 + nfs, INK_TEXT, figures);
+        draw_figures(&pen, columns, 1 + has_times + has_queue, INK_TEXT, figures);
         draw_figures(&pen, columns + 3, 1, INK_TEXT, figures + 3);
         pen_skip(&pen, 1);
         draw_meter(&pen, pen_room(&pen) >= 6 ? pen_room(&pen) : 0, INK_STORAGE, share);
@@ -261,9 +271,10 @@ static void draw_charts(struct sheet *sheet, const struct view_data *data, bool 
                           format_count,
                           INK_RATE,
                           0};
-    struct series time = {counted ? "A request takes" : "A wait for storage takes",
+    bool timed = counted && !(data->run->now.frame.storage.kinds & 1U << COUNTERS_UNTIMED);
+    struct series time = {timed ? "A request takes" : "A wait for storage takes",
                           "",
-                          counted ? request_ns_of : wait_ns_of,
+                          timed ? request_ns_of : wait_ns_of,
                           format_duration,
                           INK_STORAGE,
                           0};
@@ -308,9 +319,8 @@ static void draw_other_mounts(struct sheet *sheet, const struct view_data *data,
         const struct storage_totals *totals = totals_of(mount, data);
         const struct figure figures[] = {
             format_count(storage_request_rate(totals)), format_mean(storage_in_flight(totals)),
-            format_duration(storage_queued_ns(totals)),
-            format_duration(ratio(totals->service_ns, totals->requests)),
-            format_count(mount->counters == COUNTERS_NFS ? (double)totals->retransmits : NAN)};
+            format_duration(storage_queued_ns(totals)), format_duration(storage_service_ns(totals)),
+            format_count(storage_retransmits(totals))};
         pen = sheet_line(sheet);
         struct pen cells = pen_take(&pen, 55);
         if (mount->counters && !mount->repeats)
