@@ -2,12 +2,21 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 
-#include "base/common.h"
-
 static const struct figure unknown = {"N/A"};
+
+struct figure figure_of(const char *format, ...)
+{
+    struct figure figure;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(figure.text, sizeof figure.text, format, arguments);
+    va_end(arguments);
+    return figure;
+}
 
 struct unit {
     const char *suffix;
@@ -24,9 +33,7 @@ static struct figure scaled(double value, const struct unit *units)
         value /= unit->per_next;
     double size = fabs(value);
     int decimals = unit == units || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.*f%s", decimals, value, unit->suffix);
-    return figure;
+    return figure_of("%.*f%s", decimals, value, unit->suffix);
 }
 
 struct figure format_count(double count)
@@ -69,13 +76,8 @@ struct figure format_clock(uint64_t ns)
 {
     uint64_t seconds = ns / NS_PER_S;
     unsigned minute = (unsigned)(seconds / 60 % 60), second = (unsigned)(seconds % 60);
-    struct figure figure;
-    if (seconds < 3600)
-        snprintf(figure.text, sizeof figure.text, "%u:%02u", minute, second);
-    else
-        snprintf(figure.text, sizeof figure.text, "%" PRIu64 ":%02u:%02u", seconds / 3600, minute,
-                 second);
-    return figure;
+    return seconds < 3600 ? figure_of("%u:%02u", minute, second)
+                          : figure_of("%" PRIu64 ":%02u:%02u", seconds / 3600, minute, second);
 }
 
 struct figure format_date(int64_t seconds)
@@ -89,11 +91,8 @@ struct figure format_date(int64_t seconds)
 
 struct figure format_share(double share)
 {
-    if (!isfinite(share))
-        return unknown;
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.*f%%", fabs(share) >= 0.9995 ? 0 : 1, 100 * share);
-    return figure;
+    return isfinite(share) ? figure_of("%.*f%%", fabs(share) >= 0.9995 ? 0 : 1, 100 * share)
+                           : unknown;
 }
 
 double ratio(uint64_t part, uint64_t whole)

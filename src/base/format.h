@@ -2,13 +2,15 @@
 #ifndef BASE_FORMAT_H
 #define BASE_FORMAT_H
 
-#include <stdint.h>
+#include "base/common.h"
 
 /* Returned by value, so that format_count(n).text can be an argument of printf. It lasts only until
  * the end of that statement. A value that is not a finite number reads "N/A". */
 struct figure {
     char text[32];
 };
+
+PRINTF_LIKE(1, 2) struct figure figure_of(const char *format, ...);
 
 struct figure format_count(double count);   /* 412, 9.80 k, 1.25 M */
 struct figure format_exact(uint64_t count); /* 1,234,567 */

@@ -1,9 +1,11 @@
-/* Turns arbitrary bytes, such as file names and captions, into text. Independent of the locale. */
+/* Makes text of arbitrary bytes, such as file names and captions. Independent of the locale. */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "base/common.h"
 
 enum text_rule {
     /* For JSON and traces: valid UTF-8 stays as it is, and each other byte becomes \xNN. */
@@ -30,5 +32,11 @@ const char *text_after(const char *text, const char *prefix);
 
 /* Whether the first `length` bytes of `word` are an item of `list`, which has commas between. */
 bool text_lists(const char *list, const char *word, size_t length);
+
+/* The offset at which the UTF-8 character that contains byte `at` begins. */
+size_t text_character_start(const char *text, size_t at);
+
+/* Adds to the string in `text`, a buffer of `size` bytes, as much as fits. */
+PRINTF_LIKE(3, 4) void text_append(char *text, size_t size, const char *format, ...);
 
 #endif

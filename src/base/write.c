@@ -41,3 +41,10 @@ FILE *open_waiting_stream(int fd)
     return fopencookie((void *)(intptr_t)fd, "w", // NOLINT(performance-no-int-to-ptr)
                        (cookie_io_functions_t){.write = write_stream, .close = close_stream});
 }
+
+int finish_writing(FILE *stream)
+{
+    if (fflush(stream) == 0 && !ferror(stream))
+        return 0;
+    return errno ? -errno : -EIO;
+}

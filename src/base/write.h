@@ -11,4 +11,8 @@ int write_fully(int fd, const void *bytes, size_t size);
  * error. Returns NULL if memory runs out. */
 FILE *open_waiting_stream(int fd);
 
+/* Flushes the stream, and returns 0 or a negative errno. A stream remembers a failed write, so its
+ * writer need check only here. */
+int finish_writing(FILE *stream);
+
 #endif

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "trace/problem.h"
+#include "base/problem.h"
 
 /* Reads the trace at `path` once, in bounded memory, and flushes `out`. Returns 0, or a negative
  * errno and says why in `problem`; ferror(out) tells whether the output was at fault. */

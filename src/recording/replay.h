@@ -4,7 +4,7 @@
 #define RECORDING_REPLAY_H
 
 #include "analysis/run.h"
-#include "trace/problem.h"
+#include "base/problem.h"
 
 #define REPLAY_END UINT64_MAX
 

@@ -4,9 +4,9 @@
 
 #include <sys/types.h>
 
+#include "base/problem.h"
 #include "recording/id_map.h"
 #include "recording/schema.h"
-#include "trace/problem.h"
 
 enum {
     MAX_TRACE_THREADS = 2048

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/format.h"
+#include "base/problem.h"
 #include "model/run.h"
 
 enum {
@@ -105,7 +106,7 @@ struct comparison {
 /* Reads a JSON report of up to 16 MiB, or the output of --stream, into a zeroed `report`. The file
  * may be compressed, and "-" is standard input. Returns 0, or a negative errno with a sentence in
  * `cause`; -EBADMSG means that the file is no report. */
-int saved_report_load(struct saved_report *report, const char *file, char *cause, size_t size);
+int saved_report_load(struct saved_report *report, const char *file, struct problem *problem);
 
 /* Fills in everything that follows from the reports. */
 void comparison_work_out(struct comparison *comparison);

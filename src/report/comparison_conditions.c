@@ -47,21 +47,14 @@ static struct phrase where_is(const struct comparison *comparison, const struct 
                : phrase_of("in %s", file);
 }
 
-static size_t character_start(const char *text, size_t at)
-{
-    while (at > 0 && (text[at] & 0xc0) == 0x80)
-        at--;
-    return at;
-}
-
 /* The text, or as much as fits from a little before `differs_at`. */
 static struct phrase quote(const char *text, size_t differs_at)
 {
     size_t length = strlen(text);
     if (length < QUOTED_SIZE)
         return phrase_of("%s", length ? text : "unknown");
-    size_t first = character_start(text, minus(differs_at, QUOTED_CONTEXT));
-    size_t end = character_start(text, min_u64(first + QUOTED_SIZE - sizeof "......", length));
+    size_t first = text_character_start(text, minus(differs_at, QUOTED_CONTEXT));
+    size_t end = text_character_start(text, min_u64(first + QUOTED_SIZE - sizeof "......", length));
     return phrase_of("%s%.*s%s", first ? "..." : "", (int)minus(end, first), text + first,
                      end < length ? "..." : "");
 }

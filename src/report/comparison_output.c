@@ -3,11 +3,11 @@
 
 #include <math.h>
 
+#include "base/write.h"
 #include "report/csv.h"
 #include "report/facts.h"
 #include "report/json_fields.h"
 #include "report/sections.h"
-#include "report/writing.h"
 
 enum {
     DECIMALS = 6

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/write.h"
 #include "model/snapshot.h"
 #include "report/document.h"
-#include "report/writing.h"
 
 static json_t *flatten(json_t *flat, json_t *object, const char *prefix)
 {

@@ -76,10 +76,7 @@ const char *measuring_version(const struct conditions *conditions)
 
 struct figure format_cpus(double cpus)
 {
-    struct figure figure = {"N/A"};
-    if (isfinite(cpus))
-        snprintf(figure.text, sizeof figure.text, "%.2f", cpus);
-    return figure;
+    return isfinite(cpus) ? figure_of("%.2f", cpus) : figure_of("N/A");
 }
 
 struct phrase workload_phrase(const struct conditions *conditions)

@@ -81,7 +81,7 @@ void json_refuse(struct json_reader *reader, const char *format, ...)
     va_list values;
     va_start(values, format);
     if (!reader->failed)
-        vsnprintf(reader->cause, reader->size, format, values);
+        vsnprintf(reader->problem.text, sizeof reader->problem.text, format, values);
     va_end(values);
     reader->failed = true;
 }

@@ -1,19 +1,20 @@
-/* Turns a struct into JSON and back, by its table. */
+/* Writes a struct as JSON and reads it back, by its table. */
 #ifndef REPORT_JSON_FIELDS_H
 #define REPORT_JSON_FIELDS_H
 
+#include "base/problem.h"
 #include "model/fields.h"
 #include "report/value.h"
 
 /* An object, as report/value.h builds it. `measured` has the bits of what is not null. */
 json_t *json_of_fields(const struct field_table *table, const void *from, unsigned measured);
 
-/* Keeps the first fault, so that reading can go on unchecked. Set `cause` and `size`. */
+/* Keeps the first fault, so that reading can go on unchecked. Starts as zeroes. */
 struct json_reader {
-    char *cause;
-    size_t size;
+    struct problem problem;
     bool failed;
-    /* Of the figures that need a bit, the first tells whether it was measured. */
+    /* Bits of enum measured. A report does not list them, so each is decided by whether the first
+     * figure that needs it is null. */
     unsigned measured, decided;
 };
 

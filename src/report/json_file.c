@@ -40,16 +40,6 @@ static int unpack(struct file_text *contents, int fd, struct problem *problem)
     return (int)count;
 }
 
-static int read_file(struct file_text *contents, const char *name, struct problem *problem)
-{
-    int fd = input_open(name, false);
-    if (fd < 0)
-        return problem_from_errno(problem, fd);
-    int error = unpack(contents, fd, problem);
-    close(fd);
-    return error;
-}
-
 static bool starts_with(struct file_text bytes, const char *mark)
 {
     return bytes.length >= strlen(mark) && memcmp(bytes.start, mark, strlen(mark)) == 0;
@@ -92,12 +82,10 @@ static bool is_stream(struct file_text text)
     return poll;
 }
 
-static int parse(json_t **value, struct file_text text, char *cause, size_t size)
+static int parse(json_t **value, struct file_text text, struct problem *problem)
 {
-    if (text.length == 0) {
-        snprintf(cause, size, "the file is empty");
-        return -EBADMSG;
-    }
+    if (text.length == 0)
+        return problem_set(problem, -EBADMSG, "the file is empty");
     json_error_t error = {0};
     *value = json_loadb(text.start, text.length, PARSE_FLAGS, &error);
     char *last_line = memrchr(text.start, '\n', text.length);
@@ -110,34 +98,38 @@ static int parse(json_t **value, struct file_text text, char *cause, size_t size
         return 0;
     /* jansson gives no reason for most allocations that fail. */
     if (!*error.text || json_error_code(&error) == json_error_out_of_memory)
-        return -ENOMEM;
+        return problem_from_errno(problem, -ENOMEM);
     if (streamed)
-        snprintf(cause, size, "the last line of this --stream is not JSON: %s", error.text);
-    else
-        snprintf(cause, size, "not JSON, at line %d, column %d: %s", error.line, error.column,
-                 error.text);
-    return -EBADMSG;
+        return problem_set(problem, -EBADMSG, "the last line of this --stream is not JSON: %s",
+                           error.text);
+    return problem_set(problem, -EBADMSG, "not JSON, at line %d, column %d: %s", error.line,
+                       error.column, error.text);
 }
 
-int json_file_load(json_t **value, const char *file, char *cause, size_t size)
+static int decode_and_parse(json_t **value, struct file_text contents, struct problem *problem)
 {
-    struct file_text contents = {0}, text = {0};
-    struct problem problem;
-    int error = read_file(&contents, file, &problem);
-    if (error) {
-        snprintf(cause, size, "%s", problem.text);
-        free(contents.start);
-        return error;
-    }
-    error = decode(&text, contents);
-    if (!error)
-        error = parse(value, without_final_blanks(text), cause, size);
-    free(contents.start);
-    free(text.start);
+    struct file_text text = {0};
+    int error = decode(&text, contents);
     if (error == -EILSEQ)
-        snprintf(cause, size,
-                 "not JSON: it is not text in UTF-8, or in UTF-16 with a byte order mark");
-    else if (error && error != -EBADMSG)
-        snprintf(cause, size, "%s", strerror(-error));
-    return error == -EILSEQ ? -EBADMSG : error;
+        return problem_set(
+            problem, -EBADMSG,
+            "not JSON: it is not text in UTF-8, or in UTF-16 with a byte order mark");
+    error = error ? problem_from_errno(problem, error)
+                  : parse(value, without_final_blanks(text), problem);
+    free(text.start);
+    return error;
+}
+
+int json_file_load(json_t **value, const char *file, struct problem *problem)
+{
+    int fd = input_open(file, false);
+    if (fd < 0)
+        return problem_from_errno(problem, fd);
+    struct file_text contents = {0};
+    int error = unpack(&contents, fd, problem);
+    close(fd);
+    if (!error)
+        error = decode_and_parse(value, contents, problem);
+    free(contents.start);
+    return error;
 }

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/write.h"
 #include "report/facts.h"
 #include "report/sections.h"
-#include "report/writing.h"
 
 enum {
     LISTED_ROWS = 10,  /* the JSON report has the longer lists */

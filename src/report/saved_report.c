@@ -51,13 +51,13 @@ static void check_sums(struct json_reader *reader, const struct breakdown *sum)
         json_refuse(reader, "cpu_ns and park_ns add up to more than 584 years");
 }
 
-int saved_report_load(struct saved_report *report, const char *file, char *cause, size_t size)
+int saved_report_load(struct saved_report *report, const char *file, struct problem *problem)
 {
     json_t *value = NULL;
-    int error = json_file_load(&value, file, cause, size);
+    int error = json_file_load(&value, file, problem);
     if (error)
         return error;
-    struct json_reader reader = {.cause = cause, .size = size};
+    struct json_reader reader = {0};
     check_kind(&reader, value);
     struct tick end = {0};
     json_read_fields(&reader, value, "", &tick_table, &end);
@@ -71,5 +71,6 @@ int saved_report_load(struct saved_report *report, const char *file, char *cause
     report->conditions.measured = reader.measured;
     report->partial = !report->complete || end.totals.errors > 0;
     report->repeat = end.frame.repeat || end.frame.passes > 1;
+    *problem = reader.problem;
     return reader.failed ? -EBADMSG : 0;
 }

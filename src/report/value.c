@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "base/write.h"
 #include "model/snapshot.h"
-#include "report/writing.h"
 
 static json_t *unless_failed(json_t *container, int failed)
 {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "trace/problem.h"
+#include "base/problem.h"
 
 /* No file may unpack to more than the allowance plus so many times its size. */
 enum {

@@ -1,5 +1,7 @@
 #include "trace/row.h"
 
+#include "base/text.h"
+
 const char *walktop_trace_kind_name(enum walktop_trace_kind kind)
 {
     static const char *const names[ROW_KIND_COUNT] = {
@@ -18,11 +20,9 @@ bool kind_in_version(enum walktop_trace_kind kind, unsigned version)
 
 struct walktop_trace_text row_text_clip(struct walktop_trace_text text, size_t length)
 {
-    if (text.length <= length)
-        return text;
-    while (length > 0 && (text.bytes[length] & 0xc0) == 0x80)
-        length--;
-    return (struct walktop_trace_text){text.bytes, length};
+    if (text.length > length)
+        text.length = text_character_start(text.bytes, length);
+    return text;
 }
 
 void row_text_copy(char *to, size_t size, struct walktop_trace_text text)

@@ -320,10 +320,10 @@ TEST(a_saved_report_gives_back_its_run)
     assert_non_null(file);
     assert_int_equal(report_write_json(run, file), 0);
 
-    char name[32], cause[SENTENCE_SIZE];
+    char name[32];
     snprintf(name, sizeof name, "/dev/fd/%d", fileno(file));
     struct saved_report *saved = calloc(1, sizeof *saved);
-    assert_int_equal(saved_report_load(saved, name, cause, sizeof cause), 0);
+    assert_int_equal(saved_report_load(saved, name, &(struct problem){""}), 0);
     assert_memory_equal(&saved->end.sum, &run->now.frame.sum, sizeof saved->end.sum);
     assert_memory_equal(&saved->totals, &run->now.totals, sizeof saved->totals);
     assert_memory_equal(saved->conditions.roots, run->conditions.roots, sizeof(struct root));

@@ -10,7 +10,6 @@
 #include "cli/complain.h"
 #include "cli/option_table.h"
 #include "cli/values.h"
-#include "report/writing.h"
 
 enum {
     FIRST_LONG_CODE = 256, /* getopt's code for a long option is this plus its id */

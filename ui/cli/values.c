@@ -17,7 +17,7 @@ struct suffix {
     double worth;
 };
 
-/* The return is for a script saved on Windows. */
+/* A script that was saved on Windows leaves a carriage return behind the last value of a line. */
 static const char *skip_blanks(const char *text)
 {
     return text + strspn(text, " \t\r\n");
@@ -167,33 +167,23 @@ bool parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t low, uint6
 
 /* ---- A command as it would be typed ---- */
 
-static void append(char *text, size_t size, const char *piece, size_t length)
-{
-    size_t used = strlen(text);
-    snprintf(text + used, size - used, "%.*s", (int)length, piece);
-}
-
 static void append_word(char *text, size_t size, const char *word)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-                                "%+,-./:=@_";
-    if (*word && word[strspn(word, plain)] == '\0') {
-        append(text, size, word, strlen(word));
+    if (*word && word[strspn(word, LETTERS DIGITS "%+,-./:=@_")] == '\0') {
+        text_append(text, size, "%s", word);
         return;
     }
     /* Inside $'...' the shell reads the escapes of base/text.h, so the command works as shown. */
     char shown[TEXT_ESCAPED_SIZE(LISTED_PATH_SIZE)];
     bool dollar = strcmp(text_escape(shown, sizeof shown, word, TEXT_SHOWN), word) != 0;
-    append(text, size, dollar ? "$'" : "'", 2);
+    text_append(text, size, dollar ? "$'" : "'");
     for (const char *byte = word; *byte && strlen(text) + 1 < size; byte++) {
         if (*byte == '\'')
-            append(text, size, dollar ? "\\'" : "'\\''", 4);
-        else if (*byte == '\\' && dollar)
-            append(text, size, "\\\\", 2);
+            text_append(text, size, dollar ? "\\'" : "'\\''");
         else
-            append(text, size, byte, 1);
+            text_append(text, size, *byte == '\\' && dollar ? "\\%c" : "%c", *byte);
     }
-    append(text, size, "'", 1);
+    text_append(text, size, "'");
 }
 
 void quote_command(char *text, size_t size, int argc, char *const *argv)
@@ -203,12 +193,8 @@ void quote_command(char *text, size_t size, int argc, char *const *argv)
     for (int i = 0; i < argc && strlen(text) + 1 < size; i++) {
         /* Where the program is installed says nothing about the run. */
         append_word(text, size, i == 0 && slash ? slash + 1 : argv[i]);
-        append(text, size, " ", i + 1 < argc);
+        text_append(text, size, "%s", i + 1 < argc ? " " : "");
     }
-    if (strlen(text) + 1 == size && size > sizeof "...") {
-        char *cut = text + size - sizeof "...";
-        while (cut > text && (*cut & 0xc0) == 0x80)
-            cut--;
-        memcpy(cut, "...", sizeof "...");
-    }
+    if (strlen(text) + 1 == size && size > sizeof "...")
+        strcpy(text + text_character_start(text, size - sizeof "..."), "...");
 }

@@ -1,8 +1,6 @@
 #include "draw/widgets.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static int portion(double share, int whole)
@@ -42,16 +40,6 @@ void draw_figures(struct pen *pen, const struct table_column *columns, size_t co
             strcmp(text, "N/A") == 0 || strcmp(text, "0.0%") == 0 || strcmp(text, "0%") == 0;
         pen_right(pen, columns[i].width, faint ? INK_MUTED : look, text);
     }
-}
-
-struct figure figure_of(const char *format, ...)
-{
-    struct figure figure;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(figure.text, sizeof figure.text, format, arguments);
-    va_end(arguments);
-    return figure;
 }
 
 struct figure format_percent(double share)

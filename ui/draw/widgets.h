@@ -20,7 +20,6 @@ void draw_titles(struct pen *pen, const struct table_column *columns, size_t cou
 void draw_figures(struct pen *pen, const struct table_column *columns, size_t count, unsigned look,
                   const struct figure *figures);
 
-PRINTF_LIKE(1, 2) struct figure figure_of(const char *format, ...);
 /* In whole points: "94%". */
 struct figure format_percent(double share);
 

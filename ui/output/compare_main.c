@@ -13,10 +13,10 @@
 
 static bool load(struct saved_report *report, const char *name)
 {
-    char cause[SENTENCE_SIZE];
-    int error = saved_report_load(report, name, cause, sizeof cause);
+    struct problem problem;
+    int error = saved_report_load(report, name, &problem);
     if (error)
-        complain("%s: %s", name, cause);
+        complain("%s: %s", name, problem.text);
     return !error;
 }
 

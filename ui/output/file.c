@@ -15,7 +15,6 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/write.h"
-#include "report/writing.h"
 
 enum {
     MAX_LINKS = 40, /* as in the kernel */

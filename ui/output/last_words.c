@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/writing.h"
+#include "base/write.h"
 #include "views/parts.h"
 
 #define LEAST_SHARE 0.01

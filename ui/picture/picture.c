@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "base/thread.h"
+#include "base/write.h"
 #include "picture/module/module.h"
-#include "report/writing.h"
 
 enum {
     PANGO_THREADS = 4 /* one matches and one sorts, for each of two weights */

@@ -1,12 +1,12 @@
-#ifndef TRACE_PROBLEM_H
-#define TRACE_PROBLEM_H
+#ifndef BASE_PROBLEM_H
+#define BASE_PROBLEM_H
 
 #include "base/common.h"
 
-/* Why a trace could not be used, such as "unknown row tag 12 at offset 4096". It does not name the
- * file, and holds no text from it. */
+/* Why a file could not be used, such as "unknown row tag 12 at offset 4096". It does not name the
+ * file. */
 struct problem {
-    char text[200];
+    char text[256];
 };
 
 /* These return `error`, a negative errno. The second takes the text from it. */

@@ -1,4 +1,4 @@
-#include "trace/problem.h"
+#include "base/problem.h"
 
 #include <stdarg.h>
 #include <stdio.h>
