@@ -11,6 +11,7 @@ static const char *const endings[] = {"", "finished", "duration", "quit", "signa
 static const char *const details[] = {"off", "basic", "full"};
 static const char *const stored_activities[ACTIVITY_COUNT] = {"other", "work", "starved",
                                                               "lock_wait", "send"};
+static const char *const calls[CALL_KIND_COUNT] = {"", "open", "list", "stat", "read", "close"};
 static const char *const reasons[WALKTOP_REASON_COUNT] = {
     "unattributed", "merge_backpressure", "peers",        "operator_pending", "scheduler",
     "storage_read", "storage_write",      "storage_sync", "storage_metadata", "network"};
@@ -61,6 +62,7 @@ static const struct field frame_fields[] = {
     {FIELD_NUMBER("clients", clients, MAX_WORKERS), .json = "active_clients", .zero_is_null = true,
      .optional = true},
     {FIELD_NUMBER("ranks", ranks, MAX_WORKERS), .not_in_json = true},
+    {FIELD_LEVEL("busy_directories", busy_directories), .not_in_json = true},
     {FIELD_LEVEL("orders", orders), .not_in_json = true},
     {FIELD_GROUP("response", response, response_table), .known = has_response, .optional = true},
     {FIELD_GROUP("limits", limits, limits_table), .needs = MEASURED_CALLS, .optional = true},
@@ -113,6 +115,7 @@ static const struct field thread_fields[] = {
     {FIELD_GROUP(NULL, breakdown, breakdown_table)},
     {FIELD_CHOICE("activity", activity, stored_activities), .not_in_json = true},
     {FIELD_CHOICE("reason", reason, reasons), .not_in_json = true},
+    {FIELD_CHOICE("call", call, calls), .not_in_json = true},
     {FIELD_FLAG("lost", lost), .not_in_json = true},
     {FIELD_FLAG("held", held), .not_in_json = true},
     {FIELD_FLAG("attached", attached), .not_in_json = true},

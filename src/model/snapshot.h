@@ -46,6 +46,9 @@ struct frame {
     uint64_t helper_cpu_ns;
     uint64_t queued; /* directories and slices that wait for a worker */
     uint64_t passes; /* finished ones */
+    /* How many different directories workers are in just now. It is 1 when they all share one
+     * directory's files, and 0 when nobody works or the source does not say. */
+    uint64_t busy_directories;
     /* In force now. Fewer workers than were asked for if threads could not be made. */
     struct setting setting;
     /* In a walk from many clients, how many take part, and how many there are; else 0. The setting
@@ -60,6 +63,18 @@ struct frame {
     bool after_stop; /* the process was stopped since the last frame: take no rate across it */
 };
 
+/* The file-system call that a walk's worker is in. One CALL_LIST can send any number of requests
+ * and so take long on a healthy server, while a CALL_STAT sends only a few. */
+enum call_kind {
+    CALL_NONE, /* it is between calls, or the source does not say */
+    CALL_OPEN, /* of a directory or a file, with the stat of what was opened */
+    CALL_LIST,
+    CALL_STAT,
+    CALL_READ,
+    CALL_CLOSE,
+    CALL_KIND_COUNT
+};
+
 struct thread_sample {
     struct breakdown breakdown;
     struct allocations allocations;
@@ -68,9 +83,10 @@ struct thread_sample {
     bool held;     /* it waits for a limit to let it make a call */
     enum walktop_activity activity;
     enum walktop_reason reason; /* what it would be charged to if it is off the CPU now */
-    uint64_t stalled_ns;        /* how long it has been asleep at work with no entry done */
-    uint64_t id;                /* the system's, or that in a trace; 0 if unknown */
-    char name[NAME_SIZE];       /* empty for a walk's worker, which goes by its index */
+    enum call_kind call;
+    uint64_t stalled_ns;  /* how long it has been asleep at work with no entry done */
+    uint64_t id;          /* the system's, or that in a trace; 0 if unknown */
+    char name[NAME_SIZE]; /* empty for a walk's worker, which goes by its index */
     char location[LOCATION_SIZE];
 };
 

@@ -38,7 +38,7 @@ static int read_start(struct scanner *scanner, int descriptor, uint64_t length, 
     for (uint64_t left = min_u64(length, scanner->walk->read_limit); left > 0;) {
         if (!has_turn(scanner, may_yield))
             return YIELDED;
-        call_begin(scanner);
+        call_begin(scanner, CALL_READ);
         long size =
             TEMP_FAILURE_RETRY(read(descriptor, scanner->contents.bytes, min_u64(left, READ_SIZE)));
         call_end(scanner);
@@ -56,7 +56,7 @@ static int open_and_read(struct scanner *scanner, int parent, const char *name, 
         return YIELDED;
     /* Something else may have taken the name since the stat. */
     struct stat status = {0};
-    call_begin(scanner);
+    call_begin(scanner, CALL_OPEN);
     int descriptor = descriptor_open(parent, name, flags);
     int error =
         descriptor < 0 ? -descriptor : kernel_stat(descriptor, "", FRESHNESS_USUAL, &status);

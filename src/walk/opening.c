@@ -27,7 +27,7 @@ static bool meet_mount(struct scanner *scanner, int descriptor, uint64_t device)
 static bool is_bound_to(struct scanner *scanner, int descriptor, const struct dir_node *ancestor)
 {
     take_turn(scanner);
-    call_begin(scanner);
+    call_begin(scanner, CALL_OPEN);
     int other = descriptor_reopen(scanner->walk->roots.base, ancestor, &scanner->path);
     call_end(scanner);
     if (other < 0)
@@ -97,7 +97,7 @@ static void note_if_snapshots(struct walktop_walk *walk, const struct dir_node *
 static bool is_beyond_file_system(struct scanner *scanner, int parent)
 {
     const struct dir_node *dir = scanner->visit.dir;
-    call_begin(scanner);
+    call_begin(scanner, CALL_STAT);
     bool beyond = kernel_leaves_device(parent, dir->name, dir->root->device);
     call_end(scanner);
     if (!beyond)
@@ -114,7 +114,7 @@ static int open_in(struct scanner *scanner, int parent)
     /* Only its owner may leave a directory's access time alone: guess that it has its parent's. */
     int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | (dir->owned ? O_NOATIME : 0);
     struct stat status = {0};
-    call_begin(scanner);
+    call_begin(scanner, CALL_OPEN);
     int descriptor = descriptor_open(parent, dir->name, flags);
     int error =
         descriptor < 0 ? -descriptor : kernel_stat(descriptor, "", walk->freshness, &status);
@@ -145,7 +145,7 @@ static int open_to_pass(struct scanner *scanner, int parent)
     struct dir_node *dir = scanner->visit.dir;
     struct walk_root *root = walk->roots.items[dir->root->index];
     struct stat status = {0};
-    call_begin(scanner);
+    call_begin(scanner, CALL_OPEN);
     bool resolved = root_resolve(&walk->roots, root, true);
     int descriptor = descriptor_open(parent, dir->name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
     int error =
@@ -213,7 +213,7 @@ static bool enter_root(struct scanner *scanner, struct walk_root *root, struct s
     struct stat mounted;
     int flags = O_PATH | O_NOFOLLOW | (S_ISDIR(status->st_mode) ? O_DIRECTORY : 0);
     take_turn(scanner);
-    call_begin(scanner);
+    call_begin(scanner, CALL_OPEN);
     int descriptor = descriptor_open(walk->roots.base, root->path, flags);
     if (descriptor >= 0 && kernel_stat(descriptor, "", FRESHNESS_CACHED, &mounted) == 0 &&
         mounted.st_dev != status->st_dev)
@@ -252,7 +252,7 @@ static int inspect_root(struct scanner *scanner, struct walk_root *root)
     struct dir_node *dir = scanner->visit.dir;
     struct stat status = {0};
     take_turn(scanner);
-    call_begin(scanner);
+    call_begin(scanner, CALL_STAT);
     int error = kernel_stat(roots->base, root->path, walk->freshness, &status);
     bool resolved = error || root_resolve(roots, root, S_ISDIR(status.st_mode));
     call_end(scanner);

@@ -107,6 +107,7 @@ static enum claim_result await_claim(struct scanner *scanner, bool was_busy, str
     struct walktop_walk *walk = scanner->walk;
     if (!walk->pool.paused)
         walktop_set_location("");
+    publish(&scanner->directory, 0);
     WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_PEERS);
     return queue_await(&walk->queue, &scanner->claimant, was_busy, claim);
 }
@@ -197,7 +198,8 @@ static int start_worker(struct walktop_walk *walk)
         free_worker(worker);
         return error;
     }
-    pool->workers[pool->started++] = worker;
+    pool->workers[pool->started] = worker;
+    pool->started++;
     return 0;
 }
 
@@ -272,6 +274,27 @@ static int start_threads(struct walktop_walk *walk)
         pthread_join(walk->pool.merger, NULL);
     }
     return error;
+}
+
+static int compare_addresses(const void *first, const void *second)
+{
+    uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
+    return (a > b) - (a < b);
+}
+
+void pool_sample(const struct worker_pool *pool, struct snapshot *snapshot)
+{
+    uint64_t directories[MAX_WORKERS];
+    unsigned count = (unsigned)min_u64(pool->started, snapshot->worker_count);
+    for (unsigned id = 0; id < count; id++) {
+        const struct scanner *scanner = &pool->workers[id]->scanner;
+        snapshot->workers[id].call = call_kind_of(peek(&scanner->call));
+        directories[id] = peek(&scanner->directory);
+    }
+    qsort(directories, count, sizeof *directories, compare_addresses);
+    snapshot->frame.busy_directories = 0;
+    for (unsigned i = 0; i < count; i++)
+        snapshot->frame.busy_directories += directories[i] != (i > 0 ? directories[i - 1] : 0);
 }
 
 int pool_start(struct walktop_walk *walk, int error)

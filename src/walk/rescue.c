@@ -48,7 +48,7 @@ static void examine(struct scanner *scanner, uint64_t now_ns)
 {
     struct worker_pool *pool = &scanner->walk->pool;
     uint64_t call = peek(&scanner->call);
-    if (call != scanner->seen_call || call % 2 == 0) {
+    if (call != scanner->seen_call || call_kind_of(call) == CALL_NONE) {
         scanner->seen_call = call;
         scanner->seen_since_ns = now_ns;
         return;
@@ -136,7 +136,7 @@ void rescue_results(struct walktop_walk *walk)
     for (unsigned id = 0; id < pool->started; id++) {
         struct scanner *scanner = &pool->workers[id]->scanner;
         uint64_t call = peek(&scanner->call);
-        if (call % 2 == 1 && !scanner->stuck && detain(scanner, call))
+        if (call_kind_of(call) != CALL_NONE && !scanner->stuck && detain(scanner, call))
             outbox_rescue(&scanner->outbox);
     }
     pthread_mutex_unlock(&pool->rescue_lock);

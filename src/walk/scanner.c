@@ -70,7 +70,7 @@ static void list_once(struct scanner *scanner, struct listed_batch *listed)
 {
     struct visit *visit = &scanner->visit;
     visit->more = false;
-    call_begin(scanner);
+    call_begin(scanner, CALL_LIST);
     long size = TEMP_FAILURE_RETRY(kernel_list(visit->descriptor, scanner->listing, LISTING_SIZE));
     call_end(scanner);
     if (size < 0)

@@ -33,8 +33,10 @@ struct scanner {
     uint64_t clock_ns, settled_ns;          /* the latest reading, and the latest settlement */
     uint64_t booked_aside_ns, run_queue_ns; /* as of that reading */
 
+    published directory; /* the address of the one that it is in, or 0; only ever compared */
+    published call;      /* CALL_SERIAL_STEP times the calls made, plus the kind of the one now */
+
     /* See rescue.c. */
-    published call; /* odd during one */
     atomic_bool stuck;
     bool replaced;
     struct met_mount *stuck_on; /* NULL at a root or a mount point */
@@ -43,6 +45,15 @@ struct scanner {
     uint16_t offsets[LISTING_SIZE / SHORTEST_DIRENT];
     _Alignas(struct dirent) char listing[LISTING_SIZE];
 };
+
+enum {
+    CALL_SERIAL_STEP = 8
+};
+
+static inline enum call_kind call_kind_of(uint64_t call)
+{
+    return (enum call_kind)(call % CALL_SERIAL_STEP);
+}
 
 enum rest {
     REST_NONE,
@@ -122,14 +133,14 @@ static inline void take_turn(struct scanner *scanner)
 }
 
 /* Until call_end, the worker must not touch its tasks, its visit or its outbox. */
-static inline void call_begin(struct scanner *scanner)
+static inline void call_begin(struct scanner *scanner, enum call_kind kind)
 {
-    publish_add(&scanner->call, 1);
+    publish_add(&scanner->call, kind);
 }
 
 static inline void call_end(struct scanner *scanner)
 {
-    publish_add(&scanner->call, 1);
+    publish_add(&scanner->call, CALL_SERIAL_STEP - call_kind_of(peek(&scanner->call)));
     atomic_signal_fence(memory_order_seq_cst); /* rescue.c supplies the processor's half */
     if (atomic_load_explicit(&scanner->stuck, memory_order_acquire))
         visit_resume(scanner);
@@ -156,7 +167,7 @@ void visit_queue_found(struct scanner *scanner, bool with_listing);
 __attribute__((always_inline)) static inline int visit_stat(struct scanner *scanner, int parent,
                                                             const char *name, struct stat *status)
 {
-    call_begin(scanner);
+    call_begin(scanner, CALL_STAT);
     int error = kernel_stat(parent, name, scanner->walk->freshness, status);
     call_end(scanner);
     return error ? visit_judge(scanner, error) : 0;

@@ -44,7 +44,7 @@ struct worker_pool {
     atomic_uint running; /* worker threads that have not left yet */
     struct bell changed;
     pthread_t merger;
-    unsigned started;
+    atomic_uint started; /* how many of `workers` there are */
 
     pthread_mutex_t rescue_lock; /* see rescue.c */
     atomic_uint substitutes;
@@ -145,6 +145,8 @@ static inline void walk_end(struct walktop_walk *walk, int error)
 /* Returns 0, or a negative errno, and then the walk is over: `error` if that is not 0, or else the
  * reason why not even one worker could be had. */
 int pool_start(struct walktop_walk *walk, int error);
+/* Adds each worker's call, and the count of busy directories, to the profiler's sample. */
+void pool_sample(const struct worker_pool *pool, struct snapshot *snapshot);
 /* Ends the owner's or a thread's reference. The last one frees the walk. */
 void walk_release(struct walktop_walk *walk);
 

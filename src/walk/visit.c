@@ -48,6 +48,7 @@ void visit_begin(struct scanner *scanner, struct dir_node *dir)
 {
     char room[LOCATION_SIZE];
     walktop_set_location(dir_path_tail(dir, room, sizeof room));
+    publish(&scanner->directory, (uintptr_t)dir);
     outbox_enter(&scanner->outbox, dir);
     scanner->visit = (struct visit){.dir = dir, .descriptor = dir->descriptor};
 }
@@ -81,7 +82,7 @@ int visit_judge(struct scanner *scanner, int error)
         return error;
     struct stat status;
     take_turn(scanner);
-    call_begin(scanner);
+    call_begin(scanner, CALL_STAT);
     int top_error = kernel_stat(scanner->walk->roots.base, mount->path, FRESHNESS_SERVER, &status);
     call_end(scanner);
     return top_error && top_error != ENOENT ? ESTALE : ENOENT;
@@ -92,7 +93,7 @@ int visit_borrow(struct scanner *scanner, const struct dir_node *dir)
     if (dir->descriptor >= 0)
         return dir->descriptor;
     take_turn(scanner);
-    call_begin(scanner);
+    call_begin(scanner, CALL_OPEN);
     int descriptor = descriptor_reopen(scanner->walk->roots.base, dir, &scanner->path);
     call_end(scanner);
     return descriptor < 0 ? -visit_judge(scanner, -descriptor) : descriptor;

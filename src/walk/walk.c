@@ -293,6 +293,7 @@ void walk_sample(struct walktop_walk *walk, struct snapshot *snapshot)
     bool over = walk->over;
     snapshot->caveats = 0;
     profiler_sample(walk->profiler, snapshot);
+    pool_sample(&walk->pool, snapshot);
     /* Read second: if these say that no pass has ended, the counts above are all of the first. */
     const struct findings *findings = merger_findings(&walk->merger);
     if (over)
