@@ -29,7 +29,7 @@ foreach(call IN ITEMS malloc calloc realloc strdup mmap64 pthread_create openat6
   target_link_options(walktop-faulty PRIVATE LINKER:--wrap=${call})
 endforeach()
 
-foreach(tool IN ITEMS make-tree race)
+foreach(tool IN ITEMS delay-link make-tree race)
   add_executable(${tool} tools/${tool}.c)
   target_include_directories(${tool} PRIVATE ../src)
 endforeach()

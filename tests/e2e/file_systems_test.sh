@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# walktop on a real MooseFS and a real sshfs. `./dev bench file_systems` has the heavier servers.
+# shellcheck disable=SC2016 # jq expands these
+source "$(dirname "$0")/walk_lib.sh"
+
+# on_rig RIG OPTIONS FUNCTION: calls one of this file's functions with the mount point
+on_rig() {
+    local status=0
+    "$1" "$2" bash -c "set -euo pipefail; $(declare -f); $3 {}" 2>err || status=$?
+    ((status != SKIPPED)) || skip "$(<err)"
+    ((status == 0)) || fail "$(<err)"
+}
+
+# The server's count, without the statfs requests that measure its response time.
+metadata_requests() {
+    requests | awk '$1 !~ /^(total|statfs|statvfs)$/ { sum += $2 } END { print sum }'
+}
+
+# Both walks start on a fresh mount. MooseFS counts anew for each, so differences are taken.
+walk_beside_du_and_find() {
+    local before du_requests
+    before=$(metadata_requests)
+    du_bytes "$1" >bytes
+    du_requests=$(($(metadata_requests) - before))
+    cold
+    before=$(metadata_requests)
+    walktop --json "$1" >report.json
+    echo "{\"du\": $du_requests, \"walktop\": $(($(metadata_requests) - before))}" >requests.json
+    holds requests.json '.du >= 30 and .walktop >= 30 and .walktop <= 1.5 * .du + 30'
+    holds report.json --argjson bytes "$(<bytes)" --arg mount "$1" '.complete and
+        (.totals | .bytes == $bytes and .entries == 30 * 11 and .errors == 0) and
+        (.storage | length == 1 and .[0].mount == $mount and .[0].requests == null)'
+    walktop --list walked -j8 "$1" >/dev/null
+    find "$1" -print0 >found
+    same_paths walked found
+}
+
+test_moosefs_gives_the_totals_of_du_and_the_paths_of_find_for_as_few_requests() {
+    on_rig with-moosefs dirs=30,files=10,delay_ms=2 walk_beside_du_and_find
+}
+
+test_sshfs_gives_the_totals_of_du_and_the_paths_of_find_for_as_few_requests() {
+    on_rig with-sshfs dirs=30,files=10,delay_ms=2 walk_beside_du_and_find
+}
+
+run_tests "$@"
