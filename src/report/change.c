@@ -37,16 +37,15 @@ static double progress(const struct saved_report *run, const struct frame *frame
                            : ratio(frame->sum.cpu_ns, last->sum.cpu_ns);
 }
 
-static double total_at(const struct saved_report *run, const struct frame *frame, unsigned total,
-                       bool by_run)
+static double total_at(const struct saved_report *run, const struct frame *frame, unsigned total)
 {
     const struct breakdown *sum = &frame->sum;
     uint64_t blocked_ns =
         period_storage_ns(&(struct period){.sum = *sum}) + sum->park_ns[WALKTOP_REASON_NETWORK];
     switch (total) {
-    case TOTAL_UNITS:
-        if (!by_run)
-            return if_measured(run, MEASURED_ENTRIES, sum->entries);
+    case TOTAL_ENTRIES:
+        return if_measured(run, MEASURED_ENTRIES, sum->entries);
+    case TOTAL_RUNS:
         return !run->complete || run->failed ? NAN
                : frame == &run->end          ? 1
                                              : progress(run, frame, &run->end);
@@ -74,10 +73,10 @@ static double total_at(const struct saved_report *run, const struct frame *frame
 }
 
 /* The share of a total that had built up when that much of the work was done. */
-static double share_by(const struct saved_report *run, double done, unsigned total, bool by_run)
+static double share_by(const struct saved_report *run, double done, unsigned total)
 {
     const struct frame *last = &run->history[run->frame_count - 1], *after = run->history + 1;
-    double whole = total_at(run, last, total, by_run);
+    double whole = total_at(run, last, total);
     if (done <= 0 || whole == 0)
         return 0;
     if (done >= 1)
@@ -85,9 +84,8 @@ static double share_by(const struct saved_report *run, double done, unsigned tot
     while (after < last && progress(run, after, last) < done)
         after++;
     double from = progress(run, after - 1, last), to = progress(run, after, last);
-    double low = from > 0 ? total_at(run, after - 1, total, by_run) : 0;
-    return (low + (total_at(run, after, total, by_run) - low) * (done - from) / (to - from)) /
-           whole;
+    double low = from > 0 ? total_at(run, after - 1, total) : 0;
+    return (low + (total_at(run, after, total) - low) * (done - from) / (to - from)) / whole;
 }
 
 /* One case's figure, and what is known of its noise. Deviations are relative to the figure. */
@@ -99,23 +97,22 @@ struct case_figure {
 };
 
 static struct case_figure measure(const struct compared_case *subject, struct quotient figure,
-                                  unsigned parts, bool by_run)
+                                  unsigned parts)
 {
     struct case_figure result = {0};
     double top = 0, bottom = 0, values[MAX_COMPARED_REPORTS];
     for (unsigned i = 0; i < subject->run_count; i++) {
         const struct saved_report *run = subject->runs[i];
-        double own_top = total_at(run, &run->end, figure.top, by_run);
-        double own_bottom = total_at(run, &run->end, figure.bottom, by_run);
+        double own_top = total_at(run, &run->end, figure.top);
+        double own_bottom = total_at(run, &run->end, figure.bottom);
         top += own_top;
         bottom += own_bottom;
         values[i] = own_top / own_bottom;
         for (unsigned part = 0; part < parts; part++) {
             double from = (double)part / parts, to = (part + 1.0) / parts;
-            double of_top =
-                share_by(run, to, figure.top, by_run) - share_by(run, from, figure.top, by_run);
-            double of_bottom = share_by(run, to, figure.bottom, by_run) -
-                               share_by(run, from, figure.bottom, by_run);
+            double of_top = share_by(run, to, figure.top) - share_by(run, from, figure.top);
+            double of_bottom =
+                share_by(run, to, figure.bottom) - share_by(run, from, figure.bottom);
             result.parts[part] += (of_top - of_bottom) / subject->run_count;
             result.tops[part] += of_top;
             result.bottoms[part] += of_bottom;
@@ -147,11 +144,10 @@ static double effective_parts(const double *weights, unsigned parts)
 }
 
 struct change change_between(const struct compared_case *before, const struct compared_case *after,
-                             struct quotient figure, bool by_run)
+                             struct quotient figure)
 {
     unsigned parts = (unsigned)min_u64(part_count(before), part_count(after));
-    struct case_figure a = measure(before, figure, parts, by_run),
-                       b = measure(after, figure, parts, by_run);
+    struct case_figure a = measure(before, figure, parts), b = measure(after, figure, parts);
     /* A ratio is judged by its logarithm, whose noise is the relative one. */
     double a_scale = figure.is_share ? a.value : 1, b_scale = figure.is_share ? b.value : 1;
     double size = figure.is_share ? b.value - a.value : log(b.value / a.value);
@@ -169,17 +165,13 @@ struct change change_between(const struct compared_case *before, const struct co
                                   sqrt(variance / before->run_count + variance / after->run_count));
     }
 
-    if (figure.is_share)
-        return (struct change){
-            {a.value, b.value},
-            size - margin,
-            size + margin,
-            fabs(size) > (isnan(margin) ? LEAST_UNCHECKED_SHARE : fmax(margin, LEAST_SHARE))};
-    return (struct change){
-        {a.value, b.value},
-        exp(size - margin),
-        exp(size + margin),
-        fabs(size) > (isnan(margin) ? log(LEAST_UNCHECKED_RATIO) : fmax(margin, log(LEAST_RATIO)))};
+    struct change change = {{a.value, b.value}, .is_share = figure.is_share};
+    change.low = figure.is_share ? size - margin : exp(size - margin);
+    change.high = figure.is_share ? size + margin : exp(size + margin);
+    double least = figure.is_share ? LEAST_SHARE : log(LEAST_RATIO);
+    double least_unchecked = figure.is_share ? LEAST_UNCHECKED_SHARE : log(LEAST_UNCHECKED_RATIO);
+    change.real = fabs(size) > (isnan(margin) ? least_unchecked : fmax(margin, least));
+    return change;
 }
 
 /* ---- In words ---- */
@@ -192,47 +184,28 @@ static double to_tenths(double value)
 
 struct figure format_ratio(double ratio)
 {
-    struct figure figure = {"N/A"};
-    if (ratio >= 2 && ratio < 1e9)
-        snprintf(figure.text, sizeof figure.text, "%.*fx", ratio < 10 ? 2 : ratio < 100, ratio);
-    else if (ratio < 2)
-        snprintf(figure.text, sizeof figure.text, "%+.1f%%", to_tenths(100 * (ratio - 1)));
-    return figure;
+    if (ratio < 2)
+        return figure_of("%+.1f%%", to_tenths(100 * (ratio - 1)));
+    int decimals = ratio < 10 ? 2 : ratio < 100;
+    return ratio < 1e9 ? figure_of("%.*fx", decimals, ratio) : figure_of("N/A");
 }
 
-struct figure format_relative_change(struct change change)
-{
-    return format_ratio(change.side[AFTER] / change.side[BEFORE]);
-}
-
-struct figure format_share_change(struct change change)
+struct figure format_change(struct change change)
 {
     double difference = change.side[AFTER] - change.side[BEFORE];
-    struct figure figure = {"N/A"};
-    if (isfinite(difference))
-        snprintf(figure.text, sizeof figure.text, "%+.1f pt", to_tenths(100 * difference));
-    return figure;
-}
-
-static bool is_noise(struct change change)
-{
-    return !change.real && isfinite(change.side[AFTER] - change.side[BEFORE]);
+    if (change.is_share && isfinite(difference))
+        return figure_of("%+.1f pt", to_tenths(100 * difference));
+    return format_ratio(change_ratio(change));
 }
 
 struct figure format_change_interval(struct change change)
 {
-    struct figure figure = is_noise(change) ? (struct figure){"noise"} : (struct figure){"N/A"};
-    if (change.real && change.low > 0 && isfinite(change.high))
-        snprintf(figure.text, sizeof figure.text, "%.12s to %.12s", format_ratio(change.low).text,
-                 format_ratio(change.high).text);
-    return figure;
-}
-
-struct figure format_share_interval(struct change change)
-{
-    struct figure figure = is_noise(change) ? (struct figure){"noise"} : (struct figure){"N/A"};
-    if (change.real && isfinite(change.low))
-        snprintf(figure.text, sizeof figure.text, "%+.1f to %+.1f", to_tenths(100 * change.low),
-                 to_tenths(100 * change.high));
-    return figure;
+    if (!change.real)
+        return figure_of(isfinite(change.side[AFTER] - change.side[BEFORE]) ? "noise" : "N/A");
+    if (change.is_share && isfinite(change.low))
+        return figure_of("%+.1f to %+.1f", to_tenths(100 * change.low),
+                         to_tenths(100 * change.high));
+    if (change.low > 0 && isfinite(change.high))
+        return figure_of("%s to %s", format_ratio(change.low).text, format_ratio(change.high).text);
+    return figure_of("N/A");
 }

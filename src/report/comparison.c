@@ -2,35 +2,17 @@
 
 #include <limits.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "report/change.h"
-#include "report/facts.h"
 
 /* A factor is named if it moved the speed by this much, and by this part of the largest effect. */
 #define LEAST_EFFECT 1.02
 #define LEAST_PART 0.1
 
-const char *use_name(unsigned use)
-{
-    return use == USE_ON_CPU ? "on CPU" : walktop_reason_name(use);
-}
-
-uint64_t use_ns(const struct breakdown *time, unsigned use)
-{
-    return use == USE_ON_CPU ? time->cpu_ns : time->park_ns[use];
-}
-
 const char *side_name(unsigned side)
 {
     return side == BEFORE ? "before" : "after";
-}
-
-static double ratio_of(struct change change)
-{
-    return change.side[AFTER] / change.side[BEFORE];
 }
 
 struct figure format_speed(const struct comparison *comparison, double speed)
@@ -61,106 +43,92 @@ static void group_runs(struct comparison *comparison, bool by_title)
 
 /* ---- Figures ---- */
 
+/* What the speed is counted in. */
+static enum total unit_of(const struct comparison *comparison)
+{
+    return comparison->by_run ? TOTAL_RUNS : TOTAL_ENTRIES;
+}
+
 static struct change change_of(const struct comparison *comparison, unsigned top, unsigned bottom,
                                bool is_share)
 {
     return change_between(comparison_side(comparison, BEFORE), comparison_side(comparison, AFTER),
-                          (struct quotient){top, bottom, is_share}, comparison->by_run);
+                          (struct quotient){top, bottom, is_share});
 }
 
 static void take_figures(struct comparison *comparison)
 {
+    enum total unit = unit_of(comparison);
     for (unsigned i = 0; i < comparison->case_count; i++)
-        comparison->cases[i].speed = change_between(
-            comparison->cases, &comparison->cases[i],
-            (struct quotient){TOTAL_UNITS, TOTAL_SECONDS, false}, comparison->by_run);
+        comparison->cases[i].speed = change_between(comparison->cases, &comparison->cases[i],
+                                                    (struct quotient){unit, TOTAL_SECONDS, false});
     comparison->cases->speed.low = comparison->cases->speed.high = NAN; /* it is against itself */
     comparison->speed = comparison_side(comparison, AFTER)->speed;
     comparison->cpus = change_of(comparison, TOTAL_USES + USE_ON_CPU, TOTAL_ELAPSED, false);
-    comparison->wall_ns_per_entry = change_of(comparison, TOTAL_WALL, TOTAL_UNITS, false);
+    comparison->wall_ns_per_entry = change_of(comparison, TOTAL_WALL, unit, false);
     for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
         comparison->activity_share[activity] =
             change_of(comparison, TOTAL_ACTIVITIES + activity, TOTAL_WALL, true);
     for (unsigned use = 0; use < USE_COUNT; use++) {
         comparison->use_share[use] = change_of(comparison, TOTAL_USES + use, TOTAL_SETTLED, true);
-        comparison->use_ns_per_entry[use] =
-            change_of(comparison, TOTAL_USES + use, TOTAL_UNITS, false);
+        comparison->use_ns_per_entry[use] = change_of(comparison, TOTAL_USES + use, unit, false);
     }
 }
 
 static struct figure format_small_count(double count)
 {
-    struct figure figure = format_count(count);
-    if (count < 999.5)
-        snprintf(figure.text, sizeof figure.text, "%.*f",
-                 count < 0.1  ? 3
-                 : count < 10 ? 2
-                              : count < 100,
-                 count);
-    return figure;
+    int decimals = count < 0.1 ? 3 : count < 10 ? 2 : count < 100;
+    return count < 999.5 ? figure_of("%.*f", decimals, count) : format_count(count);
 }
 
-/* The mean that turns a sum's difference into its log ratio, so that each part gets its due. */
+/* A sum's difference over this mean is the logarithm of its ratio. So the same mean divides that
+ * logarithm among the sum's terms, with nothing left over. */
 static double logarithmic_mean(struct change change)
 {
     double before = change.side[BEFORE], after = change.side[AFTER];
     return fabs(after - before) < 1e-9 * before ? before : (after - before) / log(after / before);
 }
 
+/* A factor that is one term of the busy time of a unit, whose logarithmic mean is `cost_ns`. */
+static struct factor term_of(const struct comparison *comparison, const char *key, const char *name,
+                             unsigned total, double cost_ns)
+{
+    struct change change = change_of(comparison, total, unit_of(comparison), false);
+    return (struct factor){key, name, format_duration, change,
+                           exp((change.side[BEFORE] - change.side[AFTER]) / cost_ns)};
+}
+
 static void take_factors(struct comparison *comparison)
 {
-    static const struct {
-        const char *key, *names[2];
-        struct figure (*format)(double);
-        unsigned top, bottom;
-    } kinds[FACTOR_COUNT] = {
-        {"workers_busy",
-         {"workers busy", "threads busy"},
-         format_small_count,
-         TOTAL_BUSY,
-         TOTAL_ELAPSED},
-        {"waits_per_entry",
-         {"waits per entry", "waits"},
-         format_small_count,
-         TOTAL_WAITS,
-         TOTAL_UNITS},
-        {"ns_per_wait",
-         {"time per wait", "time per wait"},
-         format_duration,
-         TOTAL_BLOCKED,
-         TOTAL_WAITS},
-        {"blocked_ns_per_entry",
-         {"blocked per entry", "blocked time"},
-         format_duration,
-         TOTAL_BLOCKED,
-         TOTAL_UNITS},
-        {"cpu_ns_per_entry",
-         {"CPU per entry", "CPU time"},
-         format_duration,
-         TOTAL_USES + USE_ON_CPU,
-         TOTAL_UNITS},
-        {"run_queue_ns_per_entry",
-         {"run queue per entry", "run-queue time"},
-         format_duration,
-         TOTAL_USES + WALKTOP_REASON_SCHEDULER,
-         TOTAL_UNITS},
-    };
+    bool by_run = comparison->by_run;
+    enum total unit = unit_of(comparison);
     struct factor *factors = comparison->factors;
-    double cost_ns = logarithmic_mean(change_of(comparison, TOTAL_BUSY, TOTAL_UNITS, false));
-    for (int id = 0; id < FACTOR_COUNT; id++) {
-        struct change change = change_of(comparison, kinds[id].top, kinds[id].bottom, false);
-        factors[id] =
-            (struct factor){kinds[id].key, kinds[id].names[comparison->by_run], kinds[id].format,
-                            change, exp((change.side[BEFORE] - change.side[AFTER]) / cost_ns)};
-    }
-    factors[FACTOR_BUSY].effect = ratio_of(factors[FACTOR_BUSY].change);
+    double cost_ns = logarithmic_mean(change_of(comparison, TOTAL_BUSY, unit, false));
+    factors[FACTOR_BLOCKED] =
+        term_of(comparison, "blocked_ns_per_entry", by_run ? "blocked time" : "blocked per entry",
+                TOTAL_BLOCKED, cost_ns);
+    factors[FACTOR_CPU] =
+        term_of(comparison, "cpu_ns_per_entry", by_run ? "CPU time" : "CPU per entry",
+                TOTAL_USES + USE_ON_CPU, cost_ns);
+    factors[FACTOR_RUN_QUEUE] = term_of(comparison, "run_queue_ns_per_entry",
+                                        by_run ? "run-queue time" : "run queue per entry",
+                                        TOTAL_USES + WALKTOP_REASON_SCHEDULER, cost_ns);
 
+    struct change busy = change_of(comparison, TOTAL_BUSY, TOTAL_ELAPSED, false);
+    factors[FACTOR_BUSY] = (struct factor){"workers_busy", by_run ? "threads busy" : "workers busy",
+                                           format_small_count, busy, change_ratio(busy)};
+
+    /* The blocked time is a product, whose effect is divided between its two factors. */
+    struct change waits = change_of(comparison, TOTAL_WAITS, unit, false);
+    struct change wait_ns = change_of(comparison, TOTAL_BLOCKED, TOTAL_WAITS, false);
     double weight = logarithmic_mean(factors[FACTOR_BLOCKED].change) / cost_ns;
-    double waits = log(ratio_of(factors[FACTOR_WAITS].change)),
-           time = log(ratio_of(factors[FACTOR_WAIT_TIME].change));
-    bool divisible = isfinite(weight + waits + time);
-    factors[FACTOR_WAITS].effect = divisible ? exp(-weight * waits) : NAN;
-    factors[FACTOR_WAIT_TIME].effect = divisible ? exp(-weight * time) : NAN;
+    bool divisible = isfinite(weight + log(change_ratio(waits)) + log(change_ratio(wait_ns)));
+    factors[FACTOR_WAITS] =
+        (struct factor){"waits_per_entry", by_run ? "waits" : "waits per entry", format_small_count,
+                        waits, divisible ? pow(change_ratio(waits), -weight) : NAN};
+    factors[FACTOR_WAIT_TIME] =
+        (struct factor){"ns_per_wait", "time per wait", format_duration, wait_ns,
+                        divisible ? pow(change_ratio(wait_ns), -weight) : NAN};
     if (divisible)
         factors[FACTOR_BLOCKED].effect = NAN;
 }
@@ -177,7 +145,7 @@ static void write_headline(struct comparison *comparison)
                      : "rates cannot be compared: a run counted no entries");
         return;
     }
-    const char *finding = ratio_of(speed) > 1 ? "Faster" : "Slower";
+    const char *finding = change_ratio(speed) > 1 ? "Faster" : "Slower";
     if (!speed.real)
         finding = isnan(speed.low) ? "Too short to tell from noise" : "No difference beyond noise";
     struct phrase interval = phrase_of(", 95%% interval %s to %s", format_ratio(speed.low).text,
@@ -186,22 +154,17 @@ static void write_headline(struct comparison *comparison)
              finding, format_speed(comparison, speed.side[BEFORE]).text,
              format_speed(comparison, speed.side[AFTER]).text,
              comparison->by_run ? "" : " entries/s", comparison->by_run ? "speed " : "",
-             format_relative_change(speed).text, isnan(speed.low) ? "" : interval.text);
+             format_change(speed).text, isnan(speed.low) ? "" : interval.text);
 }
 
-PRINTF_LIKE(2, 3) static void explain(struct comparison *comparison, const char *format, ...)
+static void explain(struct comparison *comparison, const char *sentence)
 {
-    size_t used = strlen(comparison->explanation);
-    if (used > 0 && used + 1 < sizeof comparison->explanation)
-        comparison->explanation[used++] = ' ';
-    va_list values;
-    va_start(values, format);
-    vsnprintf(comparison->explanation + used, sizeof comparison->explanation - used, format,
-              values);
-    va_end(values);
+    text_append(comparison->explanation, sizeof comparison->explanation, "%s%s",
+                *comparison->explanation ? " " : "", sentence);
 }
 
-/* The real factor with the largest effect, in logarithms, below `ceiling`; or NULL. */
+/* Of the factors whose change is more than noise, the one with the largest effect whose logarithm
+ * is below `ceiling`; or NULL. */
 static const struct factor *strongest_factor(const struct comparison *comparison, double ceiling)
 {
     const struct factor *strongest = NULL;
@@ -226,9 +189,12 @@ static void write_explanation(struct comparison *comparison)
     for (int said = 0;
          factor && said < 3 && fabs(log(factor->effect)) >= LEAST_PART * fabs(log(first->effect));
          said++) {
-        explain(comparison, "%c%s went from %s to %s, which alone gives %s.", *factor->name & ~0x20,
-                factor->name + 1, factor->format(factor->change.side[BEFORE]).text,
-                factor->format(factor->change.side[AFTER]).text, format_ratio(factor->effect).text);
+        explain(comparison,
+                phrase_of("%c%s went from %s to %s, which alone gives %s.", *factor->name & ~0x20,
+                          factor->name + 1, factor->format(factor->change.side[BEFORE]).text,
+                          factor->format(factor->change.side[AFTER]).text,
+                          format_ratio(factor->effect).text)
+                    .text);
         factor = strongest_factor(comparison, fabs(log(factor->effect)));
     }
     if (isnan(comparison->factors[FACTOR_BUSY].effect))
@@ -242,8 +208,10 @@ static void write_explanation(struct comparison *comparison)
     bool lacking[] = {isnan(waits->change.side[BEFORE]), isnan(waits->change.side[AFTER])};
     if (isfinite(comparison->factors[FACTOR_BLOCKED].effect) && (lacking[BEFORE] || lacking[AFTER]))
         explain(comparison,
-                "A report %s has no count of waits, so their number and length are one figure.",
-                lacking[BEFORE] && lacking[AFTER] ? "on each side" : side_name(lacking[AFTER]));
+                phrase_of(
+                    "A report %s has no count of waits, so their number and length are one figure.",
+                    lacking[BEFORE] && lacking[AFTER] ? "on each side" : side_name(lacking[AFTER]))
+                    .text);
     if (comparison_side(comparison, BEFORE)->run_count +
             comparison_side(comparison, AFTER)->run_count ==
         2)
@@ -261,8 +229,13 @@ void comparison_work_out(struct comparison *comparison)
         comparison->by_run &= !measured(&run->conditions, MEASURED_ENTRIES);
         best_status = (unsigned)min_u64(best_status, run->watched.exit_status);
     }
-    for (struct saved_report *run = first; run < end; run++)
+    for (struct saved_report *run = first; run < end; run++) {
         run->failed = run->watched.exit_status > best_status;
+        if (comparison->report_count == SIDE_COUNT)
+            strcpy(run->where, side_name(run != first));
+        else
+            text_keep_tail(stpcpy(run->where, "in "), sizeof run->where - strlen("in "), run->file);
+    }
     group_runs(comparison, true);
     if (comparison->case_count == 1) /* there would be nothing to compare it with */
         group_runs(comparison, false);
@@ -270,15 +243,15 @@ void comparison_work_out(struct comparison *comparison)
     take_factors(comparison);
     write_headline(comparison);
     write_explanation(comparison);
-    comparison_check_conditions(comparison);
+    warn_of_differences(&comparison->warnings, comparison->cases, comparison->case_count);
 }
 
 bool comparison_has_speeds(const struct comparison *comparison)
 {
-    return isfinite(log(ratio_of(comparison->speed)));
+    return isfinite(log(change_ratio(comparison->speed)));
 }
 
 bool comparison_is_slower(const struct comparison *comparison, double percent)
 {
-    return comparison->speed.real && ratio_of(comparison->speed) <= 1 - percent / 100;
+    return comparison->speed.real && change_ratio(comparison->speed) <= 1 - percent / 100;
 }

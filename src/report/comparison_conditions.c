@@ -1,5 +1,4 @@
-/* How the runs of a comparison are not alike, which a reader must know before any figure. */
-#include "report/comparison.h"
+#include "report/comparison_conditions.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -18,33 +17,22 @@ enum {
     QUOTED_CONTEXT = 24 /* bytes before a difference, in a text that is too long to quote whole */
 };
 
-/* Two runs, and how to point at each: "before", or "in b.json". */
 struct run_pair {
-    struct comparison *comparison;
+    struct warnings *warnings;
     const struct saved_report *runs[SIDE_COUNT];
-    struct phrase where[SIDE_COUNT];
 };
 
-PRINTF_LIKE(2, 3) static void warn(struct comparison *comparison, const char *format, ...)
+PRINTF_LIKE(2, 3) static void warn(struct warnings *warnings, const char *format, ...)
 {
-    if (comparison->warning_count == MAX_COMPARISON_WARNINGS) {
-        strcpy(comparison->warnings[MAX_COMPARISON_WARNINGS - 1],
+    if (warnings->count == MAX_WARNINGS) {
+        strcpy(warnings->texts[MAX_WARNINGS - 1],
                "And in more ways: compare two at a time to see them all.");
         return;
     }
     va_list values;
     va_start(values, format);
-    vsnprintf(comparison->warnings[comparison->warning_count++], SENTENCE_SIZE, format, values);
+    vsnprintf(warnings->texts[warnings->count++], SENTENCE_SIZE, format, values);
     va_end(values);
-}
-
-static struct phrase where_is(const struct comparison *comparison, const struct saved_report *run)
-{
-    char file[QUOTED_SIZE / 2];
-    text_keep_tail(file, sizeof file, run->file);
-    return comparison->report_count == SIDE_COUNT
-               ? phrase_of("%s", side_name(run != comparison->report))
-               : phrase_of("in %s", file);
 }
 
 /* The text, or as much as fits from a little before `differs_at`. */
@@ -68,8 +56,8 @@ static bool warn_if_other(const struct run_pair *pair, const char *what, const c
     size_t shared = 0;
     while (before[shared] == after[shared])
         shared++;
-    warn(pair->comparison, "Other %s: %s %s, %s %s.", what, quote(before, shared).text,
-         pair->where[BEFORE].text, quote(after, shared).text, pair->where[AFTER].text);
+    warn(pair->warnings, "Other %s: %s %s, %s %s.", what, quote(before, shared).text,
+         pair->runs[BEFORE]->where, quote(after, shared).text, pair->runs[AFTER]->where);
     return true;
 }
 
@@ -126,7 +114,8 @@ static void check_tree(const struct run_pair *pair)
     const struct saved_report *a = pair->runs[BEFORE], *b = pair->runs[AFTER];
     const char *gone = unshared_root(&a->conditions, &b->conditions);
     const char *added = unshared_root(&b->conditions, &a->conditions);
-    /* A watched program's root is only what holds the paths that it was caught waiting on. */
+    /* A watched program's root is only a guess: the parent of the paths that it was seen to wait
+     * on. */
     bool nested = (is_watched(&a->watched) || is_watched(&b->watched)) && gone && added &&
                   (lies_within(gone, added) || lies_within(added, gone));
     if ((gone || added) && !nested)
@@ -150,7 +139,7 @@ static void check_tree(const struct run_pair *pair)
 
 /* ---- The command ---- */
 
-/* Of a word as a shell would take it, within quotes or not. */
+/* The length of the first word of a shell command, which may have spaces within quotes. */
 static size_t word_length(const char *word)
 {
     const char *end = word;
@@ -163,7 +152,8 @@ static size_t word_length(const char *word)
     return (size_t)(end - word);
 }
 
-/* How many words, from this one, only say what to do with the figures, or are compared already. */
+/* How many words to leave out from this one on: those of an option that only chooses an output,
+ * and those of what another check compares, such as the workload and the roots. */
 static int words_to_skip(const struct conditions *conditions, const char *word)
 {
     static const struct {
@@ -242,55 +232,50 @@ static void check_cache(const struct run_pair *pair)
         blocked[side] =
             ratio(period_storage_ns(&(struct period){.sum = *sum}), breakdown_settled_ns(sum));
         if (pair->runs[side]->repeat && !pair->runs[!side]->repeat) {
-            warn(pair->comparison,
+            warn(pair->warnings,
                  "Other cache state: the run %s has repeat passes, which are probably cached, and "
                  "the run %s has none.",
-                 pair->where[side].text, pair->where[!side].text);
+                 pair->runs[side]->where, pair->runs[!side]->where);
             return;
         }
     }
     for (unsigned side = 0; side < SIDE_COUNT; side++)
         if (blocked[side] < WARM_SHARE && blocked[!side] > COLD_SHARE)
-            warn(pair->comparison,
+            warn(pair->warnings,
                  "Probably another cache state: the run %s hardly waited for storage, and the run "
                  "%s did for %s of its time.",
-                 pair->where[side].text, pair->where[!side].text,
+                 pair->runs[side]->where, pair->runs[!side]->where,
                  format_share(blocked[!side]).text);
 }
 
-static void check_pair(struct comparison *comparison, const struct saved_report *a,
-                       const struct saved_report *b)
+static void check_wholeness(struct warnings *warnings, const struct saved_report *run)
 {
-    struct run_pair pair = {comparison, {a, b}, {where_is(comparison, a), where_is(comparison, b)}};
-    check_cache(&pair);
-    check_tree(&pair);
-    check_machine(&pair);
-    check_command(&pair);
-}
-
-static void check_wholeness(struct comparison *comparison, const struct saved_report *run)
-{
-    struct phrase where = where_is(comparison, run);
     if (run->failed)
-        warn(comparison, "The program failed %s, with exit status %u.", where.text,
+        warn(warnings, "The program failed %s, with exit status %u.", run->where,
              run->watched.exit_status);
     else if (!run->complete)
-        warn(comparison, "The run %s is partial: it ended before %s.", where.text,
-             comparison->by_run ? "the program did" : "a whole pass");
-    else if (run->partial)
-        warn(comparison, "The run %s is partial: it could not read %s of its entries.", where.text,
+        warn(warnings, "The run %s is partial: it ended before %s.", run->where,
+             measured(&run->conditions, MEASURED_ENTRIES) ? "a whole pass" : "the program did");
+    else if (run->totals.errors > 0)
+        warn(warnings, "The run %s is partial: it could not read %s of its entries.", run->where,
              format_exact(run->totals.errors).text);
 }
 
-/* Each case is held against the first, and each repeat against the first of its case. */
-void comparison_check_conditions(struct comparison *comparison)
+void warn_of_differences(struct warnings *warnings, const struct compared_case *cases,
+                         unsigned count)
 {
-    comparison->warning_count = 0;
-    /* First, since a long list is cut. */
-    for (unsigned i = 0; i < comparison->report_count; i++)
-        check_wholeness(comparison, &comparison->report[i]);
-    for (const struct compared_case *each = comparison->cases;
-         each < comparison->cases + comparison->case_count; each++)
-        for (unsigned i = each == comparison->cases; i < each->run_count; i++)
-            check_pair(comparison, i == 0 ? comparison->report : each->runs[0], each->runs[i]);
+    warnings->count = 0;
+    /* Partial runs come first, since a long list is cut. */
+    for (const struct compared_case *each = cases; each < cases + count; each++)
+        for (unsigned i = 0; i < each->run_count; i++)
+            check_wholeness(warnings, each->runs[i]);
+    for (const struct compared_case *each = cases; each < cases + count; each++) {
+        for (unsigned i = each == cases; i < each->run_count; i++) {
+            struct run_pair pair = {warnings, {(i == 0 ? cases : each)->runs[0], each->runs[i]}};
+            check_cache(&pair);
+            check_tree(&pair);
+            check_machine(&pair);
+            check_command(&pair);
+        }
+    }
 }

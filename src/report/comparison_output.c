@@ -86,9 +86,9 @@ static json_t *cases_json(const struct comparison *comparison)
 int comparison_write_json(const struct comparison *comparison, FILE *stream)
 {
     json_t *warnings = json_array();
-    for (unsigned i = 0; i < comparison->warning_count; i++)
-        warnings = value_append(warnings, value_text(comparison->warnings[i]));
-    const struct change unknown = {{NAN, NAN}, NAN, NAN, false};
+    for (unsigned i = 0; i < comparison->warnings.count; i++)
+        warnings = value_append(warnings, value_text(comparison->warnings.texts[i]));
+    const struct change unknown = {{NAN, NAN}, NAN, .high = NAN};
     json_t *whole =
         OBJECT({"schema", value_count(REPORT_SCHEMA)}, {"version", value_text(walktop_version())},
                {"title", value_text(comparison->title)}, {"warnings", warnings},
@@ -121,8 +121,8 @@ static const struct column change_columns[] = {{"", -21},     {"before", 9},    
 static void write_share(struct document *document, const char *name, struct change share)
 {
     DOCUMENT_ROW(document, name, format_share(share.side[BEFORE]).text,
-                 format_share(share.side[AFTER]).text, format_share_change(share).text,
-                 format_share_interval(share).text);
+                 format_share(share.side[AFTER]).text, format_change(share).text,
+                 format_change_interval(share).text);
 }
 
 static void write_cases(struct document *document, const struct comparison *comparison)
@@ -138,7 +138,7 @@ static void write_cases(struct document *document, const struct comparison *comp
          each < comparison->cases + comparison->case_count; each++) {
         bool first = each == comparison->cases;
         DOCUMENT_ROW(document, format_speed(comparison, each->speed.side[AFTER]).text,
-                     first ? "" : format_relative_change(each->speed).text,
+                     first ? "" : format_change(each->speed).text,
                      first ? "" : format_change_interval(each->speed).text,
                      format_exact(each->run_count).text, each->name);
     }
@@ -159,11 +159,10 @@ static void write_factors(struct document *document, const struct factor *factor
     document_table(document, columns);
     for (const struct factor *each = factors; each < factors + FACTOR_COUNT; each++)
         if (isfinite(each->effect))
-            DOCUMENT_ROW(document, each->name, each->format(each->change.side[BEFORE]).text,
-                         each->format(each->change.side[AFTER]).text,
-                         format_relative_change(each->change).text,
-                         format_change_interval(each->change).text,
-                         format_ratio(each->effect).text);
+            DOCUMENT_ROW(
+                document, each->name, each->format(each->change.side[BEFORE]).text,
+                each->format(each->change.side[AFTER]).text, format_change(each->change).text,
+                format_change_interval(each->change).text, format_ratio(each->effect).text);
 }
 
 static void write_shares(struct document *document, const struct comparison *comparison)
@@ -204,8 +203,8 @@ int comparison_write_markdown(const struct comparison *comparison, FILE *stream)
     struct document document = {.stream = stream, .markdown = true, .rule = TEXT_SHOWN};
     document_title(&document, "walktop: %s",
                    *comparison->title ? comparison->title : "before and after");
-    for (unsigned i = 0; i < comparison->warning_count; i++)
-        document_item(&document, "Not alike", "%s", comparison->warnings[i]);
+    for (unsigned i = 0; i < comparison->warnings.count; i++)
+        document_item(&document, "Not alike", "%s", comparison->warnings.texts[i]);
     document_paragraph(&document, comparison->headline, "%s", comparison->explanation);
     write_cases(&document, comparison);
     write_factors(&document, comparison->factors);

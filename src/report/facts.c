@@ -59,6 +59,16 @@ struct long_phrase caveat_phrase(const struct snapshot *snapshot, enum caveat ca
     return phrase;
 }
 
+const char *use_name(unsigned use)
+{
+    return use == USE_ON_CPU ? "on CPU" : walktop_reason_name(use);
+}
+
+uint64_t use_ns(const struct breakdown *time, unsigned use)
+{
+    return use == USE_ON_CPU ? time->cpu_ns : time->park_ns[use];
+}
+
 double activity_share(const struct conditions *conditions, const struct walktop_attribution *value,
                       enum walktop_activity activity)
 {

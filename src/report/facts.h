@@ -28,6 +28,16 @@ struct long_phrase {
 
 struct long_phrase caveat_phrase(const struct snapshot *snapshot, enum caveat caveat);
 
+/* The uses of a thread's time: each park reason at its own index, then on a CPU. */
+enum {
+    USE_ON_CPU = WALKTOP_REASON_COUNT,
+    USE_COUNT
+};
+
+/* "on CPU", or the name of a park reason. */
+const char *use_name(unsigned use);
+uint64_t use_ns(const struct breakdown *time, unsigned use);
+
 /* An activity's share of wall; NAN if it was not measured. */
 double activity_share(const struct conditions *conditions, const struct walktop_attribution *value,
                       enum walktop_activity activity);

@@ -201,7 +201,7 @@ static void write_park_reasons(struct document *document, const struct run *run)
         return;
     document_heading(document, "Where the time went: on a CPU, or parked for a reason");
     document_table(document, share_columns);
-    write_share(document, "on CPU", sum->cpu_ns, ratio(sum->cpu_ns, settled_ns));
+    write_share(document, use_name(USE_ON_CPU), sum->cpu_ns, ratio(sum->cpu_ns, settled_ns));
     for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
         if (sum->park_ns[reason])
             write_share(document, walktop_reason_name(reason), sum->park_ns[reason],

@@ -1,5 +1,4 @@
-/* Takes from a JSON report what a comparison needs. */
-#include "report/comparison.h"
+#include "report/saved_report.h"
 
 #include <errno.h>
 
@@ -69,7 +68,6 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
 
     text_keep_tail(report->file, sizeof report->file, file);
     report->conditions.measured = reader.measured;
-    report->partial = !report->complete || end.totals.errors > 0;
     report->repeat = end.frame.repeat || end.frame.passes > 1;
     *problem = reader.problem;
     return reader.failed ? -EBADMSG : 0;

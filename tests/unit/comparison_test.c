@@ -85,7 +85,7 @@ TEST(like_runs_get_no_warning)
     strcpy(comparison->report[AFTER].conditions.command, "walktop --report=b.json -b -j 4 /srv/");
     comparison->report[AFTER].totals.entries += 100;
     comparison_work_out(comparison);
-    assert_int_equal(comparison->warning_count, 0);
+    assert_int_equal(comparison->warnings.count, 0);
     assert_has(comparison->headline, "No difference beyond noise: from 1.98 k to 1.98 k entries/s");
     assert_has(comparison->explanation, "Nothing that makes up the speed changed");
     free(comparison);
@@ -178,7 +178,8 @@ TEST(programs_that_count_no_entries_are_compared_by_their_whole_time)
     comparison->report[AFTER].watched.exit_status = 1;
     comparison_work_out(comparison);
     assert_false(comparison_has_speeds(comparison));
-    assert_string_equal(comparison->warnings[0], "The program failed after, with exit status 1.");
+    assert_string_equal(comparison->warnings.texts[0],
+                        "The program failed after, with exit status 1.");
     comparison->report[AFTER].watched.exit_status = 0;
     comparison->report[AFTER].complete = false;
     comparison_work_out(comparison);
@@ -189,8 +190,8 @@ TEST(programs_that_count_no_entries_are_compared_by_their_whole_time)
 static void assert_warns(struct comparison *comparison, const char *warning)
 {
     comparison_work_out(comparison);
-    assert_int_equal(comparison->warning_count, 1);
-    assert_string_equal(comparison->warnings[0], warning);
+    assert_int_equal(comparison->warnings.count, 1);
+    assert_string_equal(comparison->warnings.texts[0], warning);
     comparison->report[AFTER] = comparison->report[BEFORE];
 }
 
@@ -203,7 +204,7 @@ TEST(a_program_caught_in_part_of_a_tree_is_not_on_another)
     comparison->report[BEFORE].watched.pid = after->watched.pid = 7;
     strcpy(after->conditions.roots[0].path, "/srv/a");
     comparison_work_out(comparison);
-    assert_int_equal(comparison->warning_count, 0);
+    assert_int_equal(comparison->warnings.count, 0);
     strcpy(after->conditions.roots[0].path, "/srv2");
     assert_warns(comparison, "Other tree: /srv before, /srv2 after.");
     free(comparison);
@@ -238,7 +239,6 @@ TEST(each_difference_gets_its_warning)
                              "storage, and the run before did for 99.0% of its time.");
     after->complete = false;
     assert_warns(comparison, "The run after is partial: it ended before a whole pass.");
-    after->partial = true;
     after->totals.errors = 3;
     assert_warns(comparison, "The run after is partial: it could not read 3 of its entries.");
     free(comparison);
@@ -258,14 +258,14 @@ TEST(a_run_with_nothing_measured_gives_no_figures)
 
 TEST(changes_read_well)
 {
-    assert_string_equal(format_relative_change((struct change){.side = {100, 192}}).text, "+92.0%");
-    assert_string_equal(format_relative_change((struct change){.side = {100, 99.999}}).text,
-                        "+0.0%");
-    assert_string_equal(format_relative_change((struct change){.side = {100, 1420}}).text, "14.2x");
-    assert_string_equal(format_relative_change((struct change){.side = {0, 1}}).text, "N/A");
-    assert_string_equal(format_share_change((struct change){.side = {0.5, 0.377}}).text,
+    assert_string_equal(format_change((struct change){.side = {100, 192}}).text, "+92.0%");
+    assert_string_equal(format_change((struct change){.side = {100, 99.999}}).text, "+0.0%");
+    assert_string_equal(format_change((struct change){.side = {100, 1420}}).text, "14.2x");
+    assert_string_equal(format_change((struct change){.side = {0, 1}}).text, "N/A");
+    assert_string_equal(format_change((struct change){.is_share = true, .side = {0.5, 0.377}}).text,
                         "-12.3 pt");
-    assert_string_equal(format_share_change((struct change){.side = {NAN, 0.1}}).text, "N/A");
+    assert_string_equal(format_change((struct change){.is_share = true, .side = {NAN, 0.1}}).text,
+                        "N/A");
 }
 
 TEST(long_commands_are_quoted_where_they_differ)

@@ -333,7 +333,7 @@ TEST(a_saved_report_gives_back_its_run)
     assert_int_equal(saved->conditions.started_at, run->conditions.started_at);
     assert_int_equal(saved->conditions.op, WALKTOP_OP_READ);
     assert_int_equal(saved->conditions.read_limit, 4096);
-    assert_true(saved->complete && saved->partial && !saved->repeat);
+    assert_true(saved->complete && saved->totals.errors > 0 && !saved->repeat);
     free(saved);
     fclose(file);
     run_destroy(run);

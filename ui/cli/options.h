@@ -4,7 +4,7 @@
 
 #include "cli/inheritance.h"
 #include "model/conditions.h"
-#include "report/comparison.h"
+#include "report/change.h"
 
 enum {
     WORKERS_AUTO = 0,

@@ -1,6 +1,7 @@
 #include <limits.h>
 #include <math.h>
 
+#include "report/comparison.h"
 #include "views/parts.h"
 
 enum {
@@ -20,12 +21,12 @@ static void draw_summary(struct sheet *sheet, const struct comparison *compariso
     sheet_wrap(sheet, pen, INT_MAX, CELL_BOLD,
                comparison->title[0] ? comparison->title : "Before and after");
     sheet->row++;
-    for (unsigned i = 0; i < comparison->warning_count; i++) {
+    for (unsigned i = 0; i < comparison->warnings.count; i++) {
         pen = sheet_line(sheet);
         pen_text(&pen, INK_ALARM | CELL_BOLD, "Not alike  ");
-        sheet_wrap(sheet, pen, INT_MAX, INK_TEXT, comparison->warnings[i]);
+        sheet_wrap(sheet, pen, INT_MAX, INK_TEXT, comparison->warnings.texts[i]);
     }
-    sheet->row += comparison->warning_count > 0;
+    sheet->row += comparison->warnings.count > 0;
     sheet_paragraph(sheet, CELL_BOLD, comparison->headline);
     sheet_paragraph(sheet, INK_TEXT, comparison->explanation);
 }
@@ -52,7 +53,7 @@ static void draw_speeds(struct sheet *sheet, const struct comparison *comparison
         pen_skip(&pen, 1);
         draw_meter(&pen, pen_room(&pen), INK_RATE, each->speed.side[AFTER] / fastest);
         pen_right(&facts, 8, each->speed.real ? CELL_BOLD : INK_MUTED,
-                  each > first ? format_relative_change(each->speed).text : "");
+                  each > first ? format_change(each->speed).text : "");
         pen_skip(&facts, 2);
         pen_left(&facts, INTERVAL_WIDTH, INK_MUTED,
                  each > first ? format_change_interval(each->speed).text : "");
@@ -83,8 +84,7 @@ static void draw_factors(struct sheet *sheet, const struct factor *factors)
         struct change change = each->change;
         const struct figure figures[] = {
             each->format(change.side[BEFORE]), each->format(change.side[AFTER]),
-            format_relative_change(change), format_change_interval(change),
-            format_ratio(each->effect)};
+            format_change(change), format_change_interval(change), format_ratio(each->effect)};
         unsigned look = !change.real                     ? INK_MUTED
                         : fabs(each->effect - 1) >= 0.05 ? CELL_BOLD
                                                          : INK_TEXT;
@@ -130,8 +130,8 @@ static void draw_share(struct sheet *sheet, const char *name, struct change shar
     if (!(fmax(share.side[BEFORE], share.side[AFTER]) >= 0.0005))
         return;
     const struct figure figures[] = {format_share(share.side[BEFORE]),
-                                     format_share(share.side[AFTER]), format_share_change(share),
-                                     format_share_interval(share)};
+                                     format_share(share.side[AFTER]), format_change(share),
+                                     format_change_interval(share)};
     struct pen pen = sheet_line(sheet);
     pen_left(&pen, USE_LABEL_WIDTH - 1, INK_TEXT, name);
     draw_figures(&pen, columns, COUNT_OF(columns), share.real ? CELL_BOLD : INK_MUTED, figures);

@@ -4,7 +4,6 @@
 #define VIEWS_SHARES_H
 
 #include "draw/widgets.h"
-#include "report/comparison.h"
 #include "report/facts.h"
 
 /* In the order in which they are stacked. The first five make up the slice `work`. */
