@@ -33,7 +33,7 @@ static bool has_response(const void *frame)
 
 static bool has_program(const void *snapshot)
 {
-    return is_watched(&((const struct snapshot *)snapshot)->watched);
+    return ((const struct snapshot *)snapshot)->watched.pid != 0;
 }
 
 static bool has_run(const void *sample)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "model/traits.h"
 #include "report/csv.h"
 #include "report/facts.h"
 #include "report/json_fields.h"
@@ -47,7 +48,7 @@ static json_t *ranks_json(const struct run *run)
         list =
             value_append(list, value_merge(OBJECT({"rank", value_count(rank)}),
                                            figures_of(run, &rank_table, &run->now.workers[rank])));
-    return value_if(run->now.frame.ranks > 0, list);
+    return value_if(traits_of(run)->has_clients, list);
 }
 
 static json_t *operators_json(const struct run *run)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/write.h"
+#include "model/traits.h"
 #include "report/facts.h"
 #include "report/sections.h"
 
@@ -74,7 +75,7 @@ static void write_speed(struct document *document, const struct run *run)
     document_item(document, "Time", "%s, %s entries/s%s",
                   format_duration((double)frame->elapsed_ns).text, format_count(rate).text,
                   isfinite(cpus) ? phrase_of(", %.2f CPUs busy", cpus).text : "");
-    if (frame->ranks > 0)
+    if (traits_of(run)->has_clients)
         document_item(document, "Clients", "%u of %u, each with these workers", frame->clients,
                       frame->ranks);
     if (conditions->serial)
@@ -102,8 +103,7 @@ static void write_program(struct document *document, const struct run *run)
         format_exact(watched->processes).text, plural(watched->processes, "process", "processes"));
     document_item(document, "Time", "%s, %s waits/s, %s CPUs busy",
                   format_duration((double)whole.duration_ns).text,
-                  format_count(ratio(whole.sum.waits, whole.duration_ns) * NS_PER_S).text,
-                  format_cpus(period_cpus(&whole)).text);
+                  format_count(wait_rate_of(&whole)).text, format_cpus(period_cpus(&whole)).text);
 }
 
 static void write_limits(struct document *document, const struct frame *frame)
@@ -136,7 +136,7 @@ static void write_overview(struct document *document, const struct run *run)
         write_totals(document, run);
         write_ending(document, run);
     }
-    if (is_watched(&run->now.watched))
+    if (traits_of(run)->has_program)
         write_program(document, run);
     else
         write_speed(document, run);
@@ -180,7 +180,7 @@ static void write_share(struct document *document, const char *name, uint64_t ns
 static void write_attribution(struct document *document, const struct run *run)
 {
     const struct walktop_attribution *value = &run->now.frame.sum.attribution;
-    const char *worker = is_watched(&run->now.watched) ? "thread" : "worker";
+    const char *worker = traits_of(run)->thread.one;
     document_heading(document, phrase_of("What the %ss did, in %s of %s time", worker,
                                          format_duration((double)value->wall_ns).text, worker)
                                    .text);
@@ -188,7 +188,7 @@ static void write_attribution(struct document *document, const struct run *run)
     for (int i = 1; i <= ACTIVITY_COUNT; i++) {
         enum walktop_activity activity = i % ACTIVITY_COUNT; /* "other" comes last */
         double share = activity_share(&run->conditions, value, activity);
-        if (!isnan(share) || !is_watched(&run->now.watched))
+        if (!isnan(share) || !traits_of(run)->sampled)
             write_share(document, activity_name(activity), activity_ns(value, activity), share);
     }
 }
@@ -213,7 +213,7 @@ static void write_clients(struct document *document, const struct run *run)
     static const struct column columns[] = {
         {"rank", 4},        {"entries", 8}, {"work", 6}, {"starved", 7},
         {"work/entry", 10}, {"host", -4},   {0}};
-    if (run->now.frame.ranks == 0)
+    if (!traits_of(run)->has_clients)
         return;
     document_heading(document, "Clients");
     document_table(document, columns);
@@ -327,18 +327,16 @@ void report_progress_line(const struct run *run, char *text, size_t size)
     bool counted = measured(&run->conditions, MEASURED_ENTRIES);
     uint64_t errors = run->now.totals.errors;
     const char *label = run->verdict.bound == BOUND_UNKNOWN ? "" : verdict_label(&run->verdict);
-    if (is_watched(&run->now.watched)) {
+    const char *threads = noun_for(traits_of(run)->thread, frame->setting.workers);
+    if (traits_of(run)->sampled) {
         snprintf(text, size, "%s  %s waits/s  %u %s  %s", format_clock(frame->elapsed_ns).text,
-                 format_count(ratio(recent.sum.waits, recent.duration_ns) * NS_PER_S).text,
-                 frame->setting.workers, plural(frame->setting.workers, "thread", "threads"),
-                 label);
+                 format_count(wait_rate_of(&recent)).text, frame->setting.workers, threads, label);
         return;
     }
     snprintf(
         text, size, "%s  %s entries  %s/s  %u %s%s%s%s  %s", format_clock(frame->elapsed_ns).text,
         format_count(counted ? (double)frame->sum.entries : NAN).text,
-        format_count(counted ? period_rate(&recent) : NAN).text, frame->setting.workers,
-        plural(frame->setting.workers, "worker", "workers"),
+        format_count(counted ? period_rate(&recent) : NAN).text, frame->setting.workers, threads,
         run->steering.pilot == PILOT_TUNER
             ? phrase_of("  tuning %.0f%%", 100 * tuning->progress).text
             : "",

@@ -46,17 +46,18 @@ static void write_totals(FILE *stream, const struct run *run, const struct perio
     fputc('\n', stream);
 }
 
-static void write_shares(FILE *stream, const struct snapshot *now, const struct period *whole)
+static void write_shares(FILE *stream, const struct run *run, const struct period *whole)
 {
+    const struct snapshot *now = &run->now;
+    const struct source_traits *traits = traits_of(run);
     struct parts parts = parts_of(&whole->sum, 0);
     if (!(parts_total_ns(&parts) > 0))
         return;
-    if (is_watched(&now->watched))
-        fprintf(stream, "Threads  %s", format_exact(now->watched.threads).text);
-    else
-        fprintf(stream, "Workers  %u",
-                now->frame.setting.workers ? now->frame.setting.workers : now->worker_count);
-    if (now->frame.clients)
+    unsigned workers = now->frame.setting.workers ? now->frame.setting.workers : now->worker_count;
+    fprintf(stream, "%s  %s", traits->thread.title,
+            (traits->sets_workers ? figure_of("%u", workers) : format_exact(now->watched.threads))
+                .text);
+    if (traits->has_clients)
         fprintf(stream, " on each of %u clients", now->frame.clients);
     for (enum part part = 0; part < PART_COUNT; part++)
         if (part_share(&parts, part) >= LEAST_SHARE)
@@ -86,7 +87,7 @@ int last_words_write(const struct run *run, FILE *stream, int width, bool ascii)
     struct page page = {stream, width, ascii ? TEXT_ASCII : TEXT_SHOWN};
     struct period whole = run_period(run, WINDOW_WHOLE);
     write_totals(stream, run, &whole);
-    write_shares(stream, &run->now, &whole);
+    write_shares(stream, run, &whole);
     write_storage(stream, &run->now.frame.response, &whole);
     write_paragraph(&page, verdict_label(&run->verdict), run->verdict.text);
     if (*run->steering.tuning.text)

@@ -32,7 +32,8 @@ static void draw_tabs(struct pen pen, const struct view_data *data, int most_scr
         bool shown = view == screen->view && !screen->help;
         struct pen tab = pen;
         pen_printf(&pen, shown ? INK_ACCENT | CELL_REVERSE | CELL_BOLD : INK_MUTED, " %s %s%s",
-                   binding->key_name, view == VIEW_WORKERS ? threads_title(data) : binding->help,
+                   binding->key_name,
+                   view == VIEW_WORKERS ? traits_of(data->run)->row.title : binding->help,
                    tight ? "" : " ");
         tab.end = pen.x;
         add_target(data, tab, ACTION_FIRST_VIEW + view, 0);

@@ -45,7 +45,7 @@ static bool is_odd(const struct group *group)
     return group->kind < ORDINARY;
 }
 
-static void join(struct group *group, const struct thread_row *row, const struct speed *speed)
+static void join(struct group *group, const struct thread_row *row, const struct work_unit *unit)
 {
     if (group->count++ == 0)
         group->row = *row;
@@ -53,7 +53,7 @@ static void join(struct group *group, const struct thread_row *row, const struct
         parts_add(&group->row.parts, &row->parts);
     group->numbered |= strcmp(group->row.sample->name, row->sample->name) != 0;
     group->last = row->id;
-    group->rate += speed && !row->helper ? speed->of(&row->period) : NAN;
+    group->rate += unit && !row->helper ? unit->rate(&row->period) : NAN;
 }
 
 static struct group *new_group(struct groups *groups, int kind)
@@ -116,7 +116,7 @@ static void group_by_looks(struct groups *groups, const struct view_data *data, 
         struct thread_row row = thread_row_at(data, workers, id);
         struct group *home = homes[kinds[id]];
         join(home ? home : &groups->list[(unsigned)first + placed++ * ranges / ordinary], &row,
-             speed_of(data));
+             unit_of(data));
     }
 }
 
@@ -179,7 +179,7 @@ static void group_by_name(struct groups *groups, const struct view_data *data, u
             groups->list[--i].mixed = true;
         else if (i == groups->count)
             new_group(groups, row.stuck ? PART_STUCK : ORDINARY);
-        join(&groups->list[i], &row, speed_of(data));
+        join(&groups->list[i], &row, unit_of(data));
     }
     qsort(groups->list, (size_t)groups->count, sizeof *groups->list, busiest_first);
     for (; groups->count > rows; groups->count--)
@@ -213,13 +213,10 @@ static struct label label_of(const struct group *group, const struct view_data *
         label.before = figure_of("%s%u%s", mark, row->id, label.name[0] ? " " : "");
         return label;
     }
-    return (struct label){
-        .before = group->mixed    ? figure_of("%u others", group->count)
-                  : is_odd(group) ? figure_of("▸%u %s", group->count,
-                                              has_clients(data)                      ? "clients"
-                                              : has_measured(data, MEASURED_ENTRIES) ? "workers"
-                                                                                     : "threads")
-                                  : figure_of("%u-%u", row->id, group->last)};
+    return (struct label){.before = group->mixed    ? figure_of("%u others", group->count)
+                                    : is_odd(group) ? figure_of("▸%u %s", group->count,
+                                                                traits_of(data->run)->row.many)
+                                                    : figure_of("%u-%u", row->id, group->last)};
 }
 
 static int label_width(struct label label)
@@ -245,10 +242,7 @@ static void draw_group(struct pen pen, const struct view_data *data, const struc
     draw_label(pen_take(&pen, width), label_of(group, data), look);
     pen_skip(&pen, 1);
     if (group->kind == LOST || group->kind == ABSENT) {
-        pen_text(&pen, look,
-                 group->kind == LOST ? "lost"
-                 : has_clients(data) ? "sits out"
-                                     : "ended");
+        pen_text(&pen, look, group->kind == LOST ? "lost" : traits_of(data->run)->row_absent);
         return;
     }
 
@@ -276,7 +270,7 @@ static void add_singles(struct groups *groups, const struct view_data *data, uns
 {
     for (unsigned i = first; i < end; i++) {
         struct thread_row row = thread_row_at(data, workers, i);
-        join(new_group(groups, row.helper ? ORDINARY : kind_of(&row, data)), &row, speed_of(data));
+        join(new_group(groups, row.helper ? ORDINARY : kind_of(&row, data)), &row, unit_of(data));
     }
 }
 
@@ -319,7 +313,7 @@ void draw_worker_panel(struct sheet *sheet, const struct view_data *data)
     for (int i = 0; i < groups.count; i++)
         width = max_int(
             width, min_int(label_width(label_of(&groups.list[i], data)), sheet->area.width / 3));
-    sheet_heading(sheet, threads_title(data),
+    sheet_heading(sheet, traits_of(data->run)->row.title,
                   figure_of("%s%s", window_name(data), singles ? "" : ", rate of each").text);
     bool locations = singles && sheet->area.width >= LOCATION_PANEL_WIDTH && !is_over(data);
     for (int i = 0; i < groups.count; i++) {

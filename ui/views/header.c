@@ -58,15 +58,15 @@ static void add_knobs(struct items *items, const struct view_data *data)
     static const char *const pilots[][3] = {{NULL, "(auto)", "(tuner)"},
                                             {"each", "each (auto)", "each (tuner)"}};
     const struct run *run = data->run;
-    const struct watched *watched = &run->now.watched;
     struct setting asked = data->screen->asked, actual = run->now.frame.setting;
     unsigned workers = asked.workers ? asked.workers : actual.workers;
     unsigned chunk = asked.chunk ? asked.chunk : actual.chunk, look = INK_ACCENT | CELL_BOLD;
-    if (is_watched(watched)) {
-        items_add(items, (struct item){0, "pid", figure_of("%u", watched->pid), NULL, INK_TEXT});
-    } else if (run->conditions.serial) {
+    if (traits_of(run)->has_program)
+        items_add(items,
+                  (struct item){0, "pid", figure_of("%u", run->now.watched.pid), NULL, INK_TEXT});
+    if (run->conditions.serial) {
         items_add(items, (struct item){.value = {"serial"}, .look = look});
-    } else {
+    } else if (traits_of(run)->sets_workers) {
         const struct frame *frame = &run->now.frame;
         if (has_clients(data))
             items_add(items, (struct item){0, "clients",
@@ -99,7 +99,7 @@ static struct figure pass_name(const struct frame *frame, bool ended, bool brief
 static void draw_subject(struct pen *pen, const struct run *run)
 {
     const struct conditions *conditions = &run->conditions;
-    if (is_watched(&run->now.watched)) {
+    if (traits_of(run)->has_program) {
         pen_name(pen, CELL_BOLD, run->now.watched.command);
         return;
     }
@@ -214,17 +214,17 @@ static void draw_totals(struct pen pen, const struct view_data *data)
 {
     const struct run *run = data->run;
     const struct walktop_totals *totals = &run->now.totals;
-    const struct speed *speed = speed_of(data);
+    const struct work_unit *unit = unit_of(data);
     struct items items = {0};
-    if (speed)
-        items_add(&items, (struct item){0, NULL, format_count(speed->of(&data->period)),
-                                        speed->unit, CELL_BOLD});
+    if (unit)
+        items_add(&items, (struct item){0, NULL, format_count(unit->rate(&data->period)),
+                                        unit->per_second, CELL_BOLD});
     if (has_measured(data, MEASURED_TREE))
         add_tree_totals(&items, data);
-    else if (has_measured(data, MEASURED_ENTRIES))
+    else if (unit && has_measured(data, MEASURED_ENTRIES))
         items_add(&items, (struct item){2, NULL, format_count((double)run->now.frame.sum.entries),
-                                        "entries", 0});
-    if (is_watched(&run->now.watched))
+                                        unit->many, 0});
+    if (traits_of(run)->has_program)
         add_census(&items, data);
 
     struct figure of = figure_of("of %s", format_usable_cpus(run).text);

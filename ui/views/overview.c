@@ -80,7 +80,7 @@ static void list_reasons(struct reason reasons[REASON_COUNT], const struct view_
 static void draw_reasons(struct sheet *sheet, const struct view_data *data, int most_rows)
 {
     sheet_heading(sheet, "Why they wait",
-                  is_watched(&data->run->now.watched) ? "sampled" : "in any state");
+                  traits_of(data->run)->sampled ? "sampled" : "in any state");
     if (!has_measured(data, MEASURED_PARKS)) {
         sheet_paragraph(sheet, INK_MUTED, NO_PARKS_TEXT);
         return;
@@ -270,14 +270,14 @@ static struct series cost_series(const struct run *run)
 static void draw_charts(struct grid *grid, const struct view_data *data,
                         const struct layout *layout)
 {
-    const struct speed *speed = speed_of(data);
+    const struct work_unit *unit = unit_of(data);
     struct series cost = cost_series(data->run);
     struct sheet upper = {.grid = grid, .area = layout->rate_chart};
     struct sheet lower = {.grid = grid, .area = layout->wait_chart};
     struct sheet axes = {.grid = grid, .area = layout->axes};
-    if (speed)
+    if (unit)
         draw_time_chart(&upper, data,
-                        &(struct series){speed->title, NULL, speed->of, format_count, INK_RATE, 0},
+                        &(struct series){unit->title, NULL, unit->rate, format_count, INK_RATE, 0},
                         upper.area.height);
     else
         draw_parts_chart(&upper, data, upper.area.height);

@@ -2,6 +2,7 @@
 #ifndef VIEWS_PARTS_H
 #define VIEWS_PARTS_H
 
+#include "model/traits.h"
 #include "views/screen.h"
 #include "views/shares.h"
 
@@ -39,15 +40,13 @@ static inline bool is_blocked(const struct period *period)
 /* Whether the snapshot's workers are whole clients. */
 static inline bool has_clients(const struct view_data *data)
 {
-    return data->run->now.frame.ranks > 0;
+    return traits_of(data->run)->has_clients;
 }
 
-/* Only what counts entries has workers. */
-static inline const char *threads_title(const struct view_data *data)
+/* NULL if the run measures no progress. */
+static inline const struct work_unit *unit_of(const struct view_data *data)
 {
-    return has_clients(data)                      ? "Clients"
-           : has_measured(data, MEASURED_ENTRIES) ? "Workers"
-                                                  : "Threads";
+    return work_unit_of(&data->run->conditions);
 }
 
 /* Those of all the clients that take part. */
@@ -171,15 +170,6 @@ bool has_location(const struct thread_sample *thread);
 /* Its path, and whether it is stuck there. Returns false, having drawn nothing, if it has none. */
 bool draw_thread_location(struct pen *pen, const struct thread_row *row);
 
-/* How fast the run goes: in entries or, where those cannot be seen, in waits on storage. */
-struct speed {
-    const char *title, *unit;
-    double (*of)(const struct period *period);
-};
-
-/* NULL if neither is measured. */
-const struct speed *speed_of(const struct view_data *data);
-
 /* ---- groups.c ---- */
 
 /* Every worker at a glance, in the sheet's rows: those that look alike share one. */
@@ -204,9 +194,8 @@ void draw_parts_chart(struct sheet *sheet, const struct view_data *data, int row
 void draw_time_axis(struct sheet *sheet, const struct view_data *data);
 void draw_clock_axis(struct sheet *sheet, const struct view_data *data);
 
-/* The mean length of a wait on storage, and how many there are a second. */
+/* The mean length of a wait on storage. */
 double wait_ns_of(const struct period *period);
-double wait_rate_of(const struct period *period);
 /* The mean length of a request, by the kernel's counters. */
 double request_ns_of(const struct period *period);
 

@@ -112,12 +112,3 @@ bool draw_thread_location(struct pen *pen, const struct thread_row *row)
     pen_path(pen, INK_TEXT, thread->location);
     return true;
 }
-
-const struct speed *speed_of(const struct view_data *data)
-{
-    static const struct speed entries = {"Entries a second", "entries/s", period_rate},
-                              waits = {"Storage waits a second", "waits/s", wait_rate_of};
-    return has_measured(data, MEASURED_ENTRIES)         ? &entries
-           : has_measured(data, MEASURED_STORAGE_WAITS) ? &waits
-                                                        : NULL;
-}

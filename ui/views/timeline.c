@@ -86,11 +86,6 @@ double request_ns_of(const struct period *period)
     return storage_request_ns(&period->storage);
 }
 
-double wait_rate_of(const struct period *period)
-{
-    return ratio(period->sum.waits, period->duration_ns) * NS_PER_S;
-}
-
 /* The largest value, unless that is a spike which would flatten all the rest. */
 static double scale_of(const double *values, int count)
 {

@@ -36,8 +36,8 @@ static double key_of(const struct view_data *data, unsigned workers, unsigned id
     if (order == WORKERS_IN_TURN)
         return thread->name[0] && !thread->attached && !is_over(data) && !has_clients(data);
     struct thread_row row = thread_row_at(data, workers, id);
-    const struct speed *speed = speed_of(data);
-    double key = order == WORKERS_SLOWEST_FIRST   ? (speed ? speed->of(&row.period) : 0)
+    const struct work_unit *unit = unit_of(data);
+    double key = order == WORKERS_SLOWEST_FIRST   ? (unit ? unit->rate(&row.period) : 0)
                  : order == WORKERS_BUSIEST_FIRST ? -work_share(&row.parts)
                                                   : -part_share(&row.parts, PART_STARVED);
     if (row.stuck && order != WORKERS_IDLEST_FIRST)
@@ -96,8 +96,8 @@ static struct table plan_table(const struct view_data *data, int width)
         if (wanted && is_part_measured(&data->run->conditions, part))
             add_column(&table, (int)part, part == PART_LOCK_WAIT ? "lock" : part_table[part].name);
     }
-    if (speed_of(data))
-        add_column(&table, COLUMN_SPEED, speed_of(data)->unit);
+    if (unit_of(data))
+        add_column(&table, COLUMN_SPEED, unit_of(data)->per_second);
 
     width -= table.name_width + 2 + table.id_width + (table.reasons ? USE_LABEL_WIDTH + 1 : 0);
     for (size_t i = 0; i < table.count; i++)
@@ -106,10 +106,11 @@ static struct table plan_table(const struct view_data *data, int width)
     return table;
 }
 
-static void draw_table_titles(struct pen pen, const struct table *table, bool clients)
+static void draw_table_titles(struct pen pen, const struct table *table,
+                              const struct source_traits *traits)
 {
-    pen_right(&pen, 1 + table->name_width, INK_MUTED, clients ? "host" : "thread");
-    pen_right(&pen, table->id_width, INK_MUTED, clients ? "rank" : "id");
+    pen_right(&pen, 1 + table->name_width, INK_MUTED, traits->row_name);
+    pen_right(&pen, table->id_width, INK_MUTED, traits->row_id);
     pen_skip(&pen, 1 + table->bar_width);
     draw_titles(&pen, table->columns, table->count);
     if (table->reasons)
@@ -121,7 +122,7 @@ static struct figure figure_in(int shows, const struct view_data *data,
                                const struct thread_row *row)
 {
     if (shows == COLUMN_SPEED)
-        return row->helper ? (struct figure){""} : format_count(speed_of(data)->of(&row->period));
+        return row->helper ? (struct figure){""} : format_count(unit_of(data)->rate(&row->period));
     if (shows == COLUMN_WORK)
         return format_percent(work_share(&row->parts));
     return format_percent(part_share(&row->parts, shows) +
@@ -144,10 +145,9 @@ static void draw_whereabouts(struct pen *pen, const struct view_data *data,
         return;
     if (!thread->attached)
         pen_text(pen, INK_MUTED,
-                 is_over(data)       ? "done"
-                 : has_clients(data) ? "sits out"
-                 : thread->name[0]   ? "ended"
-                                     : "retired");
+                 is_over(data)     ? "done"
+                 : thread->name[0] ? traits_of(data->run)->row_absent
+                                   : "retired");
     else if (thread->activity == WALKTOP_ACTIVITY_STARVED)
         pen_text(pen, INK_MUTED, "waiting for work");
 }
@@ -217,13 +217,14 @@ int draw_workers(struct sheet *sheet, const struct view_data *data)
     int fit = max_int(sheet_room(sheet) - TITLE_ROWS - (data->targets ? DETAIL_ROWS : 0), 1);
     int first = page_start(cursor, count, fit), end = min_int(first + fit, count);
 
-    struct figure title = figure_of("%s", threads_title(data));
+    struct figure title = figure_of("%s", traits_of(data->run)->row.title);
     if (count > fit)
-        title = figure_of("%s %d to %d of %d", threads_title(data), first + 1, end, count);
+        title =
+            figure_of("%s %d to %d of %d", traits_of(data->run)->row.title, first + 1, end, count);
     sheet_heading(sheet, title.text,
                   figure_of("%s%s", window_name(data), orders[data->screen->worker_order]).text);
     struct table table = plan_table(data, sheet->area.width);
-    draw_table_titles(sheet_line(sheet), &table, has_clients(data));
+    draw_table_titles(sheet_line(sheet), &table, traits_of(data->run));
 
     struct ranked ranks[MAX_WORKERS + MAX_HELPERS];
     rank(ranks, data, workers);

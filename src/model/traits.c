@@ -1,0 +1,52 @@
+#include "model/traits.h"
+
+#include "base/format.h"
+
+#define WORKERS                        \
+    {                                  \
+        "worker", "workers", "Workers" \
+    }
+#define THREADS                        \
+    {                                  \
+        "thread", "threads", "Threads" \
+    }
+#define ROWS_OF_THREADS .row_name = "thread", .row_id = "id", .row_absent = "ended"
+
+static const struct source_traits pool = {
+    .sets_workers = true, .thread = WORKERS, .row = WORKERS, ROWS_OF_THREADS};
+static const struct source_traits trace = {
+    .sets_workers = true, .thread = WORKERS, .row = THREADS, ROWS_OF_THREADS};
+static const struct source_traits program = {
+    .has_program = true, .sampled = true, .thread = THREADS, .row = THREADS, ROWS_OF_THREADS};
+static const struct source_traits clients = {.sets_workers = true,
+                                             .has_clients = true,
+                                             .thread = WORKERS,
+                                             .row = {"client", "clients", "Clients"},
+                                             .row_name = "host",
+                                             .row_id = "rank",
+                                             .row_absent = "sits out"};
+
+const struct source_traits *traits_of(const struct run *run)
+{
+    if (run->now.watched.pid)
+        return &program;
+    if (run->now.frame.ranks)
+        return &clients;
+    return measured(&run->conditions, MEASURED_ENTRIES) ? &pool : &trace;
+}
+
+double wait_rate_of(const struct period *period)
+{
+    return ratio(period->sum.waits, period->duration_ns) * NS_PER_S;
+}
+
+const struct work_unit *work_unit_of(const struct conditions *conditions)
+{
+    static const struct work_unit entries = {"entries", "entries/s", "Entries a second",
+                                             period_rate};
+    static const struct work_unit waits = {"waits", "waits/s", "Storage waits a second",
+                                           wait_rate_of};
+    return measured(conditions, MEASURED_ENTRIES)         ? &entries
+           : measured(conditions, MEASURED_STORAGE_WAITS) ? &waits
+                                                          : NULL;
+}
