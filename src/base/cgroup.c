@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/kernel_files.h"
+#include "base/text.h"
 
 /* Returns the group's path in its hierarchy, or NULL. A controller is in one hierarchy at a time,
  * and a v1 line that names it rules out v2. */
@@ -32,9 +33,9 @@ static bool locate_in(struct libmnt_fs *mount, const char *controller, const cha
     if (!root || !point || !mnt_fs_match_fstype(mount, group->v1 ? "cgroup" : "cgroup2") ||
         (group->v1 && mnt_fs_get_option(mount, controller, NULL, NULL) != 0))
         return false;
-    size_t shared = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (strncmp(path, root, shared) != 0 || (path[shared] && path[shared] != '/'))
+    if (!path_is_within(path, root))
         return false;
+    size_t shared = strcmp(root, "/") == 0 ? 0 : strlen(root);
     const char *below = strcmp(path + shared, "/") == 0 ? "" : path + shared;
     group->top = strlen(point);
     return snprintf(group->folder, sizeof group->folder, "%s%s", point, below) < PATH_MAX;

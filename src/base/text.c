@@ -76,6 +76,12 @@ const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+bool path_is_within(const char *path, const char *directory)
+{
+    const char *rest = *directory ? text_after(path, directory) : NULL;
+    return rest && (!*rest || *rest == '/' || rest[-1] == '/');
+}
+
 bool text_lists(const char *list, const char *word, size_t length)
 {
     while (*list) {

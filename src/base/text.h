@@ -30,6 +30,10 @@ void text_keep_tail(char *tail, size_t size, const char *bytes);
 /* What follows `prefix` in `text`, or NULL if the text does not begin with it. */
 const char *text_after(const char *text, const char *prefix);
 
+/* Whether `path` is `directory` or lies under it. It goes by the text alone, so both must be
+ * spelled alike: with no links, ".." or doubled slashes. Nothing lies within an empty one. */
+bool path_is_within(const char *path, const char *directory);
+
 /* Whether the first `length` bytes of `word` are an item of `list`, which has commas between. */
 bool text_lists(const char *list, const char *word, size_t length);
 

@@ -76,8 +76,7 @@ static struct libmnt_fs *next_crossed(const struct mount_table *table, struct li
             continue;
         const char *point = or_empty(mnt_fs_get_target(entry));
         size_t length = strlen(point);
-        if (length < shortest && strncmp(path, point, length) == 0 &&
-            (length == 1 || !path[length] || path[length] == '/')) {
+        if (length < shortest && path_is_within(path, point)) {
             shortest = length;
             found = entry;
         }

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 void roots_init(struct roots *roots, bool serial)
 {
     roots->base = AT_FDCWD;
@@ -144,9 +146,7 @@ static bool is_covered(const struct roots *roots, const struct dir_node *dir, co
         const char *other = roots->items[i]->resolved;
         if (!other || roots->items[i] == dir->root)
             continue;
-        size_t length = strlen(other);
-        bool above = length == 1 || (strncmp(path, other, length) == 0 && path[length] == '/');
-        if (strcmp(path, other) == 0 || (above && !dir->parent))
+        if (dir->parent ? strcmp(path, other) == 0 : path_is_within(path, other))
             return true;
     }
     return false;

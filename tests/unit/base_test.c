@@ -102,6 +102,15 @@ TEST(the_tightest_cgroup_quota_counts)
     assert_int_equal(system(command), 0);
 }
 
+TEST(a_path_is_within_a_directory_only_by_whole_names)
+{
+    assert_true(path_is_within("/a/b", "/a") && path_is_within("/a", "/a"));
+    assert_true(path_is_within("/a", "/") && path_is_within("/", "/"));
+    assert_true(path_is_within("a/b", "a/"));
+    assert_false(path_is_within("/ab", "/a") || path_is_within("/a", "/a/b"));
+    assert_false(path_is_within("/a", "") || path_is_within("", ""));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +119,7 @@ int main(void)
         cmocka_unit_test(figures_have_three_digits_and_a_unit),
         cmocka_unit_test(a_quantile_is_within_an_eighth),
         cmocka_unit_test(the_tightest_cgroup_quota_counts),
+        cmocka_unit_test(a_path_is_within_a_directory_only_by_whole_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

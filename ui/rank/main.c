@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/text.h"
 #include "rank/leader.h"
 #include "rank/member.h"
 
@@ -130,13 +131,6 @@ static bool check_root(const struct post *post, const char *root)
     return all_agree(same);
 }
 
-static bool lies_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 &&
-           (length == 1 || !path[length] || path[length] == '/');
-}
-
 /* What keeps overlapping roots from counting twice is known to one rank only. */
 static bool check_overlap(const struct setup *setup)
 {
@@ -146,7 +140,7 @@ static bool check_overlap(const struct setup *setup)
         real[i] = realpath(setup->roots[i], NULL);
         for (unsigned other = 0; other < i && apart && real[i]; other++) {
             apart = !real[other] ||
-                    !(lies_within(real[i], real[other]) || lies_within(real[other], real[i]));
+                    !(path_is_within(real[i], real[other]) || path_is_within(real[other], real[i]));
             if (!apart)
                 post_complain(
                     &setup->post,

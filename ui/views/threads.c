@@ -1,7 +1,8 @@
 #include "views/parts.h"
 
 #include <math.h>
-#include <string.h>
+
+#include "base/text.h"
 
 #define LAGGING_RATE 0.6 /* of the mean */
 #define EXCUSED_NS (10 * NS_PER_S)
@@ -41,13 +42,10 @@ uint64_t uncharged_ns(const struct run *run, const struct thread_sample *worker)
 
 uint64_t uncharged_ns_under(const struct run *run, const char *path)
 {
-    size_t length = strlen(path);
     uint64_t sum_ns = 0;
-    for (unsigned id = 0; id < run->now.worker_count && length > 0; id++) {
-        const char *location = run->now.workers[id].location;
+    for (unsigned id = 0; id < run->now.worker_count; id++) {
         uint64_t ns = uncharged_ns(run, &run->now.workers[id]);
-        if (ns > 0 && strncmp(location, path, length) == 0 &&
-            (!location[length] || location[length] == '/' || path[length - 1] == '/'))
+        if (ns > 0 && path_is_within(run->now.workers[id].location, path))
             sum_ns = saturating_add(sum_ns, ns);
     }
     return sum_ns;
