@@ -102,9 +102,7 @@ static void finish(void *context)
         source->methods->save(source);
     app->files_saved = true;
 
-    if (app->display)
-        display_drain(app->display, &app->hurried);
-    printer_drain_progress(&app->printer, &app->hurried);
+    printer_make_way(&app->printer, &app->hurried);
     if (worthwhile && !app->reported)
         reports_write_streams(app->reports, source->run);
     app->troubled |= !reports_complain(app->reports);
@@ -135,8 +133,6 @@ static void finish_when_ready(struct app *app)
     if (!app->leaving || !app->source->ended || app->reporting.running)
         return;
     printer_detach(&app->printer);
-    if (app->display)
-        display_detach(app->display);
     job_start(&app->finishing, app->loop, finish, on_finished, app);
 }
 
@@ -379,7 +375,7 @@ static void open_display(struct app *app)
     if (app->options->batch || app->source->failed)
         return;
     priority_raise();
-    app->display = display_open(app->loop, app->options, app->source, leave, app);
+    app->display = display_open(&app->printer.out, app->options, app->source, leave, app);
     if (app->display)
         return;
     complain("cannot start the screen; try --batch");

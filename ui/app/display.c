@@ -41,7 +41,7 @@ struct display {
     const struct options *options;
     display_quit *quit;
     void *context;
-    struct send_queue queue;
+    struct send_queue *queue;
     struct terminal *terminal;
     struct source *source;
     bool away;  /* the terminal has been given back */
@@ -100,7 +100,7 @@ static void on_frame(struct ev_loop *loop, ev_io *watcher, int events)
 {
     (void)events;
     struct display *display = watcher->data;
-    if (!display->away && send_queue_waiting(&display->queue))
+    if (!display->away && send_queue_waiting(display->queue))
         return;
     if (!display->away && (!display->stale || take_terminal(display)) && draw(display))
         terminal_paint(display->terminal);
@@ -349,23 +349,19 @@ static void on_escape_wait(struct ev_loop *loop, ev_timer *timer, int events)
         key_decoder_pause(&display->decoder);
 }
 
-struct display *display_open(struct ev_loop *loop, const struct options *options,
+struct display *display_open(struct send_queue *queue, const struct options *options,
                              struct source *source, display_quit *quit, void *context)
 {
-    struct display *display = calloc(1, sizeof *display);
-    if (!display)
-        return NULL;
-    send_queue_open(&display->queue, loop, STDOUT_FILENO);
     /* A trace may have come by standard input. */
-    int keyboard_fd = isatty(STDIN_FILENO) ? STDIN_FILENO : display->queue.fd;
-    display->terminal = terminal_open(&display->queue, keyboard_fd, options->ascii);
-    if (!display->terminal) {
-        send_queue_close(&display->queue);
+    int keyboard_fd = isatty(STDIN_FILENO) ? STDIN_FILENO : queue->fd;
+    struct display *display = calloc(1, sizeof *display);
+    if (!display || !(display->terminal = terminal_open(queue, keyboard_fd, options->ascii))) {
         free(display);
         return NULL;
     }
+    display->queue = queue;
     display->decoder = (struct key_decoder){on_input, display, .look_up = terminal_look_up_key};
-    display->loop = loop;
+    display->loop = queue->loop;
     display->options = options;
     display->source = source;
     display->screen.knobs = source->knobs;
@@ -374,7 +370,7 @@ struct display *display_open(struct ev_loop *loop, const struct options *options
     display->quit = quit;
     display->context = context;
     ev_io_init(&display->keys, on_keys, keyboard_fd, EV_READ);
-    ev_io_init(&display->frame, on_frame, display->queue.fd, EV_WRITE);
+    ev_io_init(&display->frame, on_frame, queue->fd, EV_WRITE);
     ev_set_priority(&display->frame, EV_MINPRI);
     ev_init(&display->message_expiry, on_message_expiry);
     ev_init(&display->foreground_wait, on_foreground_wait);
@@ -404,17 +400,7 @@ void display_suspend(struct display *display)
 {
     atomic_bool hurried = true;
     display_leave(display);
-    display_drain(display, &hurried);
-}
-
-void display_detach(struct display *display)
-{
-    send_queue_detach(&display->queue);
-}
-
-int display_drain(struct display *display, const atomic_bool *hurried)
-{
-    return send_queue_drain(&display->queue, hurried);
+    send_queue_drain(display->queue, &hurried);
 }
 
 bool display_was_never_seen(const struct display *display)
@@ -442,6 +428,5 @@ void display_close(struct display *display)
     ev_io_stop(display->loop, &display->frame);
     ev_timer_stop(display->loop, &display->message_expiry);
     ev_timer_stop(display->loop, &display->foreground_wait);
-    send_queue_close(&display->queue);
     free(display);
 }

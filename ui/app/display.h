@@ -2,8 +2,7 @@
 #ifndef APP_DISPLAY_H
 #define APP_DISPLAY_H
 
-#include <stdatomic.h>
-
+#include "output/send_queue.h"
 #include "source/source.h"
 
 struct display;
@@ -11,10 +10,11 @@ struct display;
 /* Called when the user wants out: with 0 for the key, or SIGHUP if the terminal has gone. */
 typedef void display_quit(void *context, int signal);
 
-/* Returns NULL if the terminal cannot show a screen. */
-struct display *display_open(struct ev_loop *loop, const struct options *options,
+/* Runs on the loop of `queue`, which is standard output's. Returns NULL if the terminal cannot show
+ * a screen. */
+struct display *display_open(struct send_queue *queue, const struct options *options,
                              struct source *source, display_quit *quit, void *context);
-/* After display_drain. Waits for a file that is being saved. */
+/* After display_leave. Waits for a file that is being saved. */
 void display_close(struct display *display);
 
 /* Asks for a frame, which is drawn once the loop has dealt with all else. */
@@ -27,15 +27,11 @@ void display_say(struct display *display, bool is_error, const char *format, ...
 /* Whether it has been in the background from its start. */
 bool display_was_never_seen(const struct display *display);
 
-/* Gives the terminal back, until display_return or for good. One that has stalled gets the bytes
- * for that later. */
+/* Gives the terminal back, until display_return or for good, and leaves the queue alone until then.
+ * If the terminal has stalled, the bytes that restore it wait in the queue. */
 void display_leave(struct display *display);
-/* The same before the process stops, which waits a second for such a terminal. */
+/* The same before the process stops. Waits up to a second for a terminal that has stalled. */
 void display_suspend(struct display *display);
-/* After display_leave, for good: from then on any one thread may call display_drain, which waits
- * for the terminal as send_queue_drain does. */
-void display_detach(struct display *display);
-int display_drain(struct display *display, const atomic_bool *hurried);
 /* After a stop: takes the terminal again, as soon as this job is in the foreground. */
 void display_return(struct display *display);
 

@@ -63,12 +63,17 @@ static void show_progress(struct printer *printer, const char *text)
     printer->progress_width = (int)strlen(text);
 }
 
-static void update_progress(struct printer *printer, const struct run *run)
+static int terminal_width(int fd)
 {
     struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    ioctl(fd, TIOCGWINSZ, &size);
+    return size.ws_col ? size.ws_col : 80;
+}
+
+static void update_progress(struct printer *printer, const struct run *run)
+{
     char text[PROGRESS_SIZE];
-    int room = (int)min_u64(sizeof text, size.ws_col ? size.ws_col : 80);
+    int room = (int)min_u64(sizeof text, (uint64_t)terminal_width(STDERR_FILENO));
     report_progress_line(run, text, (size_t)room);
     if (printer->progress_width >= room) /* the terminal has shrunk */
         printer->progress_width = room - 1;
@@ -123,23 +128,19 @@ void printer_detach(struct printer *printer)
     send_queue_detach(&printer->err);
 }
 
-int printer_drain_progress(struct printer *printer, const atomic_bool *hurried)
+void printer_make_way(struct printer *printer, const atomic_bool *hurried)
 {
-    return send_queue_drain(&printer->err, hurried);
-}
-
-static int terminal_width(void)
-{
-    struct winsize size = {0};
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    return size.ws_col ? size.ws_col : 80;
+    if (!printer->options->batch)
+        send_queue_drain(&printer->out, hurried);
+    send_queue_drain(&printer->err, hurried);
 }
 
 static int write_ending(const struct printer *printer, const struct run *run)
 {
     const struct options *options = printer->options;
     if (!options->batch)
-        return last_words_write(run, printer->stream, terminal_width(), options->ascii);
+        return last_words_write(run, printer->stream, terminal_width(STDOUT_FILENO),
+                                options->ascii);
     if (options->stream)
         return report_write_json_line(run, printer->stream);
     if (options->json)

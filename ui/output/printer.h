@@ -14,8 +14,8 @@ struct printer {
     bool shows_progress, warned_of_snapshots;
     bool stdout_taken; /* by a file or a program, so the summary goes to standard error */
     int progress_width;
-    struct send_queue out, err;
-    FILE *stream; /* what is written here and flushed goes into `out` */
+    struct send_queue out, err; /* the screen is sent through `out` too */
+    FILE *stream;               /* what is written here and flushed goes into `out` */
 };
 
 /* Each that returns an int gives 0 or a negative errno. */
@@ -32,9 +32,10 @@ void printer_clear_progress(struct printer *printer);
 
 /* Ends the updates. After it, any one thread may call the two below. */
 void printer_detach(struct printer *printer);
-/* These two wait for the reader as send_queue_drain does. The first clears standard error for
- * complaints. */
-int printer_drain_progress(struct printer *printer, const atomic_bool *hurried);
+/* These two wait for the reader as send_queue_drain does. The first sends what is left of the
+ * screen or the progress line, so that a complaint can follow. The second prints the final figures.
+ */
+void printer_make_way(struct printer *printer, const atomic_bool *hurried);
 int printer_finish(struct printer *printer, const struct run *run, const atomic_bool *hurried);
 
 #endif
