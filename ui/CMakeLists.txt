@@ -10,7 +10,10 @@ target_include_directories(walktop_ui PUBLIC .)
 target_compile_definitions(walktop_ui PRIVATE NCURSES_WIDECHAR=1
   WALKTOP_PICTURES=$<BOOL:${WALKTOP_PICTURES}>)
 if(WALKTOP_SANITIZE)
-  target_compile_definitions(walktop_ui PRIVATE WALKTOP_SANITIZED)
+  target_sources(walktop_ui INTERFACE ${PROJECT_SOURCE_DIR}/tests/tools/sanitizer_defaults.c)
+  # A sanitizer's library calls dlopen in the program's place. That still searches the program's
+  # RPATH for the picture module, but not its RUNPATH.
+  target_link_options(walktop_ui INTERFACE LINKER:--disable-new-dtags)
 endif()
 target_include_directories(walktop_ui SYSTEM PUBLIC ${EV_INCLUDE_DIR})
 target_link_libraries(walktop_ui PUBLIC walktop_core PkgConfig::NCURSES ${EV_LIBRARY}

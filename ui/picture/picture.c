@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/thread.h"
@@ -34,43 +32,7 @@ static void write_text(const struct grid *grid, FILE *out)
     }
 }
 
-/* The module stays loaded, as glib requires. */
-#if !WALKTOP_PICTURES
-static void *open_module(void)
-{
-    return NULL;
-}
-#elif !defined(WALKTOP_SANITIZED)
-static void *open_module(void)
-{
-    return dlopen(PICTURE_MODULE_FILE, RTLD_NOW);
-}
-#else
-/* dlopen searches the run path of its caller, which under a sanitizer is the sanitizer's library.
- * So this asks for the program's own search path. */
-static void *open_module(void)
-{
-    void *program = dlopen(NULL, RTLD_LAZY), *module = NULL;
-    Dl_serinfo size;
-    if (!program || dlinfo(program, RTLD_DI_SERINFOSIZE, &size) != 0)
-        return NULL;
-    Dl_serinfo *search = malloc(size.dls_size);
-    if (!search)
-        return NULL;
-    *search = size;
-    unsigned count = dlinfo(program, RTLD_DI_SERINFO, search) == 0 ? search->dls_cnt : 0;
-    const Dl_serpath *folders = search->dls_serpath;
-    for (unsigned i = 0; i < count && !module; i++) {
-        char path[PATH_MAX];
-        if (snprintf(path, sizeof path, "%s/" PICTURE_MODULE_FILE, folders[i].dls_name) < PATH_MAX)
-            module = dlopen(path, RTLD_NOW);
-    }
-    free(search);
-    return module;
-}
-#endif
-
-/* Each starts the next and waits for it, so that all are alive at once. */
+/* Each thread starts the next and waits for it, so that all are alive at once. */
 static void *start_chain(void *argument)
 {
     unsigned *left = argument;
@@ -90,9 +52,9 @@ static bool pango_can_have_threads(void)
 
 static int write_picture(const struct grid *grid, enum picture_format format, FILE *out)
 {
-    if (!pictures_built_in())
+    if (!WALKTOP_PICTURES) /* a constant, so that a static program does not link dlopen */
         return -ENOPKG;
-    void *handle = open_module();
+    void *handle = dlopen(PICTURE_MODULE_FILE, RTLD_NOW); /* never closed, as glib requires */
     const struct picture_module *module = handle ? dlsym(handle, "walktop_picture_module") : NULL;
     if (!module || strcmp(module->version, WALKTOP_VERSION) != 0)
         return -ELIBACC;
@@ -125,26 +87,3 @@ const char *picture_error_text(int error)
         return "fontconfig finds no font to draw a PNG with; install DejaVu Sans Mono, or use .svg";
     return strerror(-error);
 }
-
-#ifdef WALKTOP_SANITIZED
-/* The sanitizers ask the program for these. fontconfig keeps offsets in place of pointers, which
- * look like leaks; glib locks with bare futexes, so pango's threads look like races. */
-__attribute__((visibility("default"))) const char *__lsan_default_options(void);
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
-__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
-
-const char *__lsan_default_options(void)
-{
-    return "print_suppressions=0";
-}
-
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libfontconfig.so\n";
-}
-
-const char *__tsan_default_suppressions(void)
-{
-    return "race:libfontconfig.so\nrace:libglib-2.0.so\nrace:libpango\n";
-}
-#endif
