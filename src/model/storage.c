@@ -208,7 +208,7 @@ double storage_retransmits(const struct storage_totals *totals)
 
 double storage_queued_ns(const struct storage_totals *totals)
 {
-    return has_queue(totals) ? ratio(totals->queue_ns, totals->requests) : NAN;
+    return has_queue(totals) ? time_per(totals, totals->queue_ns, totals->requests) : NAN;
 }
 
 double storage_queue_share(const struct storage_totals *totals)
@@ -223,7 +223,7 @@ double storage_in_flight(const struct storage_totals *totals)
 
 double storage_queued(const struct storage_totals *totals)
 {
-    return ratio(totals->queue_ns, totals->span_ns);
+    return time_per(totals, totals->queue_ns, totals->span_ns);
 }
 
 double storage_allowance_share(const struct storage_totals *totals)

@@ -108,6 +108,14 @@ static bool parse(const struct mount_account *account, struct kernel_counters *c
     return counters->operation_count > 0;
 }
 
+static bool have_same_counters(const struct mount_account *a, const struct mount_account *b)
+{
+    const struct counter_reader *reader = a->file->reader;
+    if (a->file == b->file && reader->counts_together)
+        return reader->counts_together(&a->mount, &b->mount);
+    return a->mount.device == b->mount.device;
+}
+
 void storage_accounts_add(struct storage_accounts *accounts, int mount_id)
 {
     char mountinfo[PATH_MAX];
@@ -125,7 +133,7 @@ void storage_accounts_add(struct storage_accounts *accounts, int mount_id)
     account->mount.device = device_of(&account->mount);
     account->file = file_for(accounts, account->mount.kind);
     for (unsigned i = 0; i < accounts->count; i++)
-        shown->repeats |= accounts->items[i]->mount.device == account->mount.device;
+        shown->repeats |= have_same_counters(accounts->items[i], account);
     /* If the last reading lacks it, it has been mounted since, and its counters began at 0. */
     parse(account, &account->last);
     accounts->items[accounts->count++] = account;

@@ -34,6 +34,8 @@ struct counter_reader {
     /* Optional: reads the client's limit on requests in flight, or returns 0. /proc and /sys are
      * under `root`. */
     uint64_t (*read_slot_limit)(const char *root, const struct kernel_counters *counters);
+    /* Optional: whether two such mounts have the same counters, though their devices differ. */
+    bool (*counts_together)(const struct mount *a, const struct mount *b);
 };
 
 /* For every kind that names no reader of its own. */

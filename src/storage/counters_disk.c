@@ -37,5 +37,5 @@ static void parse(const char *diskstats, const struct mount *mount,
     }
 }
 
-const struct counter_reader disk_counters = {"block", COUNTERS_BLOCK, "/proc/diskstats", parse,
-                                             NULL};
+const struct counter_reader disk_counters = {"block", COUNTERS_BLOCK, "/proc/diskstats",
+                                             .parse = parse};

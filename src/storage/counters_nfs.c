@@ -100,4 +100,4 @@ static uint64_t read_slot_limit(const char *root, const struct kernel_counters *
 }
 
 const struct counter_reader nfs_counters = {"nfs", COUNTERS_NFS, "mountstats", parse,
-                                            read_slot_limit};
+                                            .read_slot_limit = read_slot_limit};

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "storage/counters.h"
 
-extern const struct counter_reader nfs_counters;
+extern const struct counter_reader cifs_counters, nfs_counters;
 
 /* Both level off at 10 workers, which is how many threads libfuse starts at most by default. */
 #define LIBFUSE_THREADS                              \
@@ -29,7 +29,7 @@ const struct fs_kind fs_kinds[] = {
               {.remedy = "More connections (nconnect) or more clients may help."}},
      .listing = {.watches_stats = true, .no_attributes_option = "nordirplus"}},
     {"cifs,smb3", .magics = {0xff534d42, 0xfe534d42}, .shared = true,
-     .timed_request = TIMED_REQUEST_STATFS},
+     .timed_request = TIMED_REQUEST_STATFS, .counters = &cifs_counters},
     /* Its statfs goes to the monitors, which a walk does not load. */
     {"ceph", .magics = {0x00c36400}, .shared = true, .timed_request = TIMED_REQUEST_FORCED_STATX},
     {"9p", .magics = {V9FS_MAGIC}, .shared = true, .timed_request = TIMED_REQUEST_STATFS},

@@ -1,7 +1,8 @@
 /* The mount table and the kernel's counters. tests/counters holds what Linux 6.1 gave before and
- * after a walk of an NFS 4.2 mount with two connections, beside an idle NFS 3 mount. The tests lay
- * such files out in a folder that stands for /. */
+ * after a walk of an NFS 4.2 mount with two connections, beside an idle NFS 3 mount, and of an SMB
+ * share with three connections. The tests lay such files out in a folder that stands for /. */
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,8 @@
 enum {
     NFS4_MOUNT = 35,
     NFS3_MOUNT = 34,
-    TMPFS_MOUNT = 32
+    TMPFS_MOUNT = 32,
+    SAMBAS_COUNT = 126 /* by smbstatus, between the two captures */
 };
 
 static const char disk_mounts[] = "20 1 0:20 / cgroup rw - cgroup2 cgroup2 rw\n"
@@ -121,6 +123,55 @@ static void nfs_counts_from_the_reading_before_a_mount_was_met(void **state)
     assert_int_equal(mounts[1].slot_limit, 128);
     assert_int_equal(mounts[1].totals.requests, 0);
     assert_int_equal(mounts[2].counters, COUNTERS_NONE);
+}
+
+static const struct mount_storage *walk_captured_share(struct made_up_machine *machine,
+                                                       const char *edit)
+{
+    put("proc/self/mountinfo", "50 1 0:50 / /share rw - cifs //192.0.2.1/tree rw\n"
+                               "51 1 0:51 / /part rw - smb3 //192.0.2.1/tree/d1 rw\n"
+                               "52 1 0:52 / /other rw - cifs //192.0.2.1/tre rw\n");
+    shell("mkdir -p proc/fs/cifs");
+    put_captured("../fs/cifs/Stats", "cifs-before", edit);
+    read_a_second_later(machine, false);
+    put_captured("../fs/cifs/Stats", "cifs-after", edit);
+    for (int id = 50; id <= 52; id++)
+        storage_accounts_add(machine->accounts, id);
+    read_a_second_later(machine, true);
+    return machine->storage.mounts;
+}
+
+static void smb_has_the_requests_that_samba_counted_and_no_times(void **state)
+{
+    struct made_up_machine *machine = *state;
+    const struct storage_totals *totals = &walk_captured_share(machine, "")->totals;
+    assert_int_equal(totals->requests, SAMBAS_COUNT);
+    assert_string_equal(machine->storage.operations[0].name, "QUERY_DIR");
+    assert_int_equal(machine->storage.operations[0].requests, 60);
+    assert_true(isnan(storage_request_ns(totals)) && isnan(storage_in_flight(totals)));
+    assert_true(isnan(storage_queued(totals)) && isnan(storage_retransmits(totals)));
+}
+
+static void mounts_of_one_share_count_once_and_other_shares_not_at_all(void **state)
+{
+    struct made_up_machine *machine = *state;
+    const struct mount_storage *mounts = walk_captured_share(machine, "");
+    assert_true(!mounts[0].repeats && mounts[1].repeats && !mounts[2].repeats);
+    assert_int_equal(mounts[2].counters, COUNTERS_NONE);
+    assert_int_equal(machine->totals.requests, SAMBAS_COUNT);
+}
+
+static void smb_counts_a_disconnected_share_in_the_format_of_newer_kernels(void **state)
+{
+    const char *edit = "s/tree$/&\\tDISCONNECTED /; s/^SMBs.*/& since 2025-01-01 00:00:00 UTC/";
+    assert_int_equal(walk_captured_share(*state, edit)->totals.requests, SAMBAS_COUNT);
+}
+
+static void smb_without_counts_of_each_command_still_has_their_sum(void **state)
+{
+    struct made_up_machine *machine = *state;
+    assert_int_equal(walk_captured_share(machine, "/ total /d")->totals.requests, SAMBAS_COUNT);
+    assert_string_equal(machine->storage.operations[0].name, "other");
 }
 
 static void kernels_with_eight_columns_give_the_same(void **state)
@@ -325,6 +376,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_MACHINE(nfs_counts_from_the_reading_before_a_mount_was_met),
+        ON_MACHINE(smb_has_the_requests_that_samba_counted_and_no_times),
+        ON_MACHINE(mounts_of_one_share_count_once_and_other_shares_not_at_all),
+        ON_MACHINE(smb_counts_a_disconnected_share_in_the_format_of_newer_kernels),
+        ON_MACHINE(smb_without_counts_of_each_command_still_has_their_sum),
         ON_MACHINE(kernels_with_eight_columns_give_the_same),
         ON_MACHINE(transmissions_beyond_the_requests_are_retransmits),
         ON_MACHINE(a_job_sums_its_hosts_requests_but_not_their_slots),

@@ -72,10 +72,12 @@ static void write_storage(FILE *stream, const struct response *response, const s
     if (!is_blocked(whole) || whole->sum.waits == 0)
         return;
     fprintf(
-        stream, "Storage  %s %s/s  %s each",
+        stream, "Storage  %s %s/s",
         format_count(counted ? storage_request_rate(&whole->storage) : wait_rate_of(whole)).text,
-        counted ? "requests" : "waits",
-        format_duration(counted ? storage_request_ns(&whole->storage) : wait_ns_of(whole)).text);
+        counted ? "requests" : "waits");
+    double each_ns = counted ? storage_request_ns(&whole->storage) : wait_ns_of(whole);
+    if (isfinite(each_ns))
+        fprintf(stream, "  %s each", format_duration(each_ns).text);
     double slowdown = response_slowdown(response, (double)response->median_ns);
     if (isfinite(slowdown))
         fprintf(stream, "  others waited %.1f times as long", slowdown);
