@@ -8,7 +8,6 @@
 
 #include "base/common.h"
 #include "base/text.h"
-#include "trace/writer.h"
 
 struct track {
     uint64_t span;           /* the thread's or the pass's, while it is open */
@@ -350,11 +349,4 @@ int encoder_finish(struct encoder *encoder)
         error = encoder->error;
     free(encoder);
     return error;
-}
-
-void encoder_abandon(struct encoder *encoder)
-{
-    if (encoder)
-        writer_abandon(encoder->writer);
-    free(encoder);
 }

@@ -20,7 +20,5 @@ void encoder_drops(struct encoder *encoder, struct drops drops);
 int encoder_flush(struct encoder *encoder);
 /* Ends every span and the file, and frees the encoder. */
 int encoder_finish(struct encoder *encoder);
-/* Frees it and writes no more. */
-void encoder_abandon(struct encoder *encoder);
 
 #endif

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "recording/encoder.h"
 
@@ -33,6 +34,8 @@ struct recorder {
     struct event_queue *events;
     struct encoder *encoder;
     int fd;
+    char name_end[16]; /* which chooses the compression */
+    unsigned version;
     pthread_t thread;
     atomic_int error;
 
@@ -126,20 +129,19 @@ static int sync_file(int fd)
  * end: on a busy disk one takes seconds, which a kill would cost. */
 static int write_file(struct recorder *recorder)
 {
-    int error = encoder_flush(recorder->encoder);
+    int error =
+        encoder_create(&recorder->encoder, recorder->fd, recorder->name_end, recorder->version);
+    if (error)
+        return error;
+    error = encoder_flush(recorder->encoder);
     if (!error)
         error = sync_file(recorder->fd);
     for (bool last = false; !error && !last;) {
         write_batch(recorder, next_batch(recorder, &last));
         error = encoder_flush(recorder->encoder);
     }
-    event_queue_stop(recorder->events);
-    if (error) {
-        encoder_abandon(recorder->encoder);
-        return error;
-    }
-    error = encoder_finish(recorder->encoder);
-    return error ? error : sync_file(recorder->fd);
+    int last_error = encoder_finish(recorder->encoder);
+    return error ? error : last_error ? last_error : sync_file(recorder->fd);
 }
 
 static void *record(void *argument)
@@ -149,6 +151,7 @@ static void *record(void *argument)
     walktop_attach_helper(recorder->profiler, "recorder");
     walktop_set_activity(WALKTOP_ACTIVITY_WORK);
     int error = write_file(recorder);
+    event_queue_stop(recorder->events);
     if (close(recorder->fd) != 0 && !error)
         error = -errno;
     recorder->error = error;
@@ -177,13 +180,13 @@ int recorder_start(struct recorder **result, struct walktop_profiler *profiler, 
     profiler_retain(profiler);
     recorder->profiler = profiler;
     recorder->fd = fd;
+    text_keep_tail(recorder->name_end, sizeof recorder->name_end, name);
+    recorder->version = version;
     recorder->filling = &recorder->batches[0];
     pthread_mutex_init(&recorder->lock, NULL);
     condition_init(&recorder->changed);
 
-    int error = encoder_create(&recorder->encoder, fd, name, version);
-    if (!error)
-        error = event_queue_listen(&recorder->events, profiler);
+    int error = event_queue_listen(&recorder->events, profiler);
     if (!error)
         error = thread_start(&recorder->thread, THREAD_SMALL_STACK, record, recorder);
     if (!error) {
@@ -192,7 +195,6 @@ int recorder_start(struct recorder **result, struct walktop_profiler *profiler, 
     }
     if (recorder->events)
         event_queue_stop(recorder->events);
-    encoder_abandon(recorder->encoder);
     close(fd);
     destroy(recorder);
     return error;

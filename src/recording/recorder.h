@@ -9,7 +9,7 @@ struct recorder;
 
 /* Call it before any thread attaches to `profiler`. It takes over `fd`, and closes it even if it
  * fails. `name` only chooses the compression, by its ending; `version` is 0 or 1. Does no file I/O.
- * Returns 0, -EINVAL, -ENOMEM, -EAGAIN, or -EBUSY if the profiler has been recorded before. */
+ * Returns 0, -ENOMEM, -EAGAIN, or -EBUSY if the profiler has been recorded before. */
 int recorder_start(struct recorder **result, struct walktop_profiler *profiler, int fd,
                    const char *name, unsigned version);
 

@@ -9,6 +9,7 @@ static const struct field sample_fields[] = {
 };
 #undef OWNER
 const struct field_table full_sample_table = FIELD_TABLE(sample_fields);
+const struct field_table keyframe_table = {sample_fields, COUNT_OF(sample_fields) - 1, 0};
 
 void full_sample_fill(struct full_sample *sample, const struct conditions *conditions,
                       const struct steering_status *steering, const struct snapshot *snapshot)

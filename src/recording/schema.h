@@ -32,6 +32,8 @@ void full_sample_fill(struct full_sample *sample, const struct conditions *condi
 
 /* Its groups are the parts. Each is an event of its name, after one for each item of its lists. */
 extern const struct field_table full_sample_table;
+/* All of those but the last, the conditions, of which the latest serve a replay at any time. */
+extern const struct field_table keyframe_table;
 
 /* The format of the recording that begins with this row; 0 if it is not one of walktop's. */
 uint64_t recording_format(const struct walktop_trace_row *row);

@@ -109,16 +109,6 @@ int seek_index_add_tick(struct seek_index *index, const struct tick *tick)
 
 /* ---- Keyframes ---- */
 
-#define OWNER struct full_sample
-/* Without the conditions, since the latest serve for any time. */
-static const struct field keyframe_fields[] = {
-    {FIELD_GROUP(NULL, snapshot.steps, steps_table)},
-    {FIELD_GROUP(NULL, snapshot, snapshot_lists_table)},
-    {FIELD_GROUP(NULL, steering, steering_table)},
-};
-#undef OWNER
-static const struct field_table keyframe_table = FIELD_TABLE(keyframe_fields);
-
 void seek_index_unpack(struct seek_index *index, const struct keyframe *keyframe,
                        struct full_sample *sample)
 {

@@ -56,8 +56,6 @@ struct output *output_create(int fd, enum walktop_trace_compression compression)
 
 void output_destroy(struct output *output)
 {
-    if (!output)
-        return;
     if (output->compression == WALKTOP_TRACE_GZIP)
         deflateEnd(&output->gzip);
     ZSTD_freeCCtx(output->zstd);

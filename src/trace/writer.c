@@ -1,5 +1,3 @@
-#include "trace/writer.h"
-
 #include <errno.h>
 #include <stdlib.h>
 
@@ -269,15 +267,10 @@ int walktop_trace_writer_flush(struct walktop_trace_writer *writer)
     return drain(writer, OUTPUT_FLUSH);
 }
 
-void writer_abandon(struct walktop_trace_writer *writer)
-{
-    output_destroy(writer->output);
-    free(writer);
-}
-
 int walktop_trace_writer_finish(struct walktop_trace_writer *writer)
 {
     int error = drain(writer, OUTPUT_END);
-    writer_abandon(writer);
+    output_destroy(writer->output);
+    free(writer);
     return error;
 }
