@@ -276,11 +276,6 @@ void tick_apply(const struct tick *tick, struct snapshot *snapshot)
     snapshot->caveats = tick->caveats;
 }
 
-const char *ending_name(enum ending ending)
-{
-    return ending == ENDING_NONE ? NULL : endings[ending];
-}
-
 const char *detail_name(enum walktop_detail detail)
 {
     return details[detail];

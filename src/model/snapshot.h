@@ -196,8 +196,6 @@ void snapshot_copy(struct snapshot *to, const struct snapshot *from);
 void paths_copy(struct paths *to, const struct paths *from);
 void path_cost_copy(struct path_cost *to, const struct path_cost *from);
 
-/* "finished", "duration", "quit" or "signal"; NULL for ENDING_NONE. */
-const char *ending_name(enum ending ending);
 /* "off", "basic" or "full". */
 const char *detail_name(enum walktop_detail detail);
 /* One sentence; NULL for a bit past the last caveat. That of CAVEAT_SNAPSHOTS names no path: see

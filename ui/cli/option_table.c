@@ -13,7 +13,7 @@ enum {
     HELP_WIDTH = 80
 };
 
-#define FLAG(member) .flag = offsetof(struct options, member)
+#define SETS(name) .member = offsetof(struct options, name)
 
 const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_WORKERS] = {"workers", 'j', MODE_WALK, "N|auto", "1 to 1,024, or auto",
@@ -24,9 +24,9 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_MAX_WORKERS] = {"max-workers", 0, MODE_WALK, "N", "1 to 1,024",
                             .help = "the most that auto and the tuner may use, 1 to 1,024 "
                                     "(default 128)"},
-    [OPTION_SERIAL] = {"serial", 0, MODE_WALK, FLAG(serial),
+    [OPTION_SERIAL] = {"serial", 0, MODE_WALK, SETS(serial),
                        .help = "one thread, with no queue and no merger"},
-    [OPTION_TUNE] = {"tune", 0, MODE_WALK, FLAG(tune),
+    [OPTION_TUNE] = {"tune", 0, MODE_WALK, SETS(tune),
                      .help = "find the scaling curve and recommend a setting; without a screen, "
                              "stop once it is known"},
     [OPTION_AT] = {"at", 0, MODE_WALK, "SECONDS:KNOB=N",
@@ -43,7 +43,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
                                  "keep the storage's response time within X times its idle value "
                                  "(default 2 under auto on network and FUSE file systems)"},
     [OPTION_GENTLE] = {"gentle", 0, MODE_WALK, .help = "the same as --max-slowdown 1.25"},
-    [OPTION_CACHED_SIZES] = {"cached-sizes", 0, MODE_WALK, FLAG(cached_sizes),
+    [OPTION_CACHED_SIZES] = {"cached-sizes", 0, MODE_WALK, SETS(cached_sizes),
                              .help = "accept the sizes that this client has cached"},
 
     [OPTION_OP] = {"op", 0, MODE_WALK, "list|stat|read", "list, stat or read",
@@ -53,11 +53,11 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_READ_LIMIT] = {"read-limit", 0, MODE_WALK, "SIZE",
                            "a size from 1 to 1T, such as 64K or 1.5M",
                            .help = "with --op read, how much of each file, 1 to 1T (default 64K)"},
-    [OPTION_ONE_FILE_SYSTEM] = {"one-file-system", 'x', MODE_WALK, FLAG(one_file_system),
+    [OPTION_ONE_FILE_SYSTEM] = {"one-file-system", 'x', MODE_WALK, SETS(one_file_system),
                                 .help = "skip directories on other file systems"},
     [OPTION_EXCLUDE] = {"exclude", 0, MODE_WALK, "GLOB", "a pattern",
                         .help = "skip what matches, as du does; may repeat"},
-    [OPTION_LOOP] = {"loop", 0, MODE_WALK, FLAG(loop),
+    [OPTION_LOOP] = {"loop", 0, MODE_WALK, SETS(loop),
                      .help = "walk again and again; repeats are probably cached"},
     [OPTION_DURATION] = {"duration", 0, LIVE_RUN, "SECONDS",
                          "a time from 1ms to 365d, such as 30, 1.5 or 2m",
@@ -80,26 +80,28 @@ const struct option_spec option_table[OPTION_COUNT] = {
          "start a program and watch it and its descendants; all that follows is the program's",
          .heading = "Other programs"},
     [OPTION_PID] = {"pid", 'p', MODE_WATCH, "PID", "a process id",
-                    .help = "watch a running process and its descendants"},
+                    .help = "watch a running process and its descendants", .once = true},
 
-    [OPTION_BATCH] = {"batch", 'b', ANY_MODE, FLAG(batch),
+    [OPTION_BATCH] = {"batch", 'b', ANY_MODE, SETS(batch),
                       .help = "no screen: a summary at the end", .heading = "Output"},
-    [OPTION_JSON] = {"json", 0, ANY_MODE, FLAG(json),
+    [OPTION_JSON] = {"json", 0, ANY_MODE, SETS(json),
                      .help = "no screen: the report on standard output"},
-    [OPTION_STREAM] = {"stream", 0, ANY_RUN, FLAG(stream),
+    [OPTION_STREAM] = {"stream", 0, ANY_RUN, SETS(stream),
                        .help = "no screen: one JSON line a poll, then the whole report"},
     [OPTION_LIST] = {"list", 0, MODE_WALK, "FILE", "a file name, or - for standard output",
-                     .help = "write every path as find -print0 does; - is standard output"},
+                     .help = "write every path as find -print0 does; - is standard output",
+                     SETS(list), .once = true},
     [OPTION_REPORT] = {"report", 0, ANY_MODE, "FILE", "a file name",
                        .help =
                            "at the end write .json, .md, .csv, .png, .svg or .txt, by extension; "
                            "may repeat"},
     [OPTION_SCREENSHOT_DIR] = {"screenshot-dir", 0, ANY_RUN, "DIR", "a folder name",
                                .help =
-                                   "where the s and S keys save (default $XDG_STATE_HOME/walktop)"},
+                                   "where the s and S keys save (default $XDG_STATE_HOME/walktop)",
+                               SETS(screenshot_dir)},
     [OPTION_TITLE] = {"title", 0, ANY_MODE, "TEXT", "at most 400 bytes",
                       .help = "a caption for screenshots and reports, up to 400 bytes"},
-    [OPTION_ASCII] = {"ascii", 0, ANY_MODE, FLAG(ascii), .help = "draw with ASCII characters only"},
+    [OPTION_ASCII] = {"ascii", 0, ANY_MODE, SETS(ascii), .help = "draw with ASCII characters only"},
     [OPTION_THEME] = {"theme", 0, ANY_MODE, "dark|light", "dark or light",
                       .help = "the ground of pictures (default dark)"},
 
@@ -113,15 +115,17 @@ const struct option_spec option_table[OPTION_COUNT] = {
 
     [OPTION_RECORD] = {"record", 0, LIVE_RUN, "FILE", "a file name",
                        "write a Turbopack trace, compressed if FILE ends in .gz or .zst",
-                       .heading = "Traces"},
+                       .heading = "Traces", SETS(record), .once = true},
     [OPTION_TRACE_VERSION] = {"trace-version", 0, LIVE_RUN, "0|1", "0 or 1",
                               .help = "the format that --record writes (default 0)"},
     [OPTION_REPLAY] = {"replay", 0, MODE_REPLAY, "FILE", "a file name",
-                       .help = "show a trace in place of a walk; - is standard input"},
-    [OPTION_FOLLOW] = {"follow", 0, MODE_REPLAY, FLAG(follow),
+                       .help = "show a trace in place of a walk; - is standard input", SETS(replay),
+                       .once = true},
+    [OPTION_FOLLOW] = {"follow", 0, MODE_REPLAY, SETS(follow),
                        .help = "with --replay, keep reading as the file grows"},
     [OPTION_PERFETTO] = {"perfetto", 0, MODE_REPLAY, "FILE", "a file name",
-                         .help = "with --replay, write Chrome trace-event JSON"},
+                         .help = "with --replay, write Chrome trace-event JSON", SETS(perfetto),
+                         .once = true},
 
     [OPTION_HELP] = {"help", 'h', ANY_MODE, .help = "show this help and exit",
                      .heading = "Information"},

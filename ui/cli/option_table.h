@@ -3,6 +3,7 @@
 #ifndef CLI_OPTION_TABLE_H
 #define CLI_OPTION_TABLE_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 /* In the order of --help. */
@@ -66,7 +67,8 @@ struct option_spec {
     const char *accepts; /* completes "expected ..." when a value is refused */
     const char *help;
     const char *heading; /* on the first option of each group */
-    size_t flag;         /* the offset in struct options of the bool that it sets, or 0 */
+    size_t member; /* the offset in struct options of the flag or file name that it sets, or 0 */
+    bool once; /* a repeat is refused, where the last one winning would drop a file or a process */
 };
 
 extern const struct option_spec option_table[OPTION_COUNT];

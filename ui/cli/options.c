@@ -117,25 +117,15 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         return false;
     case OPTION_INTERVAL:
         return parse_duration(text, NS_PER_MS, NS_PER_MS, MAX_INTERVAL_NS, &options->interval_ns);
-    case OPTION_LIST:
-        return set_name(&options->list, text);
     case OPTION_REPORT:
         return add_name(&options->reports, text);
-    case OPTION_SCREENSHOT_DIR:
-        return set_name(&options->screenshot_dir, text);
     case OPTION_TITLE:
         options->title = text;
         return strlen(text) <= MAX_TITLE_BYTES;
-    case OPTION_RECORD:
-        return set_name(&options->record, text);
     case OPTION_TRACE_VERSION:
         return parse_count(text + (*text == 'v'), 0, 1, &options->trace_version);
-    case OPTION_REPLAY:
-        return set_name(&options->replay, text);
-    case OPTION_PERFETTO:
-        return set_name(&options->perfetto, text);
     default:
-        return false;
+        return set_name((const char **)((char *)options + option_table[id].member), text);
     }
 }
 
@@ -183,20 +173,6 @@ static bool check_pairs(const unsigned *given)
         if (given[rivals[i][0]] && given[rivals[i][1]]) {
             complain("--%s cannot be used with --%s", option_table[rivals[i][0]].name,
                      option_table[rivals[i][1]].name);
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Of most options the last one wins, but here that would drop something that the user expects. */
-static bool check_repeats(const unsigned *given)
-{
-    static const enum option_id files[] = {OPTION_LIST, OPTION_RECORD, OPTION_REPLAY,
-                                           OPTION_PERFETTO, OPTION_PID};
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (given[files[i]] > 1) {
-            complain("--%s may be given only once", option_table[files[i]].name);
             return false;
         }
     }
@@ -376,8 +352,8 @@ static const char *expand_home(struct options *options, enum option_id id, const
 static bool take_option(struct options *options, enum option_id id)
 {
     const struct option_spec *spec = &option_table[id];
-    if (spec->flag)
-        *((bool *)options + spec->flag) = true;
+    if (spec->member && !spec->value)
+        *((bool *)options + spec->member) = true;
     if (id == OPTION_GENTLE)
         options->max_slowdown = GENTLE_SLOWDOWN;
     if (!spec->value)
@@ -423,6 +399,10 @@ static enum options_result take_words(struct options *options, unsigned *given, 
             complain("--at may be given at most 10,000 times");
             return OPTIONS_BAD;
         }
+        if (given[id] > 1 && option_table[id].once) {
+            complain("--%s may be given only once", option_table[id].name);
+            return OPTIONS_BAD;
+        }
         if (id == OPTION_RUN)
             return take_program(options, argv);
         if (!take_option(options, id))
@@ -462,8 +442,8 @@ enum options_result options_parse(struct options *options, int argc, char **argv
     if (result != OPTIONS_RUN)
         return result;
     enum option_id by = chooser(given);
-    if (!check_mode(given) || !check_pairs(given) || !check_repeats(given) ||
-        !check_values(options, given) || !check_operands(&options->roots, by))
+    if (!check_mode(given) || !check_pairs(given) || !check_values(options, given) ||
+        !check_operands(&options->roots, by))
         return OPTIONS_BAD;
     warn_of_doubtful_patterns(&options->excludes);
     if (options->follow && options->perfetto)

@@ -30,17 +30,6 @@ struct list {
     char buffer[BUFFER_SIZE];
 };
 
-static struct list *list_open(const char *name)
-{
-    struct list *list = calloc(1, sizeof *list);
-    int error = list ? output_file_open(&list->file, name) : -ENOMEM;
-    if (!error)
-        return list;
-    free(list);
-    errno = -error;
-    return NULL;
-}
-
 /* Only once the sink can no longer be called. */
 static void list_close(struct list *list)
 {
@@ -134,9 +123,13 @@ bool live_files_open(struct live_files *files, const struct options *options,
 {
     *files = (struct live_files){.options = options};
     if (options->list) {
-        files->list = list_open(options->list);
-        if (!files->list)
-            return check_written(options->list, -errno);
+        files->list = calloc(1, sizeof *files->list);
+        int error = files->list ? output_file_open(&files->list->file, options->list) : -ENOMEM;
+        if (!check_written(options->list, error)) {
+            free(files->list);
+            files->list = NULL;
+            return false;
+        }
         walktop_walk_set_sinks(walk, list_sink, NULL, files->list);
     }
     if (!options->record || start_recorder(files, profiler))

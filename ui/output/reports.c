@@ -18,14 +18,19 @@
 #include "report/report.h"
 #include "views/screen.h"
 
-enum format {
-    FORMAT_JSON,
-    FORMAT_MARKDOWN,
-    FORMAT_CSV,
-    FORMAT_PNG,
-    FORMAT_SVG,
-    FORMAT_TEXT,
-    FORMAT_UNKNOWN
+/* A format has a writer for a run and one for a comparison, or else is drawn on a grid. */
+static const struct format {
+    const char *extension;
+    int (*write_run)(const struct run *run, FILE *stream);
+    int (*write_comparison)(const struct comparison *comparison, FILE *stream);
+    enum picture_format picture;
+} formats[] = {
+    {".json", report_write_json, .write_comparison = comparison_write_json},
+    {".md", report_write_markdown, .write_comparison = comparison_write_markdown},
+    {".csv", report_write_csv, .write_comparison = comparison_write_csv},
+    {".png", .picture = PICTURE_PNG},
+    {".svg", .picture = PICTURE_SVG},
+    {".txt", .picture = PICTURE_TEXT},
 };
 
 /* What to write of: one of the first three is set. */
@@ -36,64 +41,43 @@ struct subject {
     struct problem *problem; /* left empty unless the trace is at fault */
 };
 
-static enum format format_of_name(const char *name)
+/* NULL if the name has none of the extensions. */
+static const struct format *format_of_name(const char *name)
 {
-    static const char *const extensions[FORMAT_UNKNOWN] = {".json", ".md",  ".csv",
-                                                           ".png",  ".svg", ".txt"};
     const char *extension = strrchr(name, '.');
-    for (enum format format = 0; extension && format < FORMAT_UNKNOWN; format++)
-        if (strcasecmp(extension, extensions[format]) == 0)
-            return format;
-    return FORMAT_UNKNOWN;
-}
-
-static int write_drawing(enum picture_format format, struct subject subject,
-                         struct grid_style style, FILE *stream)
-{
-    struct grid *grid =
-        subject.run ? screen_report(subject.run, style) : screen_compare(subject.comparison, style);
-    if (!grid)
-        return -ENOMEM;
-    int error = picture_write(grid, format, stream);
-    grid_destroy(grid);
-    return error;
+    for (size_t i = 0; extension && i < COUNT_OF(formats); i++)
+        if (strcasecmp(extension, formats[i].extension) == 0)
+            return &formats[i];
+    return NULL;
 }
 
 /* Flushes the stream. */
-static int format_write(enum format format, struct subject subject, const struct options *options,
-                        FILE *stream)
+static int format_write(const struct format *format, struct subject subject,
+                        const struct options *options, FILE *stream)
 {
-    struct grid_style picture = {.color = true, .light = options->light};
     if (subject.problem) {
         int error = perfetto_export(subject.trace, stream, subject.problem);
         if (!error || ferror(stream))
             *subject.problem->text = '\0';
         return error;
     }
-    switch (format) {
-    case FORMAT_JSON:
-        return subject.run ? report_write_json(subject.run, stream)
-                           : comparison_write_json(subject.comparison, stream);
-    case FORMAT_MARKDOWN:
-        return subject.run ? report_write_markdown(subject.run, stream)
-                           : comparison_write_markdown(subject.comparison, stream);
-    case FORMAT_CSV:
-        return subject.run ? report_write_csv(subject.run, stream)
-                           : comparison_write_csv(subject.comparison, stream);
-    case FORMAT_PNG:
-        return write_drawing(PICTURE_PNG, subject, picture, stream);
-    case FORMAT_SVG:
-        return write_drawing(PICTURE_SVG, subject, picture, stream);
-    default:
-        return write_drawing(PICTURE_TEXT, subject, (struct grid_style){.ascii = options->ascii},
-                             stream);
-    }
+    if (format->write_run)
+        return subject.run ? format->write_run(subject.run, stream)
+                           : format->write_comparison(subject.comparison, stream);
+    struct grid_style style = {.color = true, .light = options->light};
+    if (format->picture == PICTURE_TEXT)
+        style = (struct grid_style){.ascii = options->ascii};
+    struct grid *grid =
+        subject.run ? screen_report(subject.run, style) : screen_compare(subject.comparison, style);
+    int error = grid ? picture_write(grid, format->picture, stream) : -ENOMEM;
+    grid_destroy(grid);
+    return error;
 }
 
 int print_comparison(const struct comparison *comparison, const struct options *options,
                      FILE *stream)
 {
-    return format_write(options->json ? FORMAT_JSON : FORMAT_TEXT,
+    return format_write(format_of_name(options->json ? ".json" : ".txt"),
                         (struct subject){.comparison = comparison}, options, stream);
 }
 
@@ -101,7 +85,7 @@ int print_comparison(const struct comparison *comparison, const struct options *
 
 struct report_file {
     const char *name;
-    enum format format;
+    const struct format *format;
     struct resolved_name resolved;
     int shared_fd; /* standard output or error, if it is that file; otherwise -1 */
     FILE *stream;  /* open if it is written in place rather than replaced */
@@ -172,16 +156,16 @@ static bool check_output(struct report_file *output, const char *name)
         return false;
     output->shared_fd = standard_descriptor_at(&output->resolved);
     /* A name such as /dev/fd/63 has no extension to go by. */
-    if (output->format == FORMAT_UNKNOWN && written_in_place(output))
-        output->format = FORMAT_JSON;
-    if (output->format == FORMAT_UNKNOWN) {
+    if (!output->format && written_in_place(output))
+        output->format = format_of_name(".json");
+    if (!output->format) {
         complain("--report %s: the name must end in .json, .md, .csv, .png, .svg or .txt", name);
         return false;
     }
-    if (output->format == FORMAT_PNG || output->format == FORMAT_SVG) {
+    if (output->format->picture != PICTURE_TEXT) {
         if (!pictures_built_in())
             return succeeded(output, -ENOPKG);
-        output->error = try_a_picture(output->format == FORMAT_PNG ? PICTURE_PNG : PICTURE_SVG);
+        output->error = try_a_picture(output->format->picture);
         output->given_up = !succeeded(output, output->error);
     }
     return written_in_place(output) || succeeded(output, try_a_temp_file(output->resolved.path));

@@ -1,15 +1,15 @@
 #include "views/actions.h"
 
-#include "views/parts.h"
+#include "model/snapshot.h"
 
 /* clang-format off */
 const struct view_spec view_table[VIEW_COUNT] = {
-    [VIEW_OVERVIEW] = {{{'1'}, "1", .help = "Overview"}, draw_overview, 2, false},
-    [VIEW_WORKERS] = {{{'2'}, "2", .help = "Workers"}, draw_workers, 2, true},
-    [VIEW_PROFILE] = {{{'3'}, "3", .help = "Profile"}, draw_profile, 2, false},
-    [VIEW_PATHS] = {{{'4'}, "4", .help = "Paths"}, draw_paths, 5, true},
-    [VIEW_TUNING] = {{{'5'}, "5", .help = "Tuning"}, draw_tuning, 2, false},
-    [VIEW_STORAGE] = {{{'6'}, "6", .help = "Storage"}, draw_storage, 2, false},
+    [VIEW_OVERVIEW] = {{{'1'}, "1", .help = "Overview"}, 2, false},
+    [VIEW_WORKERS] = {{{'2'}, "2", .help = "Workers"}, 2, true},
+    [VIEW_PROFILE] = {{{'3'}, "3", .help = "Profile"}, 2, false},
+    [VIEW_PATHS] = {{{'4'}, "4", .help = "Paths"}, 5, true},
+    [VIEW_TUNING] = {{{'5'}, "5", .help = "Tuning"}, 2, false},
+    [VIEW_STORAGE] = {{{'6'}, "6", .help = "Storage"}, 2, false},
 };
 
 static const struct binding bindings[ACTION_COUNT] = {

@@ -113,17 +113,10 @@ struct binding {
     } prompt;
 };
 
-struct sheet;
-struct view_data;
-
-/* A view fills a fresh sheet, and returns how far it can be scrolled. */
-typedef int view_drawer(struct sheet *sheet, const struct view_data *data);
-
 extern const struct view_spec {
     struct binding binding; /* its help is the tab's name */
-    view_drawer *draw;
-    int pages;       /* in a screenful, so that paging skips nothing in its shortest list */
-    bool has_cursor; /* and says itself where in its list that is */
+    int pages;              /* in a screenful, so that paging skips nothing in its shortest list */
+    bool has_cursor;        /* and says itself where in its list that is */
 } view_table[VIEW_COUNT];
 
 /* For any action between ACTION_NONE and ACTION_COUNT. */

@@ -76,6 +76,8 @@ static inline void add_target(const struct view_data *data, struct pen pen, enum
             (struct target){pen.x, pen.y, pen_room(&pen), action, row};
 }
 
+/* A view fills a fresh sheet, and returns how far it can be scrolled. */
+typedef int view_drawer(struct sheet *sheet, const struct view_data *data);
 view_drawer draw_overview, draw_workers, draw_profile, draw_paths, draw_tuning, draw_storage,
     draw_help;
 

@@ -44,6 +44,10 @@ static void draw_too_small(struct grid *grid)
 static int draw_view(struct grid *grid, int height, const struct run *run, struct screen *screen,
                      struct targets *targets)
 {
+    static view_drawer *const drawers[VIEW_COUNT] = {
+        [VIEW_OVERVIEW] = draw_overview, [VIEW_WORKERS] = draw_workers,
+        [VIEW_PROFILE] = draw_profile,   [VIEW_PATHS] = draw_paths,
+        [VIEW_TUNING] = draw_tuning,     [VIEW_STORAGE] = draw_storage};
     const struct view_spec *view = &view_table[screen->view];
     struct view_data data = gather_data(run, screen, targets);
     screen->targets.count = 0;
@@ -54,7 +58,7 @@ static int draw_view(struct grid *grid, int height, const struct run *run, struc
         make_sheet(grid, header.row, height - header.row - (height >= ROOMY_HEIGHT));
     body.scroll = screen->scroll = clamp_int(screen->scroll, 0, INT_MAX / 2);
     screen->page_rows = max_int(body.area.height / view->pages - 1, 1);
-    return (screen->help ? draw_help : view->draw)(&body, &data);
+    return (screen->help ? draw_help : drawers[screen->view])(&body, &data);
 }
 
 /* A view learns its length by being drawn, so one that was scrolled too far is drawn again. */

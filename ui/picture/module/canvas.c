@@ -55,48 +55,35 @@ static struct shape shape_of_braille(uint32_t code)
 
 static struct shape shape_of(uint32_t code)
 {
-    const struct box whole = {0, 0, WIDTH, HEIGHT}, across = {0, 10, WIDTH, 1},
-                     down = {4, 0, 1, HEIGHT}, left = {0, 10, 4, 1}, right = {5, 10, 4, 1};
+    static const struct {
+        uint32_t code;
+        struct shape shape;
+    } shapes[] = {
+        {U'▚', {1, {{0, 0, WIDTH, HEIGHT}}, TEXTURE_TWILL}},
+        {U'▒', {1, {{0, 0, WIDTH, HEIGHT}}, TEXTURE_DOTS}},
+        {U'▓', {1, {{0, 0, WIDTH, HEIGHT}}, TEXTURE_LATTICE}},
+        {U'░', {1, {{0, 0, WIDTH, HEIGHT}}, TEXTURE_RULED}},
+        {U'▐', {1, {{2, 0, 5, HEIGHT}}, TEXTURE_SOLID}},
+        {U'═', {2, {{0, 6, WIDTH, 2}, {0, 12, WIDTH, 2}}, TEXTURE_SOLID}},
+        {U'━', {1, {{0, 9, WIDTH, 3}}, TEXTURE_SOLID}},
+        {U'─', {1, {{0, 10, WIDTH, 1}}, TEXTURE_SOLID}},
+        {U'┬', {2, {{0, 10, WIDTH, 1}, {4, 10, 1, 10}}, TEXTURE_SOLID}},
+        {U'┴', {2, {{0, 10, WIDTH, 1}, {4, 0, 1, 10}}, TEXTURE_SOLID}},
+        {U'╌', {1, {{2, 10, 5, 1}}, TEXTURE_SOLID}},
+        {U'│', {1, {{4, 0, 1, HEIGHT}}, TEXTURE_SOLID}},
+        {U'┤', {2, {{4, 0, 1, HEIGHT}, {0, 10, 4, 1}}, TEXTURE_SOLID}},
+        {U'├', {2, {{4, 0, 1, HEIGHT}, {5, 10, 4, 1}}, TEXTURE_SOLID}},
+    };
+    for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
+        if (shapes[i].code == code)
+            return shapes[i].shape;
     if (code >= U'▁' && code <= U'█') {
         double height = HEIGHT * (code - U'▁' + 1) / 8.0;
         return (struct shape){1, {{0, HEIGHT - height, WIDTH, height}}, TEXTURE_SOLID};
     }
     if (code >= U'▉' && code <= U'▏')
         return (struct shape){1, {{0, 0, WIDTH * (U'▏' - code + 1) / 8.0, HEIGHT}}, TEXTURE_SOLID};
-    if (is_braille(code))
-        return shape_of_braille(code);
-    switch (code) {
-    case U'▚':
-        return (struct shape){1, {whole}, TEXTURE_TWILL};
-    case U'▒':
-        return (struct shape){1, {whole}, TEXTURE_DOTS};
-    case U'▓':
-        return (struct shape){1, {whole}, TEXTURE_LATTICE};
-    case U'░':
-        return (struct shape){1, {whole}, TEXTURE_RULED};
-    case U'▐':
-        return (struct shape){1, {{2, 0, 5, HEIGHT}}, TEXTURE_SOLID};
-    case U'═':
-        return (struct shape){2, {{0, 6, WIDTH, 2}, {0, 12, WIDTH, 2}}, TEXTURE_SOLID};
-    case U'━':
-        return (struct shape){1, {{0, 9, WIDTH, 3}}, TEXTURE_SOLID};
-    case U'┬':
-        return (struct shape){2, {across, {4, 10, 1, 10}}, TEXTURE_SOLID};
-    case U'┴':
-        return (struct shape){2, {across, {4, 0, 1, 10}}, TEXTURE_SOLID};
-    case U'─':
-        return (struct shape){1, {across}, TEXTURE_SOLID};
-    case U'╌':
-        return (struct shape){1, {{2, 10, 5, 1}}, TEXTURE_SOLID};
-    case U'│':
-        return (struct shape){1, {down}, TEXTURE_SOLID};
-    case U'┤':
-        return (struct shape){2, {down, left}, TEXTURE_SOLID};
-    case U'├':
-        return (struct shape){2, {down, right}, TEXTURE_SOLID};
-    default:
-        return (struct shape){0};
-    }
+    return is_braille(code) ? shape_of_braille(code) : (struct shape){0};
 }
 
 static bool same_look(const struct cell *a, const struct cell *b)
