@@ -22,7 +22,8 @@ enum {
 
 static void prepare_descriptors(void)
 {
-    /* Or the first file opened would take the place of a closed one, and be printed into. */
+    /* If one of these were closed, the first file opened would take its number and be printed into.
+     */
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -42,7 +43,8 @@ static void prepare_descriptors(void)
 static void prepare_memory(bool has_screen)
 {
 #ifdef __GLIBC__
-    /* Or malloc raises this limit, and each of its arenas keeps a screenshot or an old run. */
+    /* Left alone, malloc raises this limit, and its arenas then keep what large blocks have used.
+     */
     if (has_screen)
         mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
     /* Each further arena takes 64 MiB of address space, however little it holds. */

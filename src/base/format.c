@@ -23,7 +23,7 @@ struct unit {
     double per_next; /* 0 on the last */
 };
 
-/* The first unit cannot be divided, so it gets no decimals. */
+/* The first unit, such as a byte, has no fractions, so it gets no decimals. */
 static struct figure scaled(double value, const struct unit *units)
 {
     if (!isfinite(value))

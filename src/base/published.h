@@ -37,8 +37,8 @@ static inline void sequence_step(published *sequence)
     publish_add(sequence, 1);
 }
 
-/* Whether what was read since the sequence was `before` belongs together. */
-static inline bool sequence_held(const published *sequence, uint64_t before)
+/* For a reader that saw `before` and then read the values: whether no write overlapped it. */
+static inline bool sequence_is_intact(const published *sequence, uint64_t before)
 {
     return before % 2 == 0 && peek(sequence) == before;
 }

@@ -23,7 +23,7 @@ static ssize_t write_stream(void *cookie, const char *bytes, size_t size)
 {
     if (write_fully((int)(intptr_t)cookie, bytes, size) == 0)
         return (ssize_t)size;
-#ifdef __GLIBC__ /* which must never be given a negative count; musl sees no error without one */
+#ifdef __GLIBC__ /* glibc wants 0 for an error, and musl a negative count */
     return 0;
 #else
     return -1;

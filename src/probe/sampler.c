@@ -33,7 +33,7 @@ static void copy_books(struct probe *probe)
         uint64_t sequence = peek(&probe->sequence);
         for (int i = 0; i < BOOK_SIZE; i++)
             copy[i] = peek(&probe->books[i]);
-        if (sequence_held(&probe->sequence, sequence)) {
+        if (sequence_is_intact(&probe->sequence, sequence)) {
             memcpy(probe->sampled.books, copy, sizeof copy);
             return;
         }
@@ -169,7 +169,7 @@ static void copy_location(const struct probe *probe, char *location)
     size_t length = peek(&probe->location_length);
     for (size_t i = 0; i * sizeof *words < length; i++)
         words[i] = peek(&probe->location[i]);
-    if (sequence_held(&probe->location_sequence, sequence)) {
+    if (sequence_is_intact(&probe->location_sequence, sequence)) {
         memcpy(location, words, length);
         location[length] = '\0';
     }

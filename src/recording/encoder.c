@@ -10,11 +10,11 @@
 #include "base/text.h"
 
 struct track {
-    uint64_t span;           /* the thread's or the pass's, while it is open */
+    uint64_t span;           /* the id of the open span of its thread or pass, or 0 */
     uint64_t moved_us;       /* of its last Enter or Exit, which no later row may precede */
     uint64_t waited_us;      /* when its last wait ended */
-    struct allocations seen; /* by the thread that has the track now */
-    struct walktop_trace_allocations total; /* by all that have had it */
+    struct allocations seen; /* the counters of its present thread, as last written */
+    struct walktop_trace_allocations total; /* over all threads that have had this track */
 };
 
 struct encoder {
@@ -99,7 +99,7 @@ static struct walktop_trace_allocations count_allocations(struct track *track,
     return amount;
 }
 
-/* An Enter or an Exit, with the allocations of the span that was on top until then. */
+/* Writes an Enter or an Exit, with the allocations of the span that was innermost until then. */
 static void put_move(struct encoder *encoder, enum walktop_trace_kind kind, unsigned thread,
                      uint64_t time_us, uint64_t id, struct allocations counters)
 {

@@ -1,5 +1,5 @@
-/* Writes a recording: turns events, ticks and full samples into rows. It knows nothing of threads
- * or clocks. The first error sticks, and encoder_flush and encoder_finish return it. */
+/* Writes events, ticks and full samples as the rows of a recording. It knows nothing of threads or
+ * clocks. The first error sticks, and encoder_flush and encoder_finish return it. */
 #ifndef RECORDING_ENCODER_H
 #define RECORDING_ENCODER_H
 

@@ -12,12 +12,13 @@
 
 enum {
     SLOTS = 8192,
-    /* The rest is kept for attachments and passes, without which the others make less sense. */
+    /* Steps, waits and errors leave the other slots to the events that begin and end their spans.
+     */
     SLOTS_FOR_DETAIL = SLOTS - 2 * (MAX_WORKERS + MAX_HELPERS)
 };
 
 struct quota {
-    _Atomic uint64_t granted; /* each second has its own EVENTS_PER_SECOND numbers */
+    _Atomic uint64_t granted; /* the next ticket; second N has those from N * EVENTS_PER_SECOND */
     _Atomic uint64_t dropped;
 };
 

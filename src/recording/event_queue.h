@@ -14,7 +14,8 @@ struct queued_event {
     enum probe_event_kind kind;
     unsigned thread;
     uint64_t begin_ns, end_ns, count;
-    /* The thread's counters after its last step, be that kept or dropped, and now. */
+    /* The thread's counters at the end of its previous step, even a dropped one, and at this event.
+     */
     struct allocations before, after;
     char name[NAME_SIZE]; /* of a helper or a loop */
     char path[EVENT_PATH_SIZE];

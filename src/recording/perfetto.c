@@ -10,10 +10,10 @@
 
 #define LARGEST_EXACT (INT64_C(1) << 53) /* viewers hold numbers as doubles */
 /* Viewers cannot tell the order of edges at the same time, and Turbopack's times are whole
- * microseconds. So a thread's edges within one are set a nanosecond apart, and a wait is drawn in
- * from both ends. */
-#define WAIT_BEGIN_TURN 500
-#define LAST_TURN 999
+ * microseconds. So a thread's edges in the same microsecond are set a nanosecond apart. A wait
+ * begins and ends at these nanoseconds, which keeps it inside its chunk. */
+#define WAIT_BEGIN_ORDER 500
+#define LAST_ORDER 999
 
 enum {
     PID = 1,
@@ -119,7 +119,7 @@ static json_t *args_json(const struct walktop_trace_row *row)
 
 struct slice_label {
     json_t *name, *category;
-    json_t *args;  /* NULL once a slice has had them, so that a long-lived span says them once */
+    json_t *args;  /* NULL after the span's first slice, which alone carries them */
     json_t *track; /* the name that a recording's span gives its thread, or NULL */
 };
 
@@ -170,7 +170,7 @@ static int annotate(void *item, const struct walktop_trace_row *row)
     return label->args ? add_args(label->args, row) : 0;
 }
 
-/* Viewers keep 0 for the kernel, and want 31 bits. */
+/* Viewers reserve thread id 0 for the kernel, and take at most 31 bits. */
 static int tid_of(const struct exporter *exporter, unsigned thread)
 {
     const int first_spare = 1 << 30;
@@ -197,8 +197,8 @@ static int name_track(struct exporter *exporter, unsigned thread, json_t *name)
 static int emit_slice(struct exporter *exporter, const struct slice *slice, json_t *name,
                       json_t *category, json_t *args)
 {
-    double late_begin_us = fmin(slice->begin_turn, LAST_TURN) / NS_PER_US;
-    double late_end_us = fmin(slice->end_turn, LAST_TURN) / NS_PER_US;
+    double late_begin_us = fmin(slice->begin_order, LAST_ORDER) / NS_PER_US;
+    double late_end_us = fmin(slice->end_order, LAST_ORDER) / NS_PER_US;
     double begin_us = (double)slice->begin_us + late_begin_us;
     double duration_us = (double)(slice->end_us - slice->begin_us) + late_end_us - late_begin_us;
     return emit(exporter, json_pack("{ss so so* si si sf sf so*}", "ph", "X", "name", name, "cat",
@@ -282,8 +282,8 @@ static int export_event(struct exporter *exporter, const struct walktop_trace_ro
     struct slice wait = {.thread = (unsigned)known - 1,
                          .begin_us = minus(end_us, duration->as.uint),
                          .end_us = end_us - 1,
-                         .begin_turn = WAIT_BEGIN_TURN,
-                         .end_turn = LAST_TURN};
+                         .begin_order = WAIT_BEGIN_ORDER,
+                         .end_order = LAST_ORDER};
     return emit_slice(exporter, &wait, name, json_incref(exporter->wait_category), NULL);
 }
 

@@ -31,7 +31,7 @@ static void sample(struct walktop_recorder *polled)
     unsigned workers = now->frame.setting.workers;
     now->caveats = recorder_caveats(polled->recorder);
     profiler_sample(polled->profiler, now);
-    /* Once all have left, the last setting is still the one that the figures are about. */
+    /* Once all workers have detached, keep their last count, which the figures are about. */
     if (now->frame.setting.workers == 0)
         now->frame.setting.workers = workers ? workers : now->worker_count;
     if (workers > 0 && now->frame.setting.workers != workers) {

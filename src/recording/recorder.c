@@ -1,5 +1,5 @@
-/* The poller fills one batch while the thread writes the other. They swap under a lock that is
- * never held across I/O, so a dead disk costs detail but holds nobody up. */
+/* The poller fills one batch while the thread writes the other. They swap under a lock, and nobody
+ * does I/O with that lock. So a dead disk costs detail, but makes nobody wait. */
 #include "recording/recorder.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@
 
 #define FLUSH_GAP_NS (200 * NS_PER_MS)
 #define SAMPLE_GAP_NS (950 * NS_PER_MS)    /* every tenth poll, even if that comes a little early */
-#define DIRECTORIES_GAP_NS (30 * NS_PER_S) /* they are many, and most change all the time */
+#define DIRECTORIES_GAP_NS (30 * NS_PER_S) /* rare, since the table is large and keeps changing */
 
 enum {
     BATCH_TICKS = 16384 /* 27 minutes at the default interval; after that the last is replaced */
@@ -62,7 +62,7 @@ static void destroy(struct recorder *recorder)
     free(recorder);
 }
 
-/* Waits with the lock held. Returns the flag. */
+/* The caller has the lock. Waits until the flag is set or the deadline passes. Returns the flag. */
 static bool wait_for(struct recorder *recorder, const bool *flag, uint64_t deadline_ns)
 {
     while (!*flag && condition_wait_until(&recorder->changed, &recorder->lock, deadline_ns))
@@ -91,7 +91,7 @@ static struct batch *next_batch(struct recorder *recorder, bool *last)
 
 static void write_batch(struct recorder *recorder, const struct batch *batch)
 {
-    /* Only those so far: on a slow disk, new events could keep the samples out for ever. */
+    /* Only the events that wait now: on a slow disk, new ones could delay the samples for ever. */
     struct queued_event event;
     for (size_t left = event_queue_waiting(recorder->events);
          left && event_queue_take(recorder->events, &event); left--)
@@ -125,8 +125,8 @@ static int sync_file(int fd)
     return error ? error : sync_result(fdatasync(fd));
 }
 
-/* The first sync shows early whether the storage takes the file. There is none from then until the
- * end: on a busy disk one takes seconds, which a kill would cost. */
+/* The first sync shows early whether the storage takes the file. The next is at the end, since on a
+ * busy disk a sync takes seconds, and a kill would lose the rows of that time. */
 static int write_file(struct recorder *recorder)
 {
     int error =

@@ -1,5 +1,5 @@
 /* Reading fills an index. Seeking feeds a run from it: onwards, or a new one from the start, since
- * a run cannot go back. Every tick is fed, so the result does not depend on how it got there. */
+ * a run cannot go back. Every tick is fed, so the result does not depend on earlier seeks. */
 #include "recording/replay.h"
 
 #include <errno.h>
@@ -9,12 +9,12 @@
 #include "analysis/history.h"
 #include "recording/foreign.h"
 
-/* Keyframes may cost this much packing, and so many times the bytes read. */
+/* The bytes packed into keyframes are limited to this plus PACKING_PER_BYTE for each byte read. */
 #define FREE_PACKING_BYTES (UINT64_C(256) << 20)
 
 enum {
     PACKING_PER_BYTE = 16,
-    MAX_TICKS_WITH_SAMPLES = 4096 /* in one seek; the ones before are fed alone */
+    MAX_TICKS_WITH_SAMPLES = 4096 /* in one seek; earlier ticks are fed with no sample */
 };
 
 struct replay {

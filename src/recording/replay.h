@@ -1,4 +1,4 @@
-/* Turns a trace file, walktop's or Turbopack's, back into a run as it was at any time.
+/* Rebuilds a run, as it was at any time, from a trace file of walktop's or Turbopack's.
  * One thread at a time may call these. Only replay_open and replay_read touch the file. */
 #ifndef RECORDING_REPLAY_H
 #define RECORDING_REPLAY_H

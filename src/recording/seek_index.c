@@ -72,9 +72,9 @@ static bool is_edge(const struct frame *before, const struct frame *after)
            after->after_stop;
 }
 
-/* Keeps about one tick in each of so many equal times of the older ticks. Ticks hold running
- * totals, so that costs only resolution; the settings stay exact while the ticks around changes are
- * few. */
+/* Of the oldest three quarters of the ticks, keeps a quarter, evenly spaced in time. Ticks have
+ * running totals, so that costs only resolution. Up to as many again are kept on either side of a
+ * change of setting, so that the settings stay exact. */
 static void thin_ticks(struct seek_index *index)
 {
     struct numbered_tick *ticks = index->ticks;

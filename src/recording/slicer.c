@@ -18,13 +18,14 @@ struct span {
 struct stay {
     uint64_t id;
     struct span *span; /* NULL if its Start had not come when it was entered */
-    bool exited;       /* but kept, so that slices nest, until those above it have too */
+    bool exited;       /* it stays until those above it have exited too, so that slices nest */
     struct slice slice;
 };
 
 struct stack {
     uint64_t now_us;
-    unsigned turn, depth;
+    unsigned edges; /* how many slices have begun or ended in this microsecond */
+    unsigned depth;
     uint64_t overflow; /* Enter rows that did not fit, and have had no Exit */
     bool has_counters;
     struct walktop_trace_allocations counters;
@@ -128,7 +129,7 @@ static int deliver(struct slicer *slicer, const struct slice *slice, const struc
     return slicer->client->slice(slicer->context, slice, span ? span->label : NULL);
 }
 
-/* Delivers those whose span is known, and the `hopeless` oldest in any case. */
+/* Delivers the waiting slices whose span is known now, and the `hopeless` oldest in any case. */
 static int sift_waiting(struct slicer *slicer, size_t hopeless)
 {
     size_t kept = 0;
@@ -184,7 +185,7 @@ static void advance(struct slicer *slicer, unsigned thread, uint64_t time_us)
     uint64_t before_us = stack->now_us;
     stack->now_us = clamp_u64(time_us, before_us, LATEST_TRACE_US);
     if (stack->now_us > before_us)
-        stack->turn = 0;
+        stack->edges = 0;
     if (stack->depth == 0)
         return;
     stack->stays[stack->depth - 1].slice.self_us += stack->now_us - before_us;
@@ -204,7 +205,7 @@ static int enter(struct slicer *slicer, unsigned thread, uint64_t id)
     *stay = (struct stay){
         .id = id, .span = find(slicer, id), .slice = {thread, .begin_us = stack->now_us}};
     slicer->open_count++;
-    stay->slice.begin_turn = stack->turn++;
+    stay->slice.begin_order = stack->edges++;
     if (!stay->span)
         return 0;
     stay->span->references++;
@@ -216,7 +217,7 @@ static int pop(struct slicer *slicer, struct stack *stack)
     struct stay *stay = &stack->stays[--stack->depth];
     slicer->open_count--;
     stay->slice.end_us = stack->now_us;
-    stay->slice.end_turn = stack->turn++;
+    stay->slice.end_order = stack->edges++;
     const struct span *span = stay->span ? stay->span : find(slicer, stay->id);
     int error = span ? deliver(slicer, &stay->slice, span) : postpone(slicer, stay);
     release(slicer, stay->span);

@@ -14,15 +14,14 @@ enum {
     SPAN_MEMORY_BYTES = 48 << 20
 };
 
-/* Later times are taken as this one, about 100 days, so that sums of nanoseconds cannot overflow.
- */
+/* Times are capped at this, about 100 days, so that sums of nanoseconds cannot overflow. */
 #define LATEST_TRACE_US (UINT64_C(1) << 43)
 
 /* One stay of a span on a thread's stack. A thread's slices nest, and their times never go back. */
 struct slice {
     unsigned thread;
     uint64_t begin_us, end_us;
-    unsigned begin_turn, end_turn; /* which of the thread's moves in that microsecond each was */
+    unsigned begin_order, end_order; /* among the thread's edges in the same microsecond */
     uint64_t self_us, allocated_bytes, allocation_count; /* while it was on top */
 };
 

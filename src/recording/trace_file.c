@@ -36,7 +36,7 @@ int trace_file_refuse(struct trace_file *file, int error, const char *cause)
     return problem_set(&file->problem, error, "%s at offset %" PRIu64, cause, file->row_offset);
 }
 
-static int settle_origin(struct trace_file *file, const struct walktop_trace_row *row)
+static int detect_origin(struct trace_file *file, const struct walktop_trace_row *row)
 {
     uint64_t format = recording_format(row);
     if (format > RECORDING_FORMAT)
@@ -65,7 +65,7 @@ static int count_row(struct trace_file *file, const struct walktop_trace_row *ro
 {
     file->row_counts[row->kind]++;
     if (file->origin == ORIGIN_UNKNOWN && row->kind != WALKTOP_TRACE_TIMESTAMP_BASE) {
-        int error = settle_origin(file, row);
+        int error = detect_origin(file, row);
         if (error)
             return error;
     }
@@ -111,7 +111,7 @@ static bool was_overwritten(const struct trace_file *file)
     return memcmp(&now, &file->bookmark, sizeof now) != 0;
 }
 
-/* A file that is only removed may still be written to. */
+/* Whether its path now leads to another file. One that is only removed may still be written to. */
 static bool lost_its_name(const struct trace_file *file)
 {
     struct stat named, opened;

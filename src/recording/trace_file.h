@@ -18,7 +18,7 @@ enum origin {
     ORIGIN_FOREIGN
 };
 
-/* The last bytes read, by which a file that is followed is known to be still the same. */
+/* The last bytes read of a followed file. If they change, the file has been overwritten. */
 struct bookmark {
     off_t offset;
     uint8_t bytes[256];
@@ -61,12 +61,13 @@ enum sample_kind {
     SAMPLE_TICK
 };
 
-/* Read a row of a recording into whichever it is of. They return a sample_kind, or -EBADMSG. */
+/* These read a row of a recording into `sample` or `tick`. They return a sample_kind, or -EBADMSG.
+ */
 int trace_file_read_sample(struct trace_file *file, const struct walktop_trace_row *row,
                            struct full_sample *sample, struct tick *tick);
 int trace_file_read_tick(struct trace_file *file, const struct walktop_trace_row *row,
                          struct tick *tick);
-/* Blames the latest row, and returns `error`. */
+/* Sets the problem to `cause` at the offset of the latest row, and returns `error`. */
 int trace_file_refuse(struct trace_file *file, int error, const char *cause);
 
 struct trace_facts trace_file_facts(const struct trace_file *file);

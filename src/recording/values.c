@@ -61,7 +61,7 @@ void values_add_bytes(struct value_list *list, const char *key, const char *byte
     add_written(list, key);
 }
 
-/* An escaped name may be too long for its field, and cannot be told from one with a backslash. */
+/* Bytes that are not UTF-8 follow in hex too, since their escaped form is ambiguous and longer. */
 static void add_exact_bytes(struct value_list *list, const char *key, const char *bytes)
 {
     if (row_text_is_utf8(row_text(bytes))) {

@@ -12,7 +12,7 @@
 /* Smaller changes are called noise, whatever their interval. */
 #define LEAST_RATIO 1.02
 #define LEAST_SHARE 0.01
-/* Without an interval, so are all below these. */
+/* Where there is no interval, changes below these are called noise too. */
 #define LEAST_UNCHECKED_RATIO 1.5
 #define LEAST_UNCHECKED_SHARE 0.2
 

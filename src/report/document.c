@@ -123,7 +123,7 @@ void document_item(struct document *document, const char *label, const char *for
     va_end(values);
 }
 
-/* Blanks are owed until there is text to follow them, so that no line ends in one. */
+/* `owed` counts the blanks that wait for text to follow them, so that no line ends in one. */
 static void put_cell(struct document *document, const struct column *column, const char *text,
                      int *owed)
 {

@@ -44,7 +44,7 @@ struct long_phrase caveat_phrase(const struct snapshot *snapshot, enum caveat ca
     if (caveat == CAVEAT_RANK_LOST && lost < snapshot->worker_count)
         snprintf(
             phrase.text, sizeof phrase.text,
-            "Rank %u on %s was lost, with the directories that it held, so the totals are partial.",
+            "Rank %u on %s was lost, with its unfinished directories, so the totals are partial.",
             lost, snapshot->workers[lost].name);
     else if (caveat == CAVEAT_SNAPSHOTS && *name)
         snprintf(phrase.text, sizeof phrase.text,

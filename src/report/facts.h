@@ -1,4 +1,4 @@
-/* Readings of a run that every format must agree on. */
+/* What follows from a run, worked out once so that every format agrees. */
 #ifndef REPORT_FACTS_H
 #define REPORT_FACTS_H
 
@@ -13,7 +13,7 @@ static inline bool is_stuck(const struct thread_sample *thread)
     return thread->stalled_ns >= NS_PER_S;
 }
 
-/* That; or, if a walk has ended and given up waiting for it, for far longer than a usual wait. */
+/* The same. Once a walk has ended: it left the worker in a call far longer than a usual wait. */
 bool is_left_stuck(const struct run *run, const struct thread_sample *worker);
 
 /* A pass reached its end; for what is not a directory walk, the trace or the program did. */

@@ -227,7 +227,7 @@ int report_write_json_line(const struct run *run, FILE *stream)
     return value_write(report_json(run), stream, true);
 }
 
-/* A row that is pasted among other runs' still says whose it is. */
+/* Each row has the title, so that it can be pasted among the rows of other runs. */
 int report_write_csv(const struct run *run, FILE *stream)
 {
     json_t *points = history_json(run), *rows = points ? json_array() : NULL;

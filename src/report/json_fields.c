@@ -167,7 +167,7 @@ static void read_field(struct json_reader *reader, const json_t *value, const ch
                        const struct field *field, char *owner)
 {
     bool present = value && !json_is_null(value);
-    /* Words and flags only describe a run, so a report can do without them. */
+    /* Texts and flags are no figures, so a report may lack them. */
     bool optional =
         field->optional || ((is_textual(field) || field->type == TYPE_FLAG) && !field->required);
     bool nullable = field->known || field->zero_is_null || field->type == TYPE_ESTIMATE;

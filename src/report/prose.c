@@ -300,7 +300,7 @@ int report_write_summary(const struct run *run, FILE *stream, bool ascii)
 {
     struct document document = {.stream = stream, .rule = ascii ? TEXT_ASCII : TEXT_SHOWN};
     write_summary(&document, run);
-    /* Of another program's trace, they are most of what there is to say. */
+    /* For another program's trace, the operators are most of what there is to say. */
     if (!measured(&run->conditions, MEASURED_TREE))
         write_operators(&document, run);
     return finish_writing(stream);

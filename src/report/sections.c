@@ -139,7 +139,7 @@ void section_settings_tried(struct document *document, const struct run *run)
 {
     bool any = false;
     for (const struct trial *trial = run->trials; trial < run->trials + run->trial_count; trial++) {
-        /* A setting that was held too briefly to have a rate would be a row of N/A. */
+        /* A setting that lasted too briefly to have a rate would be a row of N/A. */
         if (!isfinite(trial->entries_per_s.value) || !measured(&run->conditions, MEASURED_ENTRIES))
             continue;
         if (!any) {

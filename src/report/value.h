@@ -10,7 +10,7 @@
 
 enum {
     REPORT_SCHEMA = 1,
-    /* All that a double always holds, so that 0.1 is not written 0.10000000000000001. */
+    /* The digits that every double has right, so that 0.1 is not written 0.10000000000000001. */
     REAL_DIGITS = 15
 };
 

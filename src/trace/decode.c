@@ -1,4 +1,4 @@
-/* A flaw ends the input on the spot, so all later reads give 0 and need no checks of their own. */
+/* The first flaw moves the end of the input to itself, so later reads give 0 and need no check. */
 #include "trace/decode.h"
 
 #include "base/common.h"
@@ -147,7 +147,7 @@ static uint64_t get_time(struct cursor *cursor, const struct decoder *decoder)
 
 /* No header says whether v0's memory samples have a pressure byte. Next.js follows each with
  * AllocationCounters of the same time, so there is none if those come next. */
-static void settle_pressure(struct cursor *cursor, struct decoder *decoder)
+static void detect_pressure(struct cursor *cursor, struct decoder *decoder)
 {
     struct cursor ahead = *cursor;
     bool counters_next = get_byte(&ahead) == WALKTOP_TRACE_ALLOCATION_COUNTERS &&
@@ -166,7 +166,7 @@ static void get_memory(struct cursor *cursor, struct decoder *decoder)
     bool v1 = decoder->version == 1;
     memory->heap_bytes = get_uint(cursor);
     if (!v1 && !decoder->pressure_known)
-        settle_pressure(cursor, decoder);
+        detect_pressure(cursor, decoder);
     memory->has_pressure = v1 || decoder->has_pressure;
     memory->pressure = memory->has_pressure ? get_byte(cursor) : 0;
     memory->resident_bytes = v1 ? get_uint(cursor) : 0;

@@ -1,4 +1,4 @@
-/* Turns bytes in memory into one row. */
+/* Decodes one row from bytes in memory. */
 #ifndef TRACE_DECODE_H
 #define TRACE_DECODE_H
 
@@ -6,7 +6,7 @@
 
 enum flaw {
     FLAW_NONE,
-    FLAW_CUT, /* more bytes may mend it */
+    FLAW_CUT, /* the bytes end inside the row, so more of them may complete it */
     FLAW_ROW_TAG,
     FLAW_VALUE_TAG,
     FLAW_FLAG,
@@ -18,7 +18,7 @@ enum flaw {
     FLAW_VALUE_COUNT
 };
 
-/* What earlier rows have settled, and the latest row. Starts as zeroes and the version. */
+/* What earlier rows have told of the file, and the latest row. Set `version`, and zero the rest. */
 struct decoder {
     unsigned version;
     bool clock_set, pressure_known, has_pressure;

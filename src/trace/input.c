@@ -15,7 +15,7 @@
 enum {
     READ_SIZE = 64 * 1024,
     ZERO_TAIL_BYTES = 64, /* fewer zeros at a file's end are data */
-    TRAILER_BYTES = 8     /* at most so many zeros end a whole compressed stream */
+    TRAILER_BYTES = 8     /* the most zeros that a whole compressed stream can end in */
 };
 
 enum wrapper {
@@ -30,14 +30,15 @@ struct input {
     int error;
     struct problem *problem;
     enum wrapper wrapper;
-    bool unfinished, held_back;
+    bool unfinished, output_pending;
     z_stream gzip;
     ZSTD_DCtx *zstd;
     uint64_t fetched, unpacked;
     size_t at, end; /* the part of `packed` not yet used */
     size_t filled;  /* from `end` to here lie zeros, which are data only if more follows */
     bool begins_with_zero, given_up;
-    uint8_t packed[WALKTOP_TRACE_MAX_ROW_BYTES + 2 * READ_SIZE]; /* no row has more zeros */
+    uint8_t packed[WALKTOP_TRACE_MAX_ROW_BYTES +
+                   2 * READ_SIZE]; /* room for the longest run of zeros in a row */
 };
 
 int input_open(const char *name, bool follow)
@@ -99,7 +100,7 @@ static size_t end_of_data(const struct input *input, bool at_file_end)
     return at_file_end && input->filled - end < ZERO_TAIL_BYTES ? input->filled : end;
 }
 
-/* Reads on behind the unused bytes. Returns false if nothing came. */
+/* Reads more of the file, after the bytes that are not used yet. Returns false if nothing came. */
 static bool fetch(struct input *input)
 {
     input->end -= input->at;
@@ -201,7 +202,8 @@ static size_t unpack(struct input *input, void *bytes, size_t size)
     return size;
 }
 
-/* The first of the zeros may be the end of the stream's trailer. If not, it was cut. */
+/* For a stream that stops where a tail of zeros begins. The first of those may belong to its
+ * trailer. If they do not complete it, the file was cut there. */
 static void finish_with_zeros(struct input *input)
 {
     uint8_t invented[1];
@@ -230,14 +232,14 @@ ssize_t input_read(struct input *input, void *bytes, size_t size)
         input->unfinished = input->wrapper != WRAPPER_NONE;
     }
     size_t count = 0;
-    /* Unpack all that is at hand, so that tiny frames do not make a long row come byte by byte. */
+    /* Unpack all that has been read, or tiny frames would deliver a long row byte by byte. */
     while (input->wrapper != WRAPPER_UNKNOWN && !input->error && count < size) {
         /* A full buffer may have left output behind in the library. Otherwise it needs input, and
          * zstd fails if it is called again and again with none. */
-        if (input->at == input->end && !input->held_back && (count > 0 || !fetch(input)))
+        if (input->at == input->end && !input->output_pending && (count > 0 || !fetch(input)))
             break;
         count += unpack(input, (uint8_t *)bytes + count, size - count);
-        input->held_back = count == size && input->unfinished;
+        input->output_pending = count == size && input->unfinished;
     }
     if (count == 0 && input->unfinished && input->wrapper != WRAPPER_UNKNOWN && !input->error &&
         !input->given_up && input->filled - input->end >= ZERO_TAIL_BYTES)

@@ -185,7 +185,8 @@ static void put_base(struct byte_sink *sink, uint64_t time_us)
     put_uint(sink, time_us);
 }
 
-/* The tag and the time, behind a TimestampBase if v1 cannot step there. */
+/* Writes the tag and the time. In v1 that is a difference from the last row's, so a TimestampBase
+ * goes first if there is no last row or the difference overflows. */
 static void put_head(struct byte_sink *sink, const struct walktop_trace_writer *writer,
                      const struct walktop_trace_row *row)
 {

@@ -29,7 +29,7 @@
 #include "output/file.h"
 #include "output/printer.h"
 
-/* A hang-up and timeout(1) both send their signal twice, and mean it once. */
+/* A hang-up and timeout(1) both send their signal twice, so two within this time count as one. */
 #define SAME_REQUEST_NS NS_PER_S
 #define STALL_CHECK_S 0.5
 #define STALLED_CHECKS 4
@@ -111,7 +111,7 @@ static void finish(void *context)
         print_ending(app);
 }
 
-/* After a signal, a complaint that nobody takes must not keep the process alive. */
+/* After a signal, a standard error that nobody reads must not keep the process alive. */
 static void on_stall_check(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
@@ -191,7 +191,7 @@ static void on_reports_written(void *context)
     finish_when_ready(app);
 }
 
-/* Started with & for the sake of its files. Whoever asked for none wants to see the screen. */
+/* It was started with & to write files, so it ends by itself. With no files, it waits for `fg`. */
 static bool is_background_job(const struct app *app)
 {
     const struct options *options = app->options;
@@ -262,7 +262,7 @@ static void suspend(struct app *app)
 {
     if (app->source->methods->suspend)
         app->source->methods->suspend(app->source);
-    if (!app->leaving) { /* or the queues may be another thread's */
+    if (!app->leaving) { /* once leaving, another thread may be using the queues */
         if (app->display)
             display_suspend(app->display);
         printer_clear_progress(&app->printer);
@@ -307,7 +307,7 @@ static void on_sigcont(struct ev_loop *loop, ev_io *watcher, int events)
         continue;
 }
 
-/* nohup and shells without job control ignore these, and mean it. */
+/* nohup and shells without job control ignore these on purpose, so they must stay ignored. */
 static bool stays_ignored(int number)
 {
     struct sigaction action;
@@ -365,7 +365,7 @@ static void priority_raise(void)
         return;
     attributes.sched_flags = RESET_ON_FORK;
     attributes.sched_nice = PRIO_MIN;
-    /* This is refused along with the rest, as it should be: alone, it makes a frame slower. */
+    /* In the same call, since a short slice without the priority would make frames slower. */
     attributes.sched_runtime = SHORTEST_SLICE_NS;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

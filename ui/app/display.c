@@ -60,7 +60,7 @@ struct display {
 
 static struct grid *draw(struct display *display)
 {
-    /* The last seconds of a walk that has ended are only its tail. */
+    /* Once a walk has ended, show all of it, since its last seconds are not typical. */
     if (display->source->ended != display->was_ended) {
         display->was_ended = display->source->ended;
         display->screen.window = display->was_ended ? WINDOW_WHOLE : WINDOW_RECENT;
@@ -290,7 +290,7 @@ static void click(struct display *display, int x, int y)
     *display->screen.message = '\0';
     display->confirming_quit = false;
     enum action action = screen_click(&display->screen, display->source->run, x, y);
-    /* Or the report of the release would go to the shell. */
+    /* Quit only when the button is released, or that mouse report would go to the shell. */
     display->quit_on_release = action == ACTION_QUIT;
     if (!display->quit_on_release)
         act(display, action);
@@ -304,7 +304,7 @@ static void on_input(void *context, struct input_event event)
     if (event.kind == INPUT_KEY) {
         press(display, event.key);
     } else if (display->asking) {
-        /* All but blanks, so that what is no number is seen to be none. */
+        /* Pasted letters are kept, so that text which is no number is refused as a whole. */
         if (event.kind == INPUT_PASTED && event.key > ' ')
             add_typed(display, event.key);
     } else if (event.kind == INPUT_CLICK) {
@@ -345,7 +345,7 @@ static void on_escape_wait(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
     struct display *display = timer->data;
-    if (!read_keys(display)) /* a busy loop may find this timer and the rest in one turn */
+    if (!read_keys(display)) /* the sequence's rest may have come in this same iteration */
         key_decoder_pause(&display->decoder);
 }
 
@@ -410,8 +410,7 @@ bool display_was_never_seen(const struct display *display)
 
 void display_return(struct display *display)
 {
-    /* After a SIGSTOP curses believes that it still has the terminal, but the shell has reset it.
-     */
+    /* After a SIGSTOP the shell has reset the terminal, which curses does not know. */
     display_leave(display);
     display->away = false;
     display_repaint(display);

@@ -13,7 +13,7 @@
 #include "base/common.h"
 #include "views/actions.h"
 
-/* After this much silence, what was begun is given up, so that it cannot swallow the keys. */
+/* After this much silence an unfinished sequence is dropped, so that it cannot swallow keys. */
 #define SEQUENCE_PATIENCE_NS (2 * NS_PER_S)
 #define PASTE_PATIENCE_NS (10 * NS_PER_S)
 
@@ -214,7 +214,7 @@ void key_decoder_feed(struct key_decoder *decoder, const char *bytes, size_t siz
     bool late = now_ns - decoder->last_byte_ns > patience_ns;
     if (late && decoder->state != DECODING_ESCAPE)
         decoder->state = DECODING_KEYS;
-    /* A slow connection may part a sequence from its Esc. Nobody types the rest at one stroke. */
+    /* On a slow link the Esc may come alone. Several bytes at once after it were not typed. */
     if (decoder->escape_timed_out && !late && size > 1 && (*bytes == '[' || *bytes == 'O'))
         begin_escape(decoder);
     decoder->escape_timed_out = false;

@@ -1,4 +1,4 @@
-/* Turns the bytes from a terminal into keys, pasted text and mouse events. */
+/* Decodes the bytes from a terminal into keys, pasted text and mouse events. */
 #ifndef APP_KEYS_H
 #define APP_KEYS_H
 

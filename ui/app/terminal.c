@@ -154,7 +154,7 @@ struct terminal *terminal_open(struct send_queue *queue, int keyboard_fd, bool a
     terminal->written = fdopen(memfd_create("screen", MFD_CLOEXEC), "w");
     /* The size that we give it, not that in LINES and COLUMNS, which no resize updates. */
     use_env(false);
-    use_tioctl(true); /* or a description without a size, as the Linux console's, is refused */
+    use_tioctl(true); /* or a terminfo entry with no size, like the Linux console's, fails */
     if (!terminal->written || !(terminal->screen = newterm(NULL, terminal->written, stdin))) {
         terminal_close(terminal);
         return NULL;
@@ -165,7 +165,7 @@ struct terminal *terminal_open(struct send_queue *queue, int keyboard_fd, bool a
         set_escdelay(ESCAPE_DELAY_MS);
     keypad(stdscr, true);
     leaveok(stdscr, true);
-    typeahead(-1); /* or a held key would cut every frame short */
+    typeahead(-1); /* or a key that repeats would cut every frame short */
     curs_set(0);
     terminal->style.ascii = ascii;
     return terminal;

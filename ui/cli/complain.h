@@ -1,4 +1,4 @@
-/* How the program tells of trouble: on standard error, and by its exit status. */
+/* How the program reports an error: on standard error, and by its exit status. */
 #ifndef CLI_COMPLAIN_H
 #define CLI_COMPLAIN_H
 

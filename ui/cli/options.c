@@ -203,7 +203,7 @@ static unsigned count_of_word(const struct string_list *list, const char *word)
     return count;
 }
 
-/* Either could be a name, so the walk goes ahead. */
+/* These are only warnings, since a file could really have such a name. */
 static void warn_of_doubtful_patterns(const struct string_list *patterns)
 {
     for (unsigned i = 0; i < patterns->count; i++) {
@@ -218,7 +218,7 @@ static void warn_of_doubtful_patterns(const struct string_list *patterns)
     }
 }
 
-/* They have been gathered as roots. */
+/* The operands are in the list of roots, whatever the mode. */
 static bool check_operands(const struct string_list *operands, enum option_id by)
 {
     if (by == OPTION_COMPARE && (operands->count < 2 || operands->count > MAX_COMPARED_REPORTS))
@@ -326,7 +326,7 @@ static const char *expand_home(struct options *options, enum option_id id, const
         return text;
     const char *home = getenv("HOME");
     if (text[1] != '/' && (text[1] || !folder)) {
-        /* ~snapshot is a name, as is ~$report.doc. */
+        /* Some files' names begin with a ~, as ~snapshot and ~$report.doc do. */
         if (pattern || (!folder && !strchr(text, '/')))
             return text;
         home = NULL;

@@ -24,7 +24,7 @@ struct pen pen_take_last(struct pen *pen, int width);
 void pen_skip(struct pen *pen, int width);
 void pen_repeat(struct pen *pen, int count, unsigned look, uint32_t symbol);
 
-/* ---- Our own words: printable UTF-8. What does not fit ends in an ellipsis. ---- */
+/* ---- Our own text: printable UTF-8. What does not fit ends in an ellipsis. ---- */
 
 int text_width(const char *text);
 /* The bytes of the longest start of `text` that fits in `width` cells. */
@@ -36,7 +36,7 @@ PRINTF_LIKE(3, 4) void pen_printf(struct pen *pen, unsigned look, const char *fo
 void pen_left(struct pen *pen, int width, unsigned look, const char *text);
 void pen_right(struct pen *pen, int width, unsigned look, const char *text);
 
-/* ---- Other people's words: any bytes, of which the first 1,024 are sure to be read. ---- */
+/* ---- Names and captions: any bytes, of which at least the first 1,024 are shown. ---- */
 
 struct shown {
     char text[4 * 1024 + 1];

@@ -115,7 +115,7 @@ void draw_items(struct pen *pen, const struct items *items, int gap)
 /* ---- Charts ---- */
 
 enum {
-    /* Half the top is a quarter of a row off the nearest tick, which a short chart would show. */
+    /* The middle label is a quarter of a row off its tick, so only a chart this tall gets one. */
     HALF_LABEL_ROWS = 10
 };
 
@@ -169,8 +169,7 @@ int chart_eighths(const struct chart *chart, double value)
     if (!(value > 0))
         return 0;
     double cells = fmin(value / chart->top * fmax(chart->rows - 0.5, 0.875), chart->rows);
-    /* Round values often lie just between two heights, where noise would make a level top ragged.
-     */
+    /* Not 0.5: round values often lie midway, where noise would make a level top ragged. */
     return max_int((int)(8 * cells + 0.6), 1);
 }
 

@@ -10,8 +10,8 @@
 #include "output/roots.h"
 
 enum {
-    OTHER_FILES =
-        MAX_COMPARED_REPORTS + 4 /* than reports: inputs, three outputs and standard output */
+    /* Besides those of --report: the inputs, three other outputs and standard output. */
+    OTHER_FILES = MAX_COMPARED_REPORTS + 4
 };
 
 struct used_file {
@@ -21,7 +21,7 @@ struct used_file {
 
 struct used_files {
     const struct string_list *roots;
-    struct root_status *root_statuses; /* once an output would replace a file */
+    struct root_status *root_statuses; /* looked up only if an output would replace a file */
     unsigned count;
     struct used_file items[];
 };
@@ -87,8 +87,8 @@ static bool spares_roots(struct used_files *files, const struct used_file *file)
     return true;
 }
 
-/* For the file that was added last. A trace is written from the walk's first moment, so the walk
- * would find a mistyped root too late to spare the trace that is in its way. */
+/* --record, which was added last, empties its file before the walk starts. So a mistyped root must
+ * be found now, or it would cost the user an earlier trace. */
 static bool has_a_root_to_record(const struct used_files *files)
 {
     if (!replaces_a_file(&files->items[files->count - 1]) || files->roots->count == 0)
@@ -121,7 +121,7 @@ static bool add_optional_output(struct used_files *files, const char *option, co
                                   : add_output(files, option, name);
 }
 
-/* The export reads the trace, and so does the replay that a report is made from. */
+/* With --perfetto and a report the trace is read twice, which a pipe does not allow. */
 static bool trace_lasts(const struct options *options)
 {
     struct resolved_name trace;

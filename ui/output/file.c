@@ -107,7 +107,7 @@ void hand_to_sudo_user(int fd, const char *path)
     bool inherits_group = !group || status.st_mode & S_ISGID;
     int refused =
         fchown(fd, status.st_uid, inherits_group ? status.st_gid : (gid_t)strtoul(group, NULL, 10));
-    (void)refused; /* by a file system without owners */
+    (void)refused; /* a file system without owners refuses, which does no harm */
 }
 
 /* ---- Whole or not at all ---- */
@@ -119,7 +119,7 @@ void temp_file_discard(struct temp_file *temp)
         unlink(temp->path);
 }
 
-/* An ACL is one of them. */
+/* Copies the extended attributes, among which is the ACL. */
 static bool copy_attributes(int fd, const char *from)
 {
     static const char acl[] = "system.posix_acl_access";
@@ -136,7 +136,8 @@ static bool copy_attributes(int fd, const char *from)
     return true;
 }
 
-/* Returns whether the new file could be made all that the old one is. */
+/* Gives the new file the old one's owner, attributes and mode. Returns whether it can replace it.
+ */
 static bool take_after(int fd, const char *path, const struct stat *old)
 {
     struct stat new;

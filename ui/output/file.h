@@ -17,15 +17,14 @@ struct resolved_name {
 
 int resolve_name(struct resolved_name *resolved, const char *name);
 int resolve_descriptor(struct resolved_name *resolved, int fd);
-/* For what is no stream. Changes nothing. -EBUSY if another run is writing there. */
+/* Not for a stream. Changes nothing. -EBUSY if another run is writing there. */
 int check_writable(const struct resolved_name *resolved);
 
 /* A pipe, a socket or a device. */
 bool leads_to_stream(const struct resolved_name *resolved);
 bool same_file(const struct resolved_name *a, const struct resolved_name *b);
 
-/* Gives what root has just made at `path` to the user who ran sudo, if its folder is that user's.
- */
+/* Gives the new file at `path` to the user who ran sudo, if its folder is that user's. */
 void hand_to_sudo_user(int fd, const char *path);
 /* A file system may report a failed write only here, or at the close. */
 int sync_file(int fd);
@@ -40,7 +39,7 @@ struct temp_file {
 
 /* Each removes the temporary file if it fails. */
 
-/* Starts one beside `target`, as like the file there as it can be. */
+/* Creates one beside `target`, with the owner, mode and attributes of that file if possible. */
 int temp_file_open(struct temp_file *temp, const char *target);
 /* Puts what was written on the disk. `error` is the writer's result. */
 int temp_file_finish(struct temp_file *temp, int error);

@@ -63,8 +63,7 @@ static int flush(struct list *list)
 static int add(struct list *list, const struct walktop_entry *entry)
 {
     size_t size = entry->path_length + 1;
-    /* A pipe takes this much whole or not at all, so an early end never leaves half a path in it.
-     */
+    /* A pipe takes PIPE_BUF bytes whole or not at all, so an early end leaves no half path. */
     size_t limit = list->file.regular ? BUFFER_SIZE : PIPE_BUF;
     int error = list->used + size > limit ? flush(list) : 0;
     if (error || size > BUFFER_SIZE)
@@ -163,7 +162,7 @@ void live_files_close(struct live_files *files, const struct walktop_walk *walk)
         list_close(files->list);
 }
 
-const char *live_files_hold_walk(const struct live_files *files)
+const char *live_files_why_no_restart(const struct live_files *files)
 {
     if (files->recorder)
         return "A recording holds one run, so this walk cannot start again.";

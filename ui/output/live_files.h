@@ -27,7 +27,7 @@ bool live_files_complain(const struct live_files *files);
 void live_files_close(struct live_files *files, const struct walktop_walk *walk);
 
 /* Why the walk must not be replaced by another just now, or NULL. */
-const char *live_files_hold_walk(const struct live_files *files);
+const char *live_files_why_no_restart(const struct live_files *files);
 /* Whether the list was all that was wanted, and its reader has gone. */
 bool live_files_are_unwanted(const struct live_files *files);
 

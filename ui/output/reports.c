@@ -90,7 +90,7 @@ struct report_file {
     int shared_fd; /* standard output or error, if it is that file; otherwise -1 */
     FILE *stream;  /* open if it is written in place rather than replaced */
     int error;     /* of the last write */
-    bool given_up; /* a picture that cannot be drawn, as has been said at the start */
+    bool given_up; /* a picture that cannot be drawn; the user was told at the start */
 };
 
 struct reports {
@@ -131,7 +131,7 @@ static int try_a_temp_file(const char *target)
     return error;
 }
 
-/* In a child, so that the libraries and fonts do not stay in memory through the walk. */
+/* Draws one in a child, so that the libraries and fonts do not stay in memory through the walk. */
 static int try_a_picture(enum picture_format format)
 {
     pid_t child = fork();
@@ -146,7 +146,7 @@ static int try_a_picture(enum picture_format format)
     if (child > 0)
         waitpid(child, &status, 0);
     int error = WIFEXITED(status) ? -WEXITSTATUS(status) : 0;
-    return error == -EUSERS ? 0 : error; /* this process used up one of them */
+    return error == -EUSERS ? 0 : error; /* the child itself counted against the limit on threads */
 }
 
 static bool check_output(struct report_file *output, const char *name)

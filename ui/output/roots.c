@@ -1,6 +1,6 @@
-/* Threads take the roots in turn. Whenever they have been at it for a while, another joins them, so
- * that a root that hangs does not hide those after it. One that hangs is left behind, and whoever
- * is last frees what they share. */
+/* A thread looks up one root after another. Every 0.1 s another thread joins it, so that a root
+ * that hangs does not hide those after it. A thread that hangs is left behind, and the last to
+ * finish frees what they share. */
 #include "output/roots.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* What the roots are, asked before the walk without being held up by a dead mount. */
+/* What the roots are, looked up before the walk in a way that a dead mount cannot block. */
 #ifndef OUTPUT_ROOTS_H
 #define OUTPUT_ROOTS_H
 

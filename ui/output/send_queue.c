@@ -1,6 +1,6 @@
 /* O_NONBLOCK on the descriptor that we were given would be shared with the shell. So each write
  * follows a poll, and is no longer than what a pipe with any room is bound to take. A terminal
- * makes no such promise, and is opened once more for a flag of our own. */
+ * makes no such promise, so it is opened again, with an O_NONBLOCK of our own. */
 #include "output/send_queue.h"
 
 #include <errno.h>

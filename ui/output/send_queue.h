@@ -1,5 +1,5 @@
-/* Standard output or error behind a buffer, so that a reader or a terminal that stalls cannot hold
- * up the event loop. */
+/* Standard output or error behind a buffer, so that a reader or a terminal that stalls cannot block
+ * the event loop. */
 #ifndef OUTPUT_SEND_QUEUE_H
 #define OUTPUT_SEND_QUEUE_H
 
@@ -23,7 +23,7 @@ void send_queue_open(struct send_queue *queue, struct ev_loop *loop, int fd);
 void send_queue_close(struct send_queue *queue);
 
 void send_queue_add(struct send_queue *queue, const char *bytes, size_t size);
-/* Sends what is taken now, and has the loop send the rest. */
+/* Sends what the reader has room for now, and has the loop send the rest. */
 void send_queue_send(struct send_queue *queue);
 size_t send_queue_waiting(const struct send_queue *queue);
 

@@ -443,7 +443,7 @@ const char *live_restart(struct live *live)
 {
     const char *refusal = live->source.pinned
                               ? "The reports are being written; try again in a moment."
-                              : live_files_hold_walk(&live->files);
+                              : live_files_why_no_restart(&live->files);
     if (refusal)
         return refusal;
     if (!live->current.engine->walk && !live->source.ended)

@@ -26,7 +26,7 @@ struct targets {
 };
 
 enum worker_order {
-    WORKERS_IN_TURN,
+    WORKERS_BY_NUMBER,
     WORKERS_SLOWEST_FIRST,
     WORKERS_BUSIEST_FIRST,
     WORKERS_IDLEST_FIRST,

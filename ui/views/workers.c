@@ -33,7 +33,7 @@ static double key_of(const struct view_data *data, unsigned workers, unsigned id
 {
     const struct thread_sample *thread = &data->run->now.workers[id];
     enum worker_order order = data->screen->worker_order;
-    if (order == WORKERS_IN_TURN)
+    if (order == WORKERS_BY_NUMBER)
         return thread->name[0] && !thread->attached && !is_over(data) && !has_clients(data);
     struct thread_row row = thread_row_at(data, workers, id);
     const struct work_unit *unit = unit_of(data);

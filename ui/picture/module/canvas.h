@@ -1,4 +1,4 @@
-/* Turns a grid into boxes and runs of text, so that the PNG and the SVG share one geometry. */
+/* Draws a grid as boxes and runs of text, so that the PNG and the SVG share one geometry. */
 #ifndef PICTURE_MODULE_CANVAS_H
 #define PICTURE_MODULE_CANVAS_H
 

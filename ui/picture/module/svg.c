@@ -1,4 +1,4 @@
-/* cairo's SVG surface turns text into outlines, and then a name can be neither searched for nor
+/* cairo's SVG surface draws text as outlines, and then a name can be neither searched for nor
  * copied. So this writes the few elements that a canvas needs itself. */
 #include "picture/module/canvas.h"
 #include "picture/module/module.h"
