@@ -22,8 +22,7 @@ enum {
 
 static void prepare_descriptors(void)
 {
-    /* If one of these were closed, the first file opened would take its number and be printed into.
-     */
+    /* The first file opened would take the number of a closed one, and be printed into. */
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -43,8 +42,7 @@ static void prepare_descriptors(void)
 static void prepare_memory(bool has_screen)
 {
 #ifdef __GLIBC__
-    /* Left alone, malloc raises this limit, and its arenas then keep what large blocks have used.
-     */
+    /* Left alone, malloc raises this limit, and then never gives large blocks back. */
     if (has_screen)
         mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
     /* Each further arena takes 64 MiB of address space, however little it holds. */

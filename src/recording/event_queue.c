@@ -12,8 +12,7 @@
 
 enum {
     SLOTS = 8192,
-    /* Steps, waits and errors leave the other slots to the events that begin and end their spans.
-     */
+    /* The other slots are kept for the events that begin and end threads and passes. */
     SLOTS_FOR_DETAIL = SLOTS - 2 * (MAX_WORKERS + MAX_HELPERS)
 };
 

@@ -37,8 +37,7 @@ struct input {
     size_t at, end; /* the part of `packed` not yet used */
     size_t filled;  /* from `end` to here lie zeros, which are data only if more follows */
     bool begins_with_zero, given_up;
-    uint8_t packed[WALKTOP_TRACE_MAX_ROW_BYTES +
-                   2 * READ_SIZE]; /* room for the longest run of zeros in a row */
+    uint8_t packed[WALKTOP_TRACE_MAX_ROW_BYTES + 2 * READ_SIZE]; /* a row may be all zeros */
 };
 
 int input_open(const char *name, bool follow)

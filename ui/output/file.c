@@ -136,8 +136,7 @@ static bool copy_attributes(int fd, const char *from)
     return true;
 }
 
-/* Gives the new file the old one's owner, attributes and mode. Returns whether it can replace it.
- */
+/* Gives the new file the old one's owner, attributes and mode. Returns whether that worked. */
 static bool take_after(int fd, const char *path, const struct stat *old)
 {
     struct stat new;
