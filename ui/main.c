@@ -13,7 +13,6 @@
 #include "app/terminal.h"
 #include "output/compare_main.h"
 #include "output/file.h"
-#include "source/watch.h"
 
 enum {
     EXPECTED_DESCRIPTORS = 4096,
@@ -85,10 +84,7 @@ static int run(struct options *options)
     } else if (!options->perfetto || options->reports.count || options->json || options->stream) {
         options->batch = options->perfetto || !can_have_screen(options);
         prepare_memory(!options->batch);
-        source_opener *open_source = options->run || options->pid ? watch_open
-                                     : options->replay            ? player_open
-                                                                  : live_open;
-        status = app_run(options, reports, open_source);
+        status = app_run(options, reports, options->replay ? player_open : live_open);
     }
     reports_close(reports);
     return status;

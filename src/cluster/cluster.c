@@ -119,9 +119,9 @@ static void order(struct cluster *cluster, enum order_kind kind, const void *bod
         close_stream(cluster, STDIN_FILENO);
 }
 
-void cluster_turn(struct cluster *cluster, const struct cluster_knobs *knobs)
+void cluster_turn(struct cluster *cluster, const struct knob_values *knobs)
 {
-    const struct cluster_knobs *old = &cluster->knobs.knobs;
+    const struct knob_values *old = &cluster->knobs.knobs;
     bool moved = !same_setting(knobs->setting, old->setting) || knobs->clients != old->clients;
     if (!moved && knobs->detail == old->detail && knobs->paused == old->paused &&
         fields_equal(&limits_table, &knobs->limits, &old->limits))
@@ -203,7 +203,7 @@ static int open_reader(struct cluster *cluster)
 }
 
 int cluster_start(struct cluster **result, const char *launcher, const char *rank_program,
-                  const struct cluster_job *job, const struct cluster_knobs *knobs)
+                  const struct cluster_job *job, const struct knob_values *knobs)
 {
     struct cluster *cluster = calloc(1, sizeof *cluster);
     if (!cluster)
@@ -378,6 +378,11 @@ int cluster_descriptor(const struct cluster *cluster)
 enum cluster_state cluster_state(const struct cluster *cluster)
 {
     return cluster->state;
+}
+
+const struct tick *cluster_tick(const struct cluster *cluster)
+{
+    return &cluster->tick;
 }
 
 void cluster_sample(const struct cluster *cluster, struct snapshot *snapshot)

@@ -20,12 +20,12 @@ enum cluster_state {
 /* Runs the shell command `launcher` with `rank_program` appended. Copies what it needs of the job.
  * Returns 0 or a negative errno; a launcher that is missing or fails shows as CLUSTER_FAILED. */
 int cluster_start(struct cluster **result, const char *launcher, const char *rank_program,
-                  const struct cluster_job *job, const struct cluster_knobs *knobs);
+                  const struct cluster_job *job, const struct knob_values *knobs);
 /* Ends the launcher, by force if it takes over a few seconds. Takes NULL too. */
 void cluster_destroy(struct cluster *cluster);
 
 /* Snapshots that were taken before a change of workers, chunk or clients are left out. */
-void cluster_turn(struct cluster *cluster, const struct cluster_knobs *knobs);
+void cluster_turn(struct cluster *cluster, const struct knob_values *knobs);
 /* Asks for the last snapshot. While it is launching, it is over at once. */
 void cluster_stop(struct cluster *cluster);
 
@@ -35,6 +35,8 @@ int cluster_descriptor(const struct cluster *cluster);
 bool cluster_poll(struct cluster *cluster);
 enum cluster_state cluster_state(const struct cluster *cluster);
 
+/* That of the latest snapshot. */
+const struct tick *cluster_tick(const struct cluster *cluster);
 /* As walk_sample and walk_describe do, from the latest snapshot, with the storage and the response
  * time too. `cpus` is that of one client. While it is launching, the figures are zeroes. */
 void cluster_sample(const struct cluster *cluster, struct snapshot *snapshot);

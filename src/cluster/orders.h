@@ -30,14 +30,6 @@ struct cluster_job {
     const char *const *roots, *const *excludes;
 };
 
-struct cluster_knobs {
-    struct setting setting; /* of each client */
-    unsigned clients;       /* that take part, from rank 0 up; 0 for all */
-    struct limits limits;   /* its pace is for the whole job */
-    enum walktop_detail detail;
-    bool paused;
-};
-
 enum order_kind {
     ORDER_FOLDER, /* this and the next two are a string with its NUL */
     ORDER_ROOT,
@@ -55,7 +47,7 @@ struct order_head {
 
 struct numbered_knobs {
     uint64_t serial; /* which snapshots repeat */
-    struct cluster_knobs knobs;
+    struct knob_values knobs;
 };
 
 struct start_order {

@@ -39,6 +39,15 @@ static inline bool same_setting(struct setting a, struct setting b)
     return a.workers == b.workers && a.chunk == b.chunk;
 }
 
+/* Where every knob stands: all that flows back to whatever does the work. */
+struct knob_values {
+    struct setting setting; /* of each client */
+    unsigned clients;       /* that take part, from rank 0 up; 0 for all */
+    struct limits limits;   /* its pace is for all clients together */
+    enum walktop_detail detail;
+    bool paused, looping;
+};
+
 /* The part of a snapshot that is small enough to keep a history of. */
 struct frame {
     uint64_t elapsed_ns;  /* time not paused */

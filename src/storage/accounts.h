@@ -1,5 +1,5 @@
 /* Keeps each met mount's figures over a run, from one reading of the kernel's counters to the next.
- * It has no thread and no clock: see monitor.h. */
+ * It has no thread and no clock: see sensors.c. */
 #ifndef STORAGE_ACCOUNTS_H
 #define STORAGE_ACCOUNTS_H
 

@@ -1,7 +1,8 @@
 /* Measures the response time of shared storage, by repeating one cheap request on a thread of its
  * own. It knows nothing of a walk: it takes a path, and signs that something is busy there.
  *
- * All calls are for one thread, the poller. None blocks, or waits for the measuring thread. */
+ * It is used through sensors.h. All calls are for one thread, the poller. None blocks, or waits for
+ * the measuring thread. */
 #ifndef STORAGE_RESPONSE_H
 #define STORAGE_RESPONSE_H
 
@@ -20,8 +21,7 @@ void response_probe_destroy(struct response_probe *probe);
  * The probe follows it to another mount once it has stayed there for a while. */
 void response_probe_poll(struct response_probe *probe, const char *path, struct frame *frame);
 
-/* The work is over, which for a load that never let up is the one chance to measure the idle time.
- * Returns how long to wait before the last poll: often 0, and at most 0.3 s. */
+/* As sensors_wind_down. */
 uint64_t response_probe_finish(struct response_probe *probe);
 
 #endif

@@ -10,7 +10,6 @@
 
 #include "base/write.h"
 #include "cli/complain.h"
-#include "output/file.h"
 #include "recording/recorder.h"
 #include "walk/monitor.h"
 
@@ -101,24 +100,8 @@ static bool list_sink(const struct walktop_entry *entry, void *context)
 
 /* ---- Both files ---- */
 
-static bool start_recorder(struct live_files *files, struct walktop_profiler *profiler)
-{
-    const struct options *options = files->options;
-    struct output_file file;
-    if (!check_written(options->record, output_file_open(&file, options->record)))
-        return false;
-    if (!check_written(options->record, output_file_empty(&file))) {
-        output_file_abandon(&file);
-        return false;
-    }
-    files->created_trace = file.created;
-    return check_written(options->record,
-                         recorder_start(&files->recorder, profiler, file.descriptor,
-                                        options->record, options->trace_version));
-}
-
 bool live_files_open(struct live_files *files, const struct options *options,
-                     struct walktop_profiler *profiler, struct walktop_walk *walk)
+                     struct walktop_walk *walk)
 {
     *files = (struct live_files){.options = options};
     if (options->list) {
@@ -131,10 +114,23 @@ bool live_files_open(struct live_files *files, const struct options *options,
         }
         walktop_walk_set_sinks(walk, list_sink, NULL, files->list);
     }
-    if (!options->record || start_recorder(files, profiler))
+    files->trace_waits = options->record;
+    if (!options->record ||
+        check_written(options->record, output_file_open(&files->trace, options->record)))
         return true;
     list_close(files->list);
     return false;
+}
+
+bool live_files_start_recorder(struct live_files *files, struct walktop_profiler *profiler)
+{
+    const struct options *options = files->options;
+    if (files->trace_waits && !(files->recorder_error = output_file_empty(&files->trace))) {
+        files->trace_waits = false;
+        files->recorder_error = recorder_start(&files->recorder, profiler, files->trace.descriptor,
+                                               options->record, options->trace_version);
+    }
+    return !files->recorder_error;
 }
 
 void live_files_save(struct live_files *files, const struct run *run, bool rootless, bool failed)
@@ -142,7 +138,7 @@ void live_files_save(struct live_files *files, const struct run *run, bool rootl
     if (files->recorder)
         files->recorder_error = recorder_finish(files->recorder, run, RECORDER_PATIENCE_MS);
     files->recorder = NULL;
-    if (files->created_trace && rootless && failed)
+    if (files->trace.created && !files->trace_waits && rootless && failed)
         unlink(files->options->record);
     /* Even if no path reached it, an earlier list must not pass for this walk's. */
     int error = files->list && !rootless ? list_supersede(files->list) : 0;
@@ -158,7 +154,9 @@ bool live_files_complain(const struct live_files *files)
 
 void live_files_close(struct live_files *files, const struct walktop_walk *walk)
 {
-    if (files->list && walk_is_over(walk))
+    if (files->trace_waits)
+        output_file_abandon(&files->trace);
+    if (files->list && (!walk || walk_is_over(walk)))
         list_close(files->list);
 }
 

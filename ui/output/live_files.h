@@ -1,29 +1,33 @@
-/* The files that are written while a walk runs: --list and --record. */
+/* The files that are written during a live run: --list and --record. */
 #ifndef OUTPUT_LIVE_FILES_H
 #define OUTPUT_LIVE_FILES_H
 
 #include "cli/options.h"
 #include "model/run.h"
+#include "output/file.h"
 
 struct live_files {
     const struct options *options;
     struct list *list;
     struct recorder *recorder;
     int recorder_error;
-    bool created_trace;
+    struct output_file trace;
+    bool trace_waits; /* it is open, and the recorder has not taken it yet */
     bool list_warned, recorder_warned;
     char warning[1024];
 };
 
-/* Attaches them to a walk that has not started; `walk` may be NULL if there is no list. Returns
- * false after complaining, with nothing to close and no earlier file harmed. */
+/* Opens them, and attaches the list to `walk`, which has not started. Returns false after
+ * complaining, with nothing to close and no earlier file harmed. */
 bool live_files_open(struct live_files *files, const struct options *options,
-                     struct walktop_profiler *profiler, struct walktop_walk *walk);
+                     struct walktop_walk *walk);
+/* Replaces the earlier trace, if one is wanted and has not begun. Returns false if that fails. */
+bool live_files_start_recorder(struct live_files *files, struct walktop_profiler *profiler);
 /* Completes them, which blocks. `rootless`: no root could be read. */
 void live_files_save(struct live_files *files, const struct run *run, bool rootless, bool failed);
 /* After that: returns false after one line for each file that failed. */
 bool live_files_complain(const struct live_files *files);
-/* A sink that is stuck in a write keeps its list until the process ends. */
+/* `walk` is NULL if it never started. A sink that is stuck in a write keeps its list for good. */
 void live_files_close(struct live_files *files, const struct walktop_walk *walk);
 
 /* Why the walk must not be replaced by another just now, or NULL. */

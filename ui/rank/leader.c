@@ -18,7 +18,7 @@
 #include "base/write.h"
 #include "cluster/gather.h"
 #include "recording/encoder.h"
-#include "storage/response.h"
+#include "storage/sensors.h"
 #include "walk/monitor.h"
 
 #define CALL_GAP_NS (50 * NS_PER_MS)
@@ -52,8 +52,8 @@ struct leader {
     struct snapshot *snapshots;
 
     long host_cpus;
-    struct response_probe *response;
-    int encoded; /* that the encoder writes to */
+    struct sensors *sensors; /* without counters, which each rank reads for itself */
+    int encoded;             /* that the encoder writes to */
     struct encoder *encoder;
     struct full_sample job;
 };
@@ -145,7 +145,7 @@ static void keep_time(struct leader *leader)
 {
     struct snapshot *job = &leader->job.snapshot;
     struct frame *frame = &job->frame;
-    const struct cluster_knobs *knobs = &leader->call.knobs;
+    const struct knob_values *knobs = &leader->call.knobs;
     const struct frame *own = &leader->snapshots[LEADER].frame;
     struct setting setting = {.workers = own->setting.workers, .chunk = knobs->setting.chunk};
     if (!same_setting(frame->setting, setting) || frame->clients != knobs->clients) {
@@ -196,7 +196,7 @@ static void send_snapshot(struct leader *leader, struct walktop_walk *walk, enum
     bool rows_changed = fill_rows(leader, now_ns);
     gather_ticks(job, leader->snapshots, ranks);
     keep_time(leader);
-    response_probe_poll(leader->response, walk_current_mount(walk), &job->frame);
+    sensors_poll(leader->sensors, walk_current_mount(walk), job);
     job->ending = ending;
     if (rows_changed || leader->call.wants_details || now_ns >= leader->next_rows_ns) {
         if (leader->call.wants_details)
@@ -356,13 +356,13 @@ struct leader *leader_create(struct post *post)
     leader->host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
     leader->ranks = calloc((size_t)post->ranks, sizeof *leader->ranks);
     leader->snapshots = calloc((size_t)post->ranks, sizeof *leader->snapshots);
-    leader->response = response_probe_create();
+    leader->sensors = sensors_create();
     leader->encoded = memfd_create("snapshots", MFD_CLOEXEC);
     conditions_describe_host(&leader->job.conditions);
-    if (leader->ranks && leader->snapshots && leader->response && leader->encoded >= 0 &&
+    if (leader->ranks && leader->snapshots && leader->sensors && leader->encoded >= 0 &&
         encoder_create(&leader->encoder, leader->encoded, ".zst", 0) == 0)
         return leader;
-    response_probe_destroy(leader->response);
+    sensors_destroy(leader->sensors);
     free(leader->snapshots);
     free(leader->ranks);
     free(leader);

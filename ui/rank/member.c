@@ -13,7 +13,7 @@
 #include "base/random.h"
 #include "base/thread.h"
 #include "cluster/gather.h"
-#include "storage/monitor.h"
+#include "storage/sensors.h"
 #include "walk/monitor.h"
 #include "walk/sharing.h"
 
@@ -36,7 +36,7 @@ struct link_question {
 struct member {
     struct post *post;
     struct walktop_walk *walk;
-    struct storage_monitor *storage;
+    struct sensors *sensors;
     struct roll_call call; /* the latest */
     bool started, paused;
 
@@ -173,7 +173,7 @@ static void take_work(struct member *member, const struct message *message)
 static void obey(struct member *member, const struct roll_call *call)
 {
     struct walktop_walk *walk = member->walk;
-    const struct cluster_knobs *knobs = &call->knobs;
+    const struct knob_values *knobs = &call->knobs;
     bool new_phase = call->phase != member->call.phase;
     if (call->busiest != member->call.busiest || knobs->clients != member->call.knobs.clients)
         member->asks = member->ask_at_ns = 0;
@@ -192,7 +192,7 @@ static void obey(struct member *member, const struct roll_call *call)
         walk_set_paused(walk, member->paused = paused);
 
     if (!member->started) {
-        member->storage = storage_monitor_start(0);
+        sensors_start_counters(member->sensors, 0);
         post_check(member->post, walktop_walk_start(walk));
         member->started = true;
     }
@@ -215,8 +215,9 @@ static void report(struct member *member)
                                  .parcels_taken = member->parcels_taken};
     walk_sample(walk, snapshot);
     for (unsigned i = 0; i < walk_mount_count(walk); i++)
-        storage_monitor_add(member->storage, walk_mount_id(walk, i));
-    (report.over ? storage_monitor_finish : storage_monitor_poll)(member->storage, snapshot);
+        sensors_add_mount(member->sensors, walk_mount_id(walk, i));
+    /* No path: the leader sends the timed requests for the whole job. */
+    (report.over ? sensors_finish : sensors_poll)(member->sensors, NULL, snapshot);
     report.tick = tick_of(snapshot);
     report.row = gather_workers(snapshot);
     report.row.attached = takes_part(member);
@@ -258,8 +259,10 @@ void member_take(struct member *member, const struct message *message)
 struct member *member_create(struct post *post, struct walktop_walk *walk)
 {
     struct member *member = calloc(1, sizeof *member);
-    if (!member)
+    if (!member || !(member->sensors = sensors_create())) {
+        free(member);
         return NULL;
+    }
     member->post = post;
     member->walk = walk;
     member->random = (uint64_t)post->rank;

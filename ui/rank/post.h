@@ -27,9 +27,9 @@ enum job_phase {
 struct roll_call {
     uint64_t number;
     enum job_phase phase;
-    struct cluster_knobs knobs; /* `clients` is not 0 */
-    bool draining;              /* those that sit out must finish what they cannot give away */
-    bool scarce;                /* a client has nothing queued, so no worker may hoard a chunk */
+    struct knob_values knobs; /* `clients` is not 0 */
+    bool draining;            /* those that sit out must finish what they cannot give away */
+    bool scarce;              /* a client has nothing queued, so no worker may hoard a chunk */
     bool wants_details;
     int busiest; /* the rank with the longest queue */
 };

@@ -1,5 +1,4 @@
-/* A walk from many clients. This process only keeps the time, with a profiler that has no threads.
- */
+/* A walk from many clients. The profiler has no threads, and only keeps the time. */
 #include "source/engine.h"
 
 #include <errno.h>
@@ -22,7 +21,7 @@ struct cluster_engine {
     struct cluster *cluster; /* NULL unless it has started */
     int error;               /* of the start */
     char rank_program[PATH_MAX];
-    struct cluster_knobs knobs;
+    struct knob_values knobs;
     bool fresh, walked, stopped;
 };
 
@@ -52,7 +51,7 @@ static enum engine_state start(struct engine *engine)
     return ENGINE_LAUNCHING;
 }
 
-static void turn(struct engine *engine, const struct cluster_knobs *knobs)
+static void turn(struct engine *engine, const struct knob_values *knobs)
 {
     struct cluster_engine *many = (struct cluster_engine *)engine;
     if (many->walked && knobs->paused != many->knobs.paused)
@@ -75,62 +74,60 @@ static enum engine_state poll_cluster(struct engine *engine)
     if (!many->walked)
         profiler_set_paused(engine->profiler, many->knobs.paused || many->stopped);
     many->walked = true;
-    return ENGINE_WALKING;
+    return ENGINE_HAS_FIGURES;
 }
 
-static bool sample(struct engine *engine, struct snapshot *snapshot, struct conditions *conditions,
-                   bool last)
+static bool sample(struct engine *engine, struct snapshot *snapshot, struct run *run,
+                   enum sample_time time)
 {
-    (void)last;
+    (void)time;
     struct cluster_engine *many = (struct cluster_engine *)engine;
     if (!many->cluster)
         return false;
     struct limits limits = snapshot->frame.limits;
     bool paused = snapshot->paused, fresh = many->fresh;
     cluster_sample(many->cluster, snapshot);
-    cluster_describe(many->cluster, conditions);
+    cluster_describe(many->cluster, &run->conditions);
     snapshot->paused = paused;
     snapshot->frame.limits = limits;
     many->fresh = false;
     return fresh;
 }
 
-static void stop(struct engine *engine)
+static uint64_t stop(struct engine *engine, bool by_force)
 {
+    (void)by_force;
     struct cluster_engine *many = (struct cluster_engine *)engine;
     many->stopped = true;
+    profiler_set_paused(engine->profiler, true);
     cluster_stop(many->cluster);
+    return many->walked ? END_PATIENCE_NS : 0;
 }
 
-/* The ranks have taken their time before they sent the last snapshot. */
-static uint64_t wind_down(struct engine *engine)
-{
-    (void)engine;
-    return 0;
-}
-
-static struct engine_outcome outcome(struct engine *engine, struct snapshot *scratch)
+static struct engine_outcome outcome(struct engine *engine)
 {
     const struct cluster *cluster = ((struct cluster_engine *)engine)->cluster;
     if (!cluster || cluster_state(cluster) == CLUSTER_FAILED)
         return (struct engine_outcome){.failed = true, .rootless = true};
-    cluster_sample(cluster, scratch);
-    bool finished = scratch->frame.passes > 0, rootless = scratch->totals.entries == 0;
+    const struct tick *tick = cluster_tick(cluster);
+    bool finished = tick->frame.passes > 0, rootless = tick->totals.entries == 0;
     return (struct engine_outcome){finished, finished && rootless, rootless,
-                                   *cluster_problem(cluster)};
+                                   .troubled = *cluster_problem(cluster)};
 }
 
-static void last_message(const struct engine *engine, char *text, size_t size)
+/* With the last line that the launcher has printed, which may say where it stands in a queue. */
+static void describe_wait(const struct engine *engine, char *text, size_t size)
 {
     const char *messages = cluster_messages(((const struct cluster_engine *)engine)->cluster);
     size_t end = strlen(messages);
     while (end > 0 && strchr("\r\n ", messages[end - 1]))
         end--;
     const char *before = memrchr(messages, '\n', end), *line = before ? before + 1 : messages;
-    snprintf(text, size, "%.*s", (int)(messages + end - line), line);
+    snprintf(text, size, "Waiting for the launcher%s%.*s", end ? ": " : ".",
+             (int)(messages + end - line), line);
 }
 
-static void complain_of_cluster(struct engine *engine)
+static bool finish(struct engine *engine)
 {
     const struct cluster_engine *many = (const struct cluster_engine *)engine;
     if (many->error == -ENOPKG)
@@ -138,13 +135,14 @@ static void complain_of_cluster(struct engine *engine)
     else if (many->error)
         complain("cannot start the launcher: %s", strerror(-many->error));
     if (!many->cluster || !*cluster_problem(many->cluster))
-        return;
+        return true;
     for (const char *line = cluster_messages(many->cluster); *(line += strspn(line, "\r\n"));) {
         int length = (int)strcspn(line, "\r\n");
         complain("launcher: %.*s", length, line);
         line += length;
     }
     complain("%s", cluster_problem(many->cluster));
+    return true;
 }
 
 static void destroy(struct engine *engine)
@@ -157,8 +155,9 @@ static void destroy(struct engine *engine)
 int cluster_engine_create(struct engine **result, const struct options *options)
 {
     static const struct engine_methods methods = {
-        start,   turn,         poll_cluster,        sample, stop, wind_down,
-        outcome, last_message, complain_of_cluster, destroy};
+        start,   poll_cluster, sample,
+        stop,    outcome,      finish,
+        destroy, turn,         .describe_wait = describe_wait};
     struct cluster_engine *many = calloc(1, sizeof *many);
     struct walktop_profiler *profiler = many ? walktop_profiler_create() : NULL;
     if (!profiler) {
@@ -166,7 +165,11 @@ int cluster_engine_create(struct engine **result, const struct options *options)
         return -ENOMEM;
     }
     profiler_set_paused(profiler, true);
-    many->engine = (struct engine){&methods, profiler, .end_patience_ns = END_PATIENCE_NS};
+    many->engine = (struct engine){
+        &methods, profiler, .knobs = WALK_KNOBS | KNOB_CLIENTS,
+        .why_no_loop = "Many clients make one pass, and cannot loop.",
+        .why_no_restart =
+            "The clients are still at work, and can be launched again once they have ended."};
     many->options = options;
     *result = &many->engine;
     return 0;

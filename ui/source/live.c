@@ -8,11 +8,11 @@
 
 #include "base/clock.h"
 #include "probe/profiler.h"
-#include "walk/monitor.h"
 
 /* Also the most of a SIGSTOP that can be counted as running time. */
 #define LONGEST_TICK_NS (100 * NS_PER_MS)
 #define FIRST_LAUNCH_NOTICE_NS (2 * NS_PER_S)
+#define TIDYING_UP_NS NS_PER_S /* that a program gets before the user is told of the wait */
 #define LATE_NS (10 * NS_PER_MS)
 #define LONGEST_REST_NS (500 * NS_PER_MS)
 
@@ -32,30 +32,36 @@ static uint64_t elapsed_ns(const struct live *live)
 
 bool live_is_running(const struct live *live)
 {
-    return !live->source.ended && live->ending == ENDING_NONE && !live->winding_down;
+    return live->phase != LIVE_ENDING;
+}
+
+static bool is_steered(const struct live *live)
+{
+    return live->current.steering;
 }
 
 /* ---- Polls ---- */
 
 /* Returns whether the figures are new. */
-static bool take_sample(struct live *live)
+static bool take_sample(struct live *live, enum sample_time time)
 {
     struct live_run *current = &live->current;
     struct snapshot *snapshot = current->snapshot;
     snapshot->paused = live->paused && live_is_running(live);
     snapshot->frame.after_stop = live->stopped;
-    snapshot->frame.limits = steering_limits_in_force(current->steering);
-    bool fresh = current->engine->methods->sample(current->engine, snapshot,
-                                                  &current->run->conditions, live->source.ended);
+    if (is_steered(live))
+        snapshot->frame.limits = steering_limits_in_force(current->steering);
+    bool fresh = current->engine->methods->sample(current->engine, snapshot, current->run, time);
     snapshot->frame.repeat |= live->walked_before;
     snapshot->caveats |= live_files_caveats(&live->files);
-    live->stopped = false;
+    live->stopped &= !fresh;
     return fresh;
 }
 
 static void feed(struct live *live)
 {
     run_feed(live->current.run, live->current.snapshot);
+    live->has_news = true;
     const char *warning = live_files_feed(&live->files, live->current.run);
     if (warning)
         live->source.listener->warn(live->source.listener, warning);
@@ -68,11 +74,14 @@ static void plan_steering(struct live *live, uint64_t now_ns)
 
 void live_apply(struct live *live)
 {
-    if (!live_is_running(live))
+    if (!live_is_running(live) || !is_steered(live))
         return;
-    struct cluster_knobs knobs = {live->allowed, live->clients,
-                                  steering_limits_in_force(live->current.steering), live->detail,
-                                  live->paused || live->suspended};
+    struct knob_values knobs = {live->allowed,
+                                live->clients,
+                                steering_limits_in_force(live->current.steering),
+                                live->detail,
+                                live->paused || live->suspended,
+                                live->looping};
     live->current.engine->methods->turn(live->current.engine, &knobs);
 }
 
@@ -107,56 +116,78 @@ static void undo_tuning(struct live *live)
 
 /* ---- The end ---- */
 
-static void stop_watching(struct live *live)
+static void listen_to_engine(struct live *live)
+{
+    ev_io_stop(live->loop, &live->news);
+    ev_io_set(&live->news, live->current.engine->descriptor, EV_READ);
+    ev_io_start(live->loop, &live->news);
+}
+
+static void stop_events(struct live *live)
 {
     ev_timer_stop(live->loop, &live->tick);
     ev_io_stop(live->loop, &live->news);
 }
 
+static enum ending final_ending(const struct live *live, struct engine_outcome outcome)
+{
+    if (live->ending != ENDING_NONE && !outcome.finished)
+        return live->ending;
+    return outcome.signal && outcome.status ? ENDING_SIGNAL : ENDING_FINISHED;
+}
+
 static void conclude(struct live *live)
 {
     struct live_run *current = &live->current;
-    stop_watching(live);
+    stop_events(live);
     struct engine_outcome outcome = current->outcome =
-        current->engine->methods->outcome(current->engine, current->snapshot);
+        current->engine->methods->outcome(current->engine);
+    take_sample(live, AT_END);
     live->source.ended = true;
-    take_sample(live);
     live->source.failed = outcome.failed;
-    current->snapshot->ending =
-        outcome.finished || live->ending == ENDING_NONE ? ENDING_FINISHED : live->ending;
+    live->source.signal = outcome.signal;
+    current->snapshot->ending = final_ending(live, outcome);
     current->snapshot->stopped_by_tuner = !outcome.finished && live->ending == ENDING_FINISHED;
-    steering_finish(current->steering, &current->snapshot->frame, outcome.finished);
+    if (is_steered(live))
+        steering_finish(current->steering, &current->snapshot->frame, outcome.finished);
     undo_tuning(live);
     feed(live);
     live->source.listener->ended(live->source.listener);
 }
 
-static void wind_down(struct live *live)
+static void conclude_after(struct live *live, uint64_t delay_ns)
 {
-    bool asked = live->ending == ENDING_SIGNAL || live->ending == ENDING_QUIT;
-    uint64_t wait_ns = asked || live->winding_down
-                           ? 0
-                           : live->current.engine->methods->wind_down(live->current.engine);
-    if (wait_ns == 0) {
-        conclude(live);
-        return;
-    }
-    live->winding_down = true;
-    stop_watching(live);
-    timer_arm(live->loop, &live->tick, wait_ns);
+    live->phase = LIVE_ENDING;
+    timer_arm(live->loop, &live->tick, delay_ns);
 }
 
-void live_end(struct source *source, enum ending ending)
+static void wind_down(struct live *live)
 {
-    struct live *live = (struct live *)source;
+    struct engine *engine = live->current.engine;
+    bool hurried = live->ending == ENDING_SIGNAL || live->ending == ENDING_QUIT;
+    uint64_t wait_ns = engine->methods->wind_down ? engine->methods->wind_down(engine, hurried) : 0;
+    stop_events(live);
+    conclude_after(live, wait_ns);
+    if (wait_ns == 0) /* a short walk should not wait for another turn of the loop */
+        conclude(live);
+}
+
+void live_stop(struct live *live, enum ending ending, bool by_force)
+{
     if (!live_is_running(live))
         return;
-    live->ending = ending;
-    /* The clocks stop now, so that winding down is no part of the figures. */
-    struct engine *engine = live->current.engine;
-    profiler_set_paused(engine->profiler, true);
-    engine->methods->stop(engine);
-    timer_arm(live->loop, &live->tick, live->launching ? 0 : engine->end_patience_ns);
+    uint64_t patience_ns = live->current.engine->methods->stop(live->current.engine, by_force);
+    if (ending != ENDING_NONE && (by_force || patience_ns != ENGINE_MUST_BE_AWAITED))
+        live->ending = ending;
+    if (patience_ns != ENGINE_MUST_BE_AWAITED) {
+        listen_to_engine(live);
+        conclude_after(live, patience_ns);
+        return;
+    }
+    live->wait_notice_at_ns = monotonic_ns() + TIDYING_UP_NS;
+    /* A sample while it tidies up would find its stuck threads free, as if they had an answer. */
+    if (by_force)
+        live->show_at_ns = elapsed_ns(live) + TIDYING_UP_NS;
 }
 
 /* ---- Time ---- */
@@ -170,7 +201,7 @@ static uint64_t next_change_ns(const struct live *live)
 
 static void heartbeat(struct live *live, uint64_t period_ns)
 {
-    if (!profiler_heartbeat(profiler_of(live), period_ns))
+    if (live->current.engine->ignores_stops || !profiler_heartbeat(profiler_of(live), period_ns))
         return;
     live->stopped = true;
     live->source.listener->continued(live->source.listener);
@@ -180,7 +211,7 @@ static void schedule(struct live *live)
 {
     if (!live_is_running(live))
         return;
-    if (live->launching) {
+    if (live->phase == LIVE_LAUNCHING) {
         timer_arm(live->loop, &live->tick, LONGEST_TICK_NS);
         return;
     }
@@ -188,9 +219,8 @@ static void schedule(struct live *live)
         ev_timer_stop(live->loop, &live->tick);
         return;
     }
-    uint64_t at_ns = min_u64(min_u64(live->show_at_ns, live->steer_at_ns), next_change_ns(live));
-    if (live->options->duration_ns)
-        at_ns = min_u64(at_ns, live->options->duration_ns);
+    uint64_t at_ns = min_u64(min_u64(live->show_at_ns, live->steer_at_ns),
+                             min_u64(next_change_ns(live), live->end_at_ns));
     uint64_t delay_ns = min_u64(minus(at_ns, elapsed_ns(live)), LONGEST_TICK_NS);
     heartbeat(live, delay_ns + NS_PER_MS);
     timer_arm(live->loop, &live->tick, delay_ns);
@@ -271,7 +301,7 @@ void live_toggle_pause(struct live *live)
 {
     live->paused = !live->paused;
     live_apply(live);
-    take_sample(live);
+    take_sample(live, IN_MID_RUN);
     feed(live);
     live->steer_at_ns = 0;
     schedule(live);
@@ -284,30 +314,32 @@ static void tick(struct live *live, uint64_t now_ns)
     const struct options *options = live->options;
     bool show = now_ns >= live->show_at_ns || live->stopped;
     if (show || now_ns >= live->steer_at_ns || now_ns >= next_change_ns(live)) {
-        live->steer_at_ns = UINT64_MAX; /* old figures leave it to the news of fresh ones */
-        if (take_sample(live)) {
-            steer(live);
+        live->steer_at_ns = UINT64_MAX; /* if the figures are old, on_news asks again */
+        if (take_sample(live, IN_MID_RUN)) {
+            if (is_steered(live))
+                steer(live);
             feed(live);
         }
     }
     while (now_ns >= next_change_ns(live))
         live_turn_by_hand(live, options->changes[live->next_change++].setting);
-    if (show) {
+    if (show)
         live->show_at_ns = next_show_ns(live);
+    if (show && live->has_news) {
+        live->has_news = false;
         live->source.listener->changed(live->source.listener);
     }
 }
 
-/* A queue may keep it for hours. On a screen the notice stays, and otherwise it is given once. */
-static void tell_of_launch(struct live *live)
+/* A launcher may be queued for hours, so a screen keeps its notice up. Any other comes once. */
+static void tell_of_wait(struct live *live)
 {
-    if (live->options->batch && monotonic_ns() < live->launch_notice_at_ns)
+    bool kept_up = live->phase == LIVE_LAUNCHING && !live->options->batch;
+    if (!kept_up && monotonic_ns() < live->wait_notice_at_ns)
         return;
-    live->launch_notice_at_ns = UINT64_MAX;
-    char said[SENTENCE_SIZE / 2];
-    live->current.engine->methods->last_message(live->current.engine, said, sizeof said);
-    snprintf(live->message, sizeof live->message, "Waiting for the launcher%s%s",
-             *said ? ": " : ".", said);
+    live->wait_notice_at_ns = UINT64_MAX;
+    live->current.engine->methods->describe_wait(live->current.engine, live->message,
+                                                 sizeof live->message);
     live->source.listener->inform(live->source.listener, live->message);
 }
 
@@ -320,23 +352,25 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
         conclude(live);
         return;
     }
-    if (live->launching) {
-        tell_of_launch(live);
+    tell_of_wait(live);
+    if (live->phase == LIVE_LAUNCHING) {
         schedule(live);
         return;
     }
     heartbeat(live, LONGEST_TICK_NS);
     uint64_t now_ns = elapsed_ns(live);
-    if (options->duration_ns && now_ns >= options->duration_ns) {
-        live_end(&live->source, ENDING_DURATION);
+    if (now_ns >= live->end_at_ns) {
+        live->end_at_ns = UINT64_MAX;
+        live_stop(live, ENDING_DURATION, true);
+        schedule(live);
         return;
     }
     tick(live, now_ns);
     /* Without a screen, there is no point in walking on for nobody. */
     if (options->batch && options->tune && live->current.run->steering.tuning.stage == TUNING_DONE)
-        live_end(&live->source, ENDING_FINISHED);
+        live_stop(live, ENDING_FINISHED, false);
     else if (options->batch && !options->tune && live_files_are_unwanted(&live->files))
-        live_end(&live->source, ENDING_QUIT);
+        live_stop(live, ENDING_QUIT, false);
     schedule(live);
 }
 
@@ -351,8 +385,9 @@ void live_resume(struct source *source)
 {
     struct live *live = (struct live *)source;
     live->suspended = false;
+    live->stopped |= live->current.engine->ignores_stops; /* since no heartbeat will tell */
     live_apply(live);
-    if (live_is_running(live) && !live->launching)
+    if (live->phase == LIVE_RUNNING)
         heartbeat(live, LONGEST_TICK_NS);
     schedule(live);
 }
@@ -380,8 +415,9 @@ static void start_steering(struct live *live)
 /* Only now are the clients known, and their CPUs. */
 static void end_launch(struct live *live)
 {
-    live->launching = false;
-    take_sample(live);
+    live->phase = LIVE_RUNNING;
+    live->wait_notice_at_ns = UINT64_MAX;
+    take_sample(live, IN_MID_RUN);
     live_run_reset_steering(&live->current, live->options);
     start_steering(live);
     if (!live->options->batch)
@@ -395,8 +431,10 @@ static void on_news(struct ev_loop *loop, ev_io *watcher, int events)
     enum engine_state state = live->current.engine->methods->poll(live->current.engine);
     if (state == ENGINE_OVER) {
         wind_down(live);
-    } else if (state == ENGINE_WALKING && live_is_running(live)) {
-        if (live->launching)
+    } else if (state == ENGINE_WANTS_STOP) {
+        live_stop(live, ENDING_NONE, false);
+    } else if (state == ENGINE_HAS_FIGURES && live_is_running(live)) {
+        if (live->phase == LIVE_LAUNCHING)
             end_launch(live);
         live->steer_at_ns = 0;
         schedule(live);
@@ -406,36 +444,50 @@ static void on_news(struct ev_loop *loop, ev_io *watcher, int events)
 /* The first frame is of time 0: no rate, and no limit met yet. */
 static void feed_first_frame(struct live *live)
 {
-    take_sample(live);
+    take_sample(live, AT_START);
     live->current.snapshot->frame.elapsed_ns = 0;
     live->current.snapshot->caveats = 0;
     feed(live);
+    live->has_news = false;
+}
+
+static enum engine_state start_engine(struct live *live)
+{
+    struct engine *engine = live->current.engine;
+    if (engine->in_process) {
+        feed_first_frame(live);
+        return engine->methods->start(engine);
+    }
+    enum engine_state state = engine->methods->start(engine);
+    /* Only now, so that a mistyped command costs no earlier trace. */
+    if (!engine->methods->outcome(engine).failed)
+        live_files_start_recorder(&live->files, engine->profiler);
+    feed_first_frame(live);
+    return state;
 }
 
 void live_start(struct live *live)
 {
-    struct engine *engine = live->current.engine;
+    const struct options *options = live->options;
     live->source.run = live->current.run;
-    live->source.ended = live->paused = live->stopped = live->winding_down = false;
+    live->source.ended = live->paused = live->stopped = false;
+    live->phase = LIVE_RUNNING;
     live->ending = ENDING_NONE;
-    live->show_at_ns = live->options->interval_ns;
-    live->launch_notice_at_ns = monotonic_ns() + FIRST_LAUNCH_NOTICE_NS;
-    start_steering(live);
-    if (engine->walk) { /* whose counters must still be zeroes */
-        walk_set_looping(engine->walk, live->looping);
-        feed_first_frame(live);
-    }
-    enum engine_state state = engine->methods->start(engine);
-    if (!engine->walk)
-        feed_first_frame(live);
-    live->launching = state == ENGINE_LAUNCHING;
+    live->show_at_ns = options->interval_ns;
+    live->end_at_ns = options->duration_ns ? options->duration_ns : UINT64_MAX;
+    live->steer_at_ns = live->wait_notice_at_ns = UINT64_MAX;
+    if (is_steered(live))
+        start_steering(live);
+    enum engine_state state = start_engine(live);
     if (state == ENGINE_OVER) {
-        live->winding_down = true;
-        timer_arm(live->loop, &live->tick, 0);
+        conclude_after(live, 0);
         return;
     }
-    ev_io_set(&live->news, engine->descriptor, EV_READ);
-    ev_io_start(live->loop, &live->news);
+    if (state == ENGINE_LAUNCHING) {
+        live->phase = LIVE_LAUNCHING;
+        live->wait_notice_at_ns = monotonic_ns() + FIRST_LAUNCH_NOTICE_NS;
+    }
+    listen_to_engine(live);
     schedule(live);
 }
 
@@ -446,8 +498,8 @@ const char *live_restart(struct live *live)
                               : live_files_why_no_restart(&live->files);
     if (refusal)
         return refusal;
-    if (!live->current.engine->walk && !live->source.ended)
-        return "The clients are still at work, and can be launched again once they have ended.";
+    if (live->current.engine->why_no_restart && !live->source.ended)
+        return live->current.engine->why_no_restart;
     struct live_run next;
     int error = live_run_create(&next, live->options);
     if (error) {
@@ -458,7 +510,7 @@ const char *live_restart(struct live *live)
     if (live->current.run->steering.tuning.stage == TUNING_DONE)
         next.run->steering.tuning = live->current.run->steering.tuning;
     next.run->steering.tuning.done_ns = 0;
-    stop_watching(live);
+    stop_events(live);
     live_run_destroy(&live->current);
 #ifdef __GLIBC__
     malloc_trim(0); /* or what earlier walks' workers have freed would pile up */

@@ -1,10 +1,16 @@
-/* A walk on the event loop: polls it, keeps its time, turns its knobs and starts it again. */
+/* An engine on the event loop: polls it, keeps its time, turns its knobs and starts it again. */
 #ifndef SOURCE_LIVE_H
 #define SOURCE_LIVE_H
 
 #include "output/live_files.h"
 #include "source/live_run.h"
 #include "source/source.h"
+
+enum live_phase {
+    LIVE_LAUNCHING,
+    LIVE_RUNNING,
+    LIVE_ENDING /* the next tick takes the last sample, unless the run has ended already */
+};
 
 struct live {
     struct source source;
@@ -24,14 +30,15 @@ struct live {
     bool walked_before;
 
     struct live_run current;
+    enum live_phase phase;
     enum ending ending; /* once an early end has been asked for */
-    bool winding_down;  /* the walk is over, and the idle response time is being taken */
-    bool launching, paused, suspended;
-    struct setting allowed; /* by the limits, of `setting` */
-    bool stopped;           /* the process was, since the last frame */
-    unsigned next_change;
-    uint64_t show_at_ns, steer_at_ns;
-    uint64_t launch_notice_at_ns; /* on the monotonic clock */
+    bool paused, suspended;
+    struct setting allowed;                      /* what the limits allow of `setting` */
+    bool stopped;                                /* walktop has been stopped since the last frame */
+    bool has_news;                               /* the run has been fed since it was last shown */
+    unsigned next_change;                        /* of --at */
+    uint64_t show_at_ns, steer_at_ns, end_at_ns; /* on the run's clock */
+    uint64_t wait_notice_at_ns;                  /* on the monotonic clock */
 
     char message[256];
 };
@@ -49,16 +56,18 @@ void live_set_pilot(struct live *live, enum pilot pilot);
 void live_turn_by_hand(struct live *live, struct setting setting);
 void live_set_limits(struct live *live, double max_rate, double max_slowdown);
 void live_set_clients(struct live *live, unsigned clients);
-/* Tells the engine of a change of `detail`. */
+/* Tells the engine of a change of `detail` or `looping`. */
 void live_apply(struct live *live);
 
 /* These two are for a walk that is running. */
 void live_stop_tuner(struct live *live);
 void live_toggle_pause(struct live *live);
 
+/* Ends the run early. A program of ours is waited for, and made to end only `by_force`. */
+void live_stop(struct live *live, enum ending ending, bool by_force);
+
 /* The source's methods of these names. */
 void live_suspend(struct source *source);
 void live_resume(struct source *source);
-void live_end(struct source *source, enum ending ending);
 
 #endif

@@ -7,10 +7,8 @@
 #include "base/clock.h"
 #include "base/format.h"
 #include "report/facts.h"
-#include "walk/monitor.h"
 
 enum {
-    FOOTING_PATIENCE_MS = 100,
     MOST_STUCK_NAMED = 64
 };
 
@@ -37,8 +35,7 @@ static int create_record(struct live_run *live_run, const struct options *option
     snprintf(conditions->title, sizeof conditions->title, "%s",
              options->title ? options->title : "");
     snprintf(conditions->command, sizeof conditions->command, "%s", options->command);
-    live_run_reset_steering(live_run, options);
-    return live_run->steering ? 0 : -ENOMEM;
+    return 0;
 }
 
 int live_run_create(struct live_run *live_run, const struct options *options)
@@ -46,8 +43,13 @@ int live_run_create(struct live_run *live_run, const struct options *options)
     *live_run = (struct live_run){0};
     int error = create_record(live_run, options);
     if (!error)
-        error = (options->launcher ? cluster_engine_create : local_engine_create)(&live_run->engine,
-                                                                                  options);
+        error = (options->run || options->pid ? program_engine_create
+                 : options->launcher          ? cluster_engine_create
+                                              : local_engine_create)(&live_run->engine, options);
+    if (!error && live_run->engine->methods->turn) {
+        live_run_reset_steering(live_run, options);
+        error = live_run->steering ? 0 : -ENOMEM;
+    }
     if (error)
         live_run_destroy(live_run);
     return error;
@@ -62,16 +64,6 @@ void live_run_destroy(struct live_run *live_run)
         run_destroy(live_run->run);
     free(live_run->snapshot);
     *live_run = (struct live_run){0};
-}
-
-bool live_run_await_footing(struct live_run *live_run)
-{
-    struct walktop_walk *walk = live_run->engine->walk;
-    uint64_t deadline_ns = monotonic_ns() + FOOTING_PATIENCE_MS * NS_PER_MS;
-    int result = -ETIMEDOUT;
-    while (walk && result == -ETIMEDOUT && !walk_has_footing(walk) && monotonic_ns() < deadline_ns)
-        result = walktop_walk_wait(walk, 1, NULL);
-    return !live_run->engine->methods->outcome(live_run->engine, live_run->snapshot).failed;
 }
 
 static void complain_of_entries(const struct snapshot *snapshot)
@@ -93,7 +85,7 @@ static bool ran_out_of_descriptors(const struct paths *paths)
     return false;
 }
 
-enum exit_status live_run_complain(const struct live_run *live_run)
+enum exit_status live_run_finish(const struct live_run *live_run)
 {
     const struct snapshot *snapshot = &live_run->run->now;
     struct engine_outcome outcome = live_run->outcome;
@@ -102,8 +94,7 @@ enum exit_status live_run_complain(const struct live_run *live_run)
         complain("cannot walk with so few descriptors (see ulimit -n)");
         return STATUS_TROUBLE;
     }
-    live_run->engine->methods->complain(live_run->engine);
-    if (outcome.failed)
+    if (!live_run->engine->methods->finish(live_run->engine) || outcome.failed)
         return STATUS_TROUBLE;
     return outcome.troubled || snapshot->totals.errors ? STATUS_UNREAD_ENTRIES : STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* A live walk as a source: what each key does to it, and how it opens and closes. */
+/* A live run as a source: what each key does to it, and how it opens and closes. */
 #include "source/live.h"
 
 #include <errno.h>
@@ -8,17 +8,18 @@
 
 #include "base/format.h"
 #include "output/roots.h"
-#include "walk/monitor.h"
 
 /* ---- Keys ---- */
 
-/* Keys count from what runs, which is less than was asked for if threads were refused. A limit that
- * allows fewer for now is not what the user wants. */
+/* Keys count from the workers that run, which are fewer than were asked for if the system refused
+ * threads. While the slowdown limit holds some back, they count from what the user asked for. */
 static struct setting shown_setting(const struct live *live)
 {
     bool limited = live->current.snapshot->frame.limits.wanted_workers > 0;
-    const struct walktop_walk *walk = live->current.engine->walk;
-    return walk && live_is_running(live) && !limited ? walk_setting(walk) : live->setting;
+    const struct engine *engine = live->current.engine;
+    return engine->methods->setting && live_is_running(live) && !limited
+               ? engine->methods->setting(engine)
+               : live->setting;
 }
 
 static const char *after_the_end(const struct live *live)
@@ -93,8 +94,8 @@ static const char *toggle_gentle(struct live *live)
 
 static const char *toggle_loop(struct live *live)
 {
-    if (!live->current.engine->walk)
-        return "Many clients make one pass, and cannot loop.";
+    if (live->current.engine->why_no_loop)
+        return live->current.engine->why_no_loop;
     if (live->source.ended) {
         bool looped = live->looping;
         live->looping = true;
@@ -105,7 +106,7 @@ static const char *toggle_loop(struct live *live)
         }
     } else {
         live->looping = !live->looping;
-        walk_set_looping(live->current.engine->walk, live->looping);
+        live_apply(live);
     }
     return live->looping ? "Loop is on." : "Loop is off: the walk ends with this pass.";
 }
@@ -169,6 +170,9 @@ static const char *act(struct source *source, enum action action, unsigned typed
         return toggle_loop(live);
     case ACTION_DETAIL:
         return next_detail(live);
+    case ACTION_QUIT:
+        live_stop(live, ENDING_QUIT, true);
+        return NULL;
     default:
         return NULL;
     }
@@ -176,7 +180,9 @@ static const char *act(struct source *source, enum action action, unsigned typed
 
 static void describe(const struct source *source, struct screen *screen)
 {
-    screen->asked = shown_setting((const struct live *)source);
+    const struct live *live = (const struct live *)source;
+    if (live->current.steering)
+        screen->asked = shown_setting(live);
 }
 
 /* ---- The source ---- */
@@ -184,9 +190,19 @@ static void describe(const struct source *source, struct screen *screen)
 static void start(struct source *source)
 {
     struct live *live = (struct live *)source;
+    struct engine *engine = live->current.engine;
     live_start(live);
-    /* A bad root gets the moment that it takes to show, so that the screen does not flash by. */
-    source->failed = !live->options->batch && !live_run_await_footing(&live->current);
+    source->quit_question = engine->quit_question;
+    if (live->options->batch)
+        return;
+    if (engine->methods->await_first_root)
+        engine->methods->await_first_root(engine);
+    source->failed = engine->methods->outcome(engine).failed;
+}
+
+static void end(struct source *source, enum ending ending)
+{
+    live_stop((struct live *)source, ending, false);
 }
 
 static void save(struct source *source)
@@ -199,11 +215,13 @@ static void save(struct source *source)
 static enum exit_status finish(struct source *source)
 {
     struct live *live = (struct live *)source;
-    enum exit_status status = live_run_complain(&live->current);
+    enum exit_status status = live_run_finish(&live->current);
     /* Without a screen, the summary or the JSON names them. */
-    if (!live->options->batch)
+    if (!live->options->batch && measured(&source->run->conditions, MEASURED_TREE))
         live_run_name_stuck_workers(&live->current);
-    return live_files_complain(&live->files) ? status : STATUS_TROUBLE;
+    if (!live_files_complain(&live->files))
+        status = STATUS_TROUBLE;
+    return live->current.outcome.status ? (enum exit_status)live->current.outcome.status : status;
 }
 
 static void close_live(struct source *source)
@@ -214,29 +232,44 @@ static void close_live(struct source *source)
     free(live);
 }
 
+/* Returns false after complaining, with nothing to close. */
+static bool open_files(struct live *live, const struct options *options)
+{
+    const struct engine *engine = live->current.engine;
+    if (!live_files_open(&live->files, options, engine->walk))
+        return false;
+    if (!engine->in_process || live_files_start_recorder(&live->files, engine->profiler))
+        return true;
+    live_files_complain(&live->files);
+    live_files_close(&live->files, NULL);
+    return false;
+}
+
 struct source *live_open(struct ev_loop *loop, struct source_listener *listener,
                          const struct options *options)
 {
     static const struct source_methods methods = {
-        start, act, describe, live_suspend, live_resume, live_end, finish, close_live, save};
+        start, act, describe, live_suspend, live_resume, end, finish, close_live, save};
     if (options->op == WALKTOP_OP_READ)
         roots_warn_of_reading(&options->roots);
     struct live *live = calloc(1, sizeof *live);
     int error = live ? live_run_create(&live->current, options) : -ENOMEM;
-    if (error) {
-        complain("cannot walk: %s", strerror(-error));
-    } else if (live_files_open(&live->files, options, live->current.engine->profiler,
-                               live->current.engine->walk)) {
-        live->source = (struct source){.methods = &methods, .listener = listener};
-        live->source.knobs = WALK_KNOBS | (options->launcher ? KNOB_CLIENTS : 0);
-        live->source.locked_knobs = options->serial ? KNOB_WORKERS | KNOB_CHUNK : 0;
-        live->source.why_locked =
-            "A serial walk has one thread and no knobs. Leave out --serial to turn them.";
+    if (!error && open_files(live, options)) {
+        const struct engine *engine = live->current.engine;
+        live->source = (struct source){&methods,
+                                       listener,
+                                       .knobs = engine->knobs,
+                                       .locked_knobs = engine->locked_knobs,
+                                       .why_locked = engine->why_locked,
+                                       .owns_status = engine->owns_status};
         live_init(live, loop, options);
         return &live->source;
-    } else {
-        live_run_destroy(&live->current);
     }
+    if (!error)
+        live_run_destroy(&live->current);
+    else if (error != -ECANCELED)
+        complain("cannot %s: %s", options->run || options->pid ? "watch a program" : "walk",
+                 strerror(-error));
     free(live);
     return NULL;
 }

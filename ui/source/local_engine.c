@@ -5,37 +5,45 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "cli/complain.h"
 #include "probe/profiler.h"
-#include "storage/monitor.h"
-#include "storage/response.h"
+#include "storage/sensors.h"
 #include "walk/monitor.h"
 
 /* How long an early end waits for a serial worker or a sink that is stuck. */
 #define END_PATIENCE_NS (600 * NS_PER_MS)
+#define FIRST_ROOT_PATIENCE_NS (100 * NS_PER_MS)
 
 struct local_engine {
     struct engine engine;
-    struct storage_monitor *storage;
-    struct response_probe *response;
-    struct cluster_knobs knobs; /* as last given to the walk */
+    struct sensors *sensors;
+    struct knob_values knobs; /* as last given to the walk */
     uint64_t passes;
     int error; /* that ended the walk */
 };
 
 static enum engine_state start(struct engine *engine)
 {
-    ((struct local_engine *)engine)->storage = storage_monitor_start(0);
+    sensors_start_counters(((struct local_engine *)engine)->sensors, 0);
     profiler_set_paused(engine->profiler, false);
     walktop_walk_start(engine->walk);
     engine->descriptor = walk_over_descriptor(engine->walk);
-    return ENGINE_WALKING;
+    return ENGINE_RUNNING;
 }
 
-/* Only what has changed, since threads that were refused are asked for again with each count. */
-static void turn(struct engine *engine, const struct cluster_knobs *knobs)
+static void await_first_root(struct engine *engine)
 {
-    struct cluster_knobs *old = &((struct local_engine *)engine)->knobs;
+    uint64_t deadline_ns = monotonic_ns() + FIRST_ROOT_PATIENCE_NS;
+    while (!walk_has_footing(engine->walk) && monotonic_ns() < deadline_ns &&
+           walktop_walk_wait(engine->walk, 1, NULL) == -ETIMEDOUT)
+        continue;
+}
+
+/* The count is passed on only when it changes, since each call asks again for refused threads. */
+static void turn(struct engine *engine, const struct knob_values *knobs)
+{
+    struct knob_values *old = &((struct local_engine *)engine)->knobs;
     walktop_walk_set_max_rate(engine->walk, knobs->limits.pace);
     if (knobs->setting.workers != old->setting.workers)
         walktop_walk_set_workers(engine->walk, knobs->setting.workers);
@@ -44,50 +52,56 @@ static void turn(struct engine *engine, const struct cluster_knobs *knobs)
     if (knobs->paused != old->paused)
         walk_set_paused(engine->walk, knobs->paused);
     walktop_profiler_set_detail(engine->profiler, knobs->detail);
+    walk_set_looping(engine->walk, knobs->looping);
     *old = *knobs;
+}
+
+static struct setting setting(const struct engine *engine)
+{
+    return walk_setting(engine->walk);
 }
 
 static enum engine_state poll_walk(struct engine *engine)
 {
-    (void)engine; /* whose descriptor has only the one thing to say */
+    (void)engine; /* its descriptor becomes readable only at the end */
     return ENGINE_OVER;
 }
 
-static bool sample(struct engine *engine, struct snapshot *snapshot, struct conditions *conditions,
-                   bool last)
+static bool sample(struct engine *engine, struct snapshot *snapshot, struct run *run,
+                   enum sample_time time)
 {
     struct local_engine *local = (struct local_engine *)engine;
     struct frame known = snapshot->frame;
     bool paused = snapshot->paused;
     walk_sample(engine->walk, snapshot);
-    walk_describe(engine->walk, conditions);
+    walk_describe(engine->walk, &run->conditions);
     snapshot->paused = paused;
     snapshot->frame.after_stop = known.after_stop;
     snapshot->frame.limits = known.limits;
     local->passes = snapshot->frame.passes;
-    const char *mount = walk_current_mount(engine->walk); /* none if the root does not answer */
-    response_probe_poll(local->response, mount ? mount : conditions->roots[0].path,
-                        &snapshot->frame);
     for (unsigned i = 0; i < walk_mount_count(engine->walk); i++)
-        storage_monitor_add(local->storage, walk_mount_id(engine->walk, i));
-    (last ? storage_monitor_finish : storage_monitor_poll)(local->storage, snapshot);
+        sensors_add_mount(local->sensors, walk_mount_id(engine->walk, i));
+    const char *mount = walk_current_mount(engine->walk); /* none if the root does not answer */
+    (time == AT_END ? sensors_finish : sensors_poll)(
+        local->sensors, mount ? mount : run->conditions.roots[0].path, snapshot);
     return true;
 }
 
-static void stop(struct engine *engine)
+static uint64_t stop(struct engine *engine, bool by_force)
 {
+    (void)by_force;
+    profiler_set_paused(engine->profiler, true); /* so that stopping is no part of the figures */
     walktop_walk_stop(engine->walk);
+    return END_PATIENCE_NS;
 }
 
-/* With the workers gone the storage is idle, perhaps for the first time. */
-static uint64_t wind_down(struct engine *engine)
+static uint64_t wind_down(struct engine *engine, bool hurried)
 {
-    return response_probe_finish(((struct local_engine *)engine)->response);
+    return hurried ? 0 : sensors_wind_down(((struct local_engine *)engine)->sensors);
 }
 
-static struct engine_outcome outcome(struct engine *engine, struct snapshot *scratch)
+static struct engine_outcome outcome(struct engine *engine)
 {
-    (void)scratch;
     struct local_engine *local = (struct local_engine *)engine;
     int result = walktop_walk_wait(engine->walk, 0, NULL);
     local->error = result == -ETIMEDOUT || result == -ECANCELED ? 0 : result;
@@ -101,7 +115,7 @@ static void complain_of_exclude(const char *glob)
     complain("--exclude=%s matched nothing", glob);
 }
 
-static void complain_of_walk(struct engine *engine)
+static bool finish(struct engine *engine)
 {
     const struct local_engine *local = (const struct local_engine *)engine;
     if (local->passes > 0 && walk_has_footing(engine->walk))
@@ -110,6 +124,7 @@ static void complain_of_walk(struct engine *engine)
         complain("cannot walk: %s", local->error == -EAGAIN
                                         ? "the system refused to start threads (see ulimit -u)"
                                         : strerror(-local->error));
+    return true;
 }
 
 static void destroy(struct engine *engine)
@@ -117,8 +132,7 @@ static void destroy(struct engine *engine)
     struct local_engine *local = (struct local_engine *)engine;
     if (engine->walk)
         walk_abandon(engine->walk);
-    storage_monitor_destroy(local->storage);
-    response_probe_destroy(local->response);
+    sensors_destroy(local->sensors);
     free(local);
 }
 
@@ -141,14 +155,19 @@ static int create_walk(struct engine *engine, const struct options *options)
 
 int local_engine_create(struct engine **result, const struct options *options)
 {
-    static const struct engine_methods methods = {
-        start, turn, poll_walk, sample, stop, wind_down, outcome, NULL, complain_of_walk, destroy};
+    static const struct engine_methods methods = {start,   poll_walk,        sample,    stop,
+                                                  outcome, finish,           destroy,   turn,
+                                                  setting, await_first_root, wind_down, NULL};
     struct local_engine *local = calloc(1, sizeof *local);
     if (!local)
         return -ENOMEM;
-    local->engine = (struct engine){&methods, .end_patience_ns = END_PATIENCE_NS};
-    local->response = response_probe_create();
-    int error = local->response ? create_walk(&local->engine, options) : -ENOMEM;
+    local->engine = (struct engine){
+        &methods, .in_process = true, .knobs = WALK_KNOBS,
+        .locked_knobs = options->serial ? KNOB_WORKERS | KNOB_CHUNK : 0,
+        .why_locked =
+            "A serial walk has one thread and no knobs. Leave out --serial to turn them."};
+    local->sensors = sensors_create();
+    int error = local->sensors ? create_walk(&local->engine, options) : -ENOMEM;
     if (error)
         destroy(&local->engine);
     else

@@ -63,6 +63,7 @@ struct source_methods {
 typedef struct source *source_opener(struct ev_loop *loop, struct source_listener *listener,
                                      const struct options *options);
 
+/* A walk, from here or from many clients; or the program of --run or --pid. */
 source_opener live_open;
 /* With a screen it plays a trace from the start, or with --follow shows the growing end. Without
  * one it goes straight to the end. */

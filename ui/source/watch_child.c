@@ -94,11 +94,9 @@ static bool has_exited(struct child *child)
     return child->exited = true;
 }
 
-static void on_signals(struct ev_loop *loop, ev_io *watcher, int events)
+bool child_poll(struct child *child)
 {
-    (void)loop, (void)events;
-    struct child *child = watcher->data;
-    for (struct signalfd_siginfo taken; read(watcher->fd, &taken, sizeof taken) > 0;) {
+    for (struct signalfd_siginfo taken; read(child->signals, &taken, sizeof taken) > 0;) {
         if (taken.ssi_signo == SIGCHLD)
             continue;
         child->signal = (int)taken.ssi_signo;
@@ -108,8 +106,7 @@ static void on_signals(struct ev_loop *loop, ev_io *watcher, int events)
                                         : (pid_t)taken.ssi_pid != child->pid)
             kill(child->pid, child->signal);
     }
-    if (!child->exited && has_exited(child))
-        child->on_exit(child->context);
+    return child->exited || has_exited(child);
 }
 
 static int take_signals(struct child *child, const struct inheritance *given)
@@ -128,8 +125,7 @@ static int take_signals(struct child *child, const struct inheritance *given)
 
 static void release(struct child *child)
 {
-    ev_io_stop(child->loop, &child->signals);
-    close(child->signals.fd);
+    close(child->signals);
     close(child->start_report);
     pthread_sigmask(SIG_SETMASK, &child->blocked_before, NULL);
 }
@@ -142,16 +138,14 @@ static bool stdout_is_ours(const struct options *options)
     return ours;
 }
 
-bool child_start(struct child *child, struct ev_loop *loop, const struct options *options,
-                 int output, void (*on_exit)(void *), void *context)
+bool child_start(struct child *child, const struct options *options, int output)
 {
-    *child = (struct child){.loop = loop, .on_exit = on_exit, .context = context};
-    int signals = take_signals(child, &options->inheritance), report[2] = {-1, -1};
-    ev_io_init(&child->signals, on_signals, signals, EV_READ);
-    child->signals.data = child;
+    *child = (struct child){0};
+    child->signals = take_signals(child, &options->inheritance);
+    int report[2] = {-1, -1};
     bool ours = stdout_is_ours(options);
     child->born_ns = monotonic_ns();
-    child->pid = signals < 0 || pipe2(report, O_CLOEXEC | O_NONBLOCK) != 0 ? -1 : fork();
+    child->pid = child->signals < 0 || pipe2(report, O_CLOEXEC | O_NONBLOCK) != 0 ? -1 : fork();
     if (child->pid == 0)
         become_program(options, output, ours, report[1]);
     child->start_error = child->pid < 0 ? errno : 0;
@@ -170,7 +164,6 @@ bool child_start(struct child *child, struct ev_loop *loop, const struct options
         child_reap(child);
         return false;
     }
-    ev_io_start(loop, &child->signals);
     return true;
 }
 

@@ -1,0 +1,38 @@
+/* The one door to what measures the storage: the kernel's counters, the timed request, and the idle
+ * response time. Each runs on a thread of its own, so a dead mount cannot hold up the poller.
+ * All calls are for one thread, the poller, and only sensors_finish ever waits. */
+#ifndef STORAGE_SENSORS_H
+#define STORAGE_SENSORS_H
+
+#include <sys/types.h>
+
+#include "model/snapshot.h"
+
+struct sensors;
+
+/* Returns NULL if memory runs out. */
+struct sensors *sensors_create(void);
+/* Takes NULL too. */
+void sensors_destroy(struct sensors *sensors);
+
+/* Starts the counters, of the mounts and the cgroup of process `pid`, or ours for 0. Requests that
+ * were made before this do not count. If the system refuses a thread, there are no counters. */
+void sensors_start_counters(struct sensors *sensors, pid_t pid);
+/* The work has reached a mount. Repeats and negative ids are ignored. */
+void sensors_add_mount(struct sensors *sensors, int mount_id);
+
+/* Fills in the snapshot's `storage`, and its frame's `storage` and `response`. Give it the same
+ * snapshot each time, with the rest already filled in: the counters stay as they are while a
+ * reading is under way.
+ *
+ * The timed request goes to the mount of `path`, where the work is now. With NULL it stays where it
+ * was, and none is sent if there has never been a path. */
+void sensors_poll(struct sensors *sensors, const char *path, struct snapshot *snapshot);
+
+/* The work is over. For a load that never let up, this is the one chance to measure the idle
+ * response time. Returns how long to wait before sensors_finish: often 0, and at most 0.3 s. */
+uint64_t sensors_wind_down(struct sensors *sensors);
+/* sensors_poll for a run's last snapshot. It waits for fresh counters: half a second at most. */
+void sensors_finish(struct sensors *sensors, const char *path, struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,282 @@
+/* Another program: that of --run, or the process of --pid. It has no knobs, so this only samples
+ * it. The program of --run is always waited for, and is signalled only when the user says so. */
+#include "source/engine.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/complain.h"
+#include "cli/values.h"
+#include "probe/profiler.h"
+#include "source/watch_child.h"
+#include "source/watch_output.h"
+#include "storage/sensors.h"
+#include "watch/watcher.h"
+
+/* How long the end waits for a sampler that a dead mount holds up. */
+#define LAST_LOOK_PATIENCE_NS (400 * NS_PER_MS)
+#define STUCK_NS (300 * NS_PER_MS)
+
+struct program_engine {
+    struct engine engine;
+    const struct options *options;
+    pid_t pid;
+    struct child child; /* with --run, like the next */
+    struct held_output output;
+    struct watcher *watcher; /* NULL unless it has started */
+    int watch_error;
+    struct watcher_news news;
+    struct sensors *sensors;
+    bool awaits_child; /* the descriptor is the child's, and not yet the watcher's */
+    bool cut_short;    /* the run is to end before the program would */
+    char command[sizeof((struct watched *)NULL)->command], question[128];
+};
+
+static void complain_unwatchable(pid_t pid, int error)
+{
+    if (error == -ESRCH)
+        complain("there is no running process %d", (int)pid);
+    else if (error == -EACCES)
+        complain("cannot watch process %d: /proc hides it (hidepid); watch it as its own user",
+                 (int)pid);
+    else
+        complain("cannot watch a program: %s",
+                 error == -ENOENT    ? "/proc is not mounted"
+                 : error == -ENOTSUP ? "this kernel has no /proc/PID/schedstat (CONFIG_SCHED_INFO)"
+                                     : strerror(-error));
+}
+
+/* ---- The start ---- */
+
+static bool start_child(struct program_engine *program)
+{
+    const struct options *options = program->options;
+    int count = 0;
+    while (options->run[count])
+        count++;
+    quote_command(program->command, sizeof program->command, count, options->run);
+    if (!child_start(&program->child, options,
+                     program->output.holding ? program->output.program_end : -1))
+        return false;
+    program->pid = program->child.pid;
+    program->awaits_child = true;
+    snprintf(program->question, sizeof program->question,
+             "End %.*s? y sends it SIGTERM; any other key goes on.",
+             (int)min_u64(strcspn(program->command, " "), NAME_SIZE), program->command);
+    program->engine.quit_question = program->question;
+    return true;
+}
+
+static enum engine_state start(struct engine *engine)
+{
+    struct program_engine *program = (struct program_engine *)engine;
+    sensors_start_counters(program->sensors, program->pid);
+    if (program->options->run && !start_child(program))
+        return ENGINE_OVER;
+    program->watch_error = watcher_start(&program->watcher, program->pid, program->child.born_ns);
+    if (program->watch_error && !program->awaits_child)
+        return ENGINE_OVER;
+    /* The end of a child counts only once its status is known. */
+    engine->descriptor =
+        program->awaits_child ? program->child.signals : watcher_over_descriptor(program->watcher);
+    profiler_set_paused(engine->profiler, false);
+    return ENGINE_RUNNING;
+}
+
+/* ---- Samples ---- */
+
+static void quote_arguments(struct watched *watched, struct watcher_news *news)
+{
+    char *words[sizeof news->arguments];
+    int count = 0;
+    /* A program that has rewritten its command line leaves NULs after it. */
+    while (news->arguments_size > 0 && !news->arguments[news->arguments_size - 1])
+        news->arguments_size--;
+    for (size_t at = 0; at < news->arguments_size; at += strlen(news->arguments + at) + 1)
+        words[count++] = news->arguments + at;
+    if (count == 0)
+        words[count++] = watched->program;
+    quote_command(watched->command, sizeof watched->command, count, words);
+}
+
+/* Ending the program frees its stuck threads, but the user wants to know where they were. */
+static void recall_stuck_threads(struct snapshot *last, const struct snapshot *before)
+{
+    for (unsigned i = 0; i < min_u64(last->worker_count, before->worker_count); i++) {
+        struct thread_sample *thread = &last->workers[i];
+        if (thread->attached || before->workers[i].stalled_ns < STUCK_NS ||
+            thread->id != before->workers[i].id)
+            continue;
+        struct breakdown breakdown = thread->breakdown;
+        *thread = before->workers[i];
+        thread->breakdown = breakdown;
+    }
+}
+
+static bool take_threads(struct program_engine *program, struct snapshot *snapshot,
+                         struct conditions *conditions)
+{
+    if (!program->watcher ||
+        !watcher_sample(program->watcher, snapshot, conditions, &program->news))
+        return false;
+    if (!program->options->run)
+        quote_arguments(&snapshot->watched, &program->news);
+    for (unsigned i = 0; i < program->news.mount_count; i++)
+        sensors_add_mount(program->sensors, program->news.mount_ids[i]);
+    return true;
+}
+
+static void take_exit(struct program_engine *program, struct snapshot *snapshot,
+                      const struct snapshot *before)
+{
+    struct child *child = &program->child;
+    if (child->exited) {
+        child_poll(child); /* or a signal that came during the last look would reach the loop */
+        child_reap(child);
+    }
+    snapshot->watched.exited = child->exited;
+    snapshot->watched.exit_status = child->status;
+    if (program->cut_short || (child->signal && child->status))
+        recall_stuck_threads(snapshot, before);
+}
+
+static bool sample(struct engine *engine, struct snapshot *snapshot, struct run *run,
+                   enum sample_time time)
+{
+    struct program_engine *program = (struct program_engine *)engine;
+    if (time == AT_START) {
+        run->conditions.measured = WATCHER_MEASURES;
+        snapshot->watched.pid = (unsigned)program->pid;
+        strcpy(snapshot->watched.command, program->command);
+        return true;
+    }
+    if (!take_threads(program, snapshot, &run->conditions) && time != AT_END)
+        return false;
+    if (time == AT_END)
+        take_exit(program, snapshot, &run->now);
+    const char *path = program->news.root_is_ours ? run->conditions.roots[0].path : NULL;
+    (time == AT_END ? sensors_finish : sensors_poll)(program->sensors, path, snapshot);
+    return true;
+}
+
+/* ---- The end ---- */
+
+static enum engine_state poll_program(struct engine *engine)
+{
+    struct program_engine *program = (struct program_engine *)engine;
+    if (!program->awaits_child)
+        return ENGINE_OVER;
+    return child_poll(&program->child) ? ENGINE_WANTS_STOP : ENGINE_RUNNING;
+}
+
+static uint64_t stop(struct engine *engine, bool by_force)
+{
+    struct program_engine *program = (struct program_engine *)engine;
+    if (program->awaits_child && !program->child.exited) {
+        program->cut_short |= by_force;
+        if (by_force)
+            child_terminate(&program->child);
+        return ENGINE_MUST_BE_AWAITED;
+    }
+    program->cut_short |= !program->awaits_child;
+    program->awaits_child = false;
+    if (!program->watcher)
+        return 0;
+    watcher_stop(program->watcher);
+    engine->descriptor = watcher_over_descriptor(program->watcher);
+    return LAST_LOOK_PATIENCE_NS;
+}
+
+/* A process that goes on leaves the storage no idle moment. */
+static uint64_t wind_down(struct engine *engine, bool hurried)
+{
+    (void)hurried;
+    struct program_engine *program = (struct program_engine *)engine;
+    return program->child.exited || !program->cut_short ? sensors_wind_down(program->sensors) : 0;
+}
+
+static struct engine_outcome outcome(struct engine *engine)
+{
+    const struct program_engine *program = (const struct program_engine *)engine;
+    const struct child *child = &program->child;
+    return (struct engine_outcome){.failed = child->start_error || program->watch_error,
+                                   .signal = child->signal,
+                                   .status = child->status};
+}
+
+static void describe_wait(const struct engine *engine, char *text, size_t size)
+{
+    const struct program_engine *program = (const struct program_engine *)engine;
+    snprintf(text, size, "waiting for %s (pid %d) to end", program->options->run[0],
+             (int)program->pid);
+}
+
+static bool finish(struct engine *engine)
+{
+    struct program_engine *program = (struct program_engine *)engine;
+    bool printed = held_output_print(&program->output);
+    if (program->child.start_error)
+        complain("cannot run %s: %s", program->options->run[0],
+                 strerror(program->child.start_error));
+    else if (program->watch_error)
+        complain_unwatchable(program->pid, program->watch_error);
+    return printed;
+}
+
+static void destroy(struct engine *engine)
+{
+    struct program_engine *program = (struct program_engine *)engine;
+    held_output_print(&program->output); /* which only closes it, if the program never started */
+    watcher_destroy(program->watcher);
+    sensors_destroy(program->sensors);
+    if (engine->profiler)
+        walktop_profiler_destroy(engine->profiler);
+    free(program);
+}
+
+/* All that can be refused is refused here, before the program starts. */
+int program_engine_create(struct engine **result, const struct options *options)
+{
+    static const struct engine_methods methods = {start,
+                                                  poll_program,
+                                                  sample,
+                                                  stop,
+                                                  outcome,
+                                                  finish,
+                                                  destroy,
+                                                  .wind_down = wind_down,
+                                                  .describe_wait = describe_wait};
+    pid_t pid = options->run ? getpid() : (pid_t)options->pid;
+    int error = watcher_check(&pid);
+    if (error) {
+        complain_unwatchable(pid, error);
+        return -ECANCELED;
+    }
+    struct program_engine *program = calloc(1, sizeof *program);
+    if (!program)
+        return -ENOMEM;
+    program->engine = (struct engine){&methods,
+                                      walktop_profiler_create(),
+                                      .ignores_stops = true,
+                                      .knobs = WALK_KNOBS,
+                                      .locked_knobs = WALK_KNOBS,
+                                      .why_locked = "No knobs: the program sets its own threads.",
+                                      .owns_status = options->run};
+    program->options = options;
+    program->pid = options->run ? 0 : pid;
+    program->sensors = sensors_create();
+    if (!program->engine.profiler || !program->sensors)
+        error = -ENOMEM;
+    else if (options->run && !options->batch && !held_output_open(&program->output))
+        error = -ECANCELED;
+    if (error) {
+        destroy(&program->engine);
+        return error;
+    }
+    profiler_set_paused(program->engine.profiler, true);
+    *result = &program->engine;
+    return 0;
+}
