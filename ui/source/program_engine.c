@@ -111,6 +111,12 @@ static void recall_stuck_threads(struct snapshot *last, const struct snapshot *b
             thread->id != before->workers[i].id)
             continue;
         struct breakdown breakdown = thread->breakdown;
+        /* The signal's own wake-up may have been counted as a wait, and would pass for an answer.
+         */
+        if (breakdown.waits > before->workers[i].breakdown.waits) {
+            breakdown.waits--;
+            last->frame.sum.waits--;
+        }
         *thread = before->workers[i];
         thread->breakdown = breakdown;
     }
