@@ -12,7 +12,7 @@ static const char *const details[] = {"off", "basic", "full"};
 static const char *const stored_activities[ACTIVITY_COUNT] = {"other", "work", "starved",
                                                               "lock_wait", "send"};
 static const char *const calls[CALL_KIND_COUNT] = {"", "open", "list", "stat", "read", "close"};
-static const char *const reasons[WALKTOP_REASON_COUNT] = {
+const char *const reason_names[WALKTOP_REASON_COUNT] = {
     "unattributed", "merge_backpressure", "peers",        "operator_pending", "scheduler",
     "storage_read", "storage_write",      "storage_sync", "storage_metadata", "network"};
 
@@ -114,7 +114,7 @@ static const struct field thread_fields[] = {
     {FIELD_TIME("stalled_ns", stalled_ns), .needs = MEASURED_PARKS},
     {FIELD_GROUP(NULL, breakdown, breakdown_table)},
     {FIELD_CHOICE("activity", activity, stored_activities), .not_in_json = true},
-    {FIELD_CHOICE("reason", reason, reasons), .not_in_json = true},
+    {FIELD_CHOICE("reason", reason, reason_names), .not_in_json = true},
     {FIELD_CHOICE("call", call, calls), .not_in_json = true},
     {FIELD_FLAG("lost", lost), .not_in_json = true},
     {FIELD_FLAG("held", held), .not_in_json = true},

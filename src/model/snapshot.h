@@ -205,6 +205,7 @@ void snapshot_copy(struct snapshot *to, const struct snapshot *from);
 void paths_copy(struct paths *to, const struct paths *from);
 void path_cost_copy(struct path_cost *to, const struct path_cost *from);
 
+extern const char *const reason_names[WALKTOP_REASON_COUNT];
 /* "off", "basic" or "full". */
 const char *detail_name(enum walktop_detail detail);
 /* One sentence; NULL for a bit past the last caveat. That of CAVEAT_SNAPSHOTS names no path: see

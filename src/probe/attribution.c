@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/format.h"
+#include "model/snapshot.h"
 
 uint64_t walktop_attribution_accounted_ns(const struct walktop_attribution *value)
 {
@@ -46,8 +47,5 @@ int walktop_attribution_format(const struct walktop_attribution *value, char *te
 
 const char *walktop_reason_name(enum walktop_reason reason)
 {
-    static const char *const names[WALKTOP_REASON_COUNT] = {
-        "unattributed", "merge_backpressure", "peers",        "operator_pending", "scheduler",
-        "storage_read", "storage_write",      "storage_sync", "storage_metadata", "network"};
-    return (unsigned)reason < WALKTOP_REASON_COUNT ? names[reason] : NULL;
+    return (unsigned)reason < WALKTOP_REASON_COUNT ? reason_names[reason] : NULL;
 }

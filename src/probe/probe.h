@@ -1,13 +1,14 @@
 /* The insides of the probes.
  *
  * Each worker id and helper name has a struct probe, on pages of its own, which only the attached
- * thread writes. Time is divided twice: by activity, which needs only the cheap clock, and into CPU
- * time and park reasons, which is called settling. Each file calls only those below it:
+ * thread writes. Its running totals are called its books. Time is divided twice: by activity, which
+ * needs only the cheap clock, and into CPU time and park reasons, which is called settling. Each
+ * file calls only those below it:
  *
  *   thread.c     attaching, activities, guards and counters: the probes that a thread calls
- *   stages.c     operators and steps
+ *   spans.c      operators and steps
  *   sampler.c    reads all probes without a lock, and adds the intervals that are still open
- *   ledger.c     settling
+ *   books.c      settling
  *   profiler.c   what the probes share: their clock, their names and the listener
  *   schedstat.c  the kernel's figures */
 #ifndef PROBE_PROBE_H
@@ -32,7 +33,7 @@ enum book {
     BOOK_ATTACHED,
     BOOK_THREAD,    /* the kernel's id */
     BOOK_CPU_CLOCK, /* a clockid_t that other threads can read */
-    BOOK_HELD,      /* by a limit, since BOOK_ACTIVITY_SINCE */
+    BOOK_HELD,      /* whether it waits for the rate cap, since BOOK_ACTIVITY_SINCE */
     BOOK_HELD_TIME,
     BOOK_ACTIVITY,
     BOOK_ACTIVITY_SINCE,
@@ -63,7 +64,7 @@ struct operator_probe {
 struct loop_probe {
     struct open_span span;
     bool profiled, outermost, idle;
-    uint64_t idle_since_ns, begin_entries, begin_pauses, begin_park_ns[WALKTOP_REASON_COUNT];
+    uint64_t idle_since_ns, begin_entries, begin_times_off_cpu, begin_park_ns[WALKTOP_REASON_COUNT];
     published count, real_ns, cpu_ns, wait_count, idle_count, idle_ns;
     published wait_by_reason[WALKTOP_REASON_COUNT];
 };
@@ -73,9 +74,9 @@ struct sampled {
     uint64_t books[BOOK_SIZE]; /* the last copy that was whole */
     struct breakdown shown;
     uint64_t progress_at_ns;
-    /* The last look at the open interval that began at `looked_since_ns`. */
+    /* What /proc last said of the unsettled interval that began at `looked_since_ns`. */
     uint64_t looked_since_ns, looked_at_ns, open_cpu_ns, open_delay_ns, open_blocked_ns;
-    enum walktop_reason open_reason; /* of that sleep, which the thread may have left since */
+    enum walktop_reason open_reason; /* when it was seen asleep; it may have changed since */
     bool asleep;
 };
 
@@ -85,15 +86,15 @@ struct probe {
     published counters[BREAKDOWN_WORDS]; /* see COUNTER */
     published allocated_bytes, allocation_count, freed_bytes, free_count;
     published operators_used;    /* a bit for each that has run, so that a poll skips the rest */
-    published latched, blocking; /* reasons, or NO_REASON */
+    published latched, blocking; /* the reasons of a park and a blocking guard, or NO_REASON */
     published location_sequence, location_length;
 
     /* For the attached thread alone. */
     struct walktop_profiler *profiler;
     unsigned index, blocking_depth, open_loops;
-    uint64_t now_ns;      /* the latest reading */
-    int64_t unsettled_ns; /* too little to be worth asking the kernel why */
-    uint64_t pauses;      /* settlements that found time off the CPU */
+    uint64_t now_ns;        /* the latest reading */
+    int64_t unsettled_ns;   /* time off the CPU that is too short to ask the kernel about */
+    uint64_t times_off_cpu; /* settlements that found time off the CPU */
     long voluntary_switches;
     int schedstat;
     bool in_instant;
@@ -103,8 +104,8 @@ struct probe {
     /* Live guards by reason in the low half; in the high half, which attachment they belong to.
      * Other threads write these too. */
     _Alignas(CACHE_LINE) _Atomic uint64_t guards[WALKTOP_REASON_COUNT];
-    /* Reasons whose guards other threads have released. They count until the next settlement, since
-     * the usual releaser is whoever ends the wait that the guard was declared for. */
+    /* Reasons whose guards other threads have released. They count until the next settlement: a
+     * guard is usually released by the thread that ends the wait, before that wait is booked. */
     atomic_uint lingering;
     atomic_bool taken;
     _Alignas(CACHE_LINE) struct sampled sampled;
@@ -124,8 +125,8 @@ struct registry {
 
 struct walktop_profiler {
     published origin_ns;
-    published horizon_ns; /* up to here a reading of the clock needs no second look */
-    published alive_ns;   /* the latest reading past the horizon */
+    published next_poll_ns; /* when the poller is due; a later reading may follow a stop */
+    published alive_ns;     /* the latest reading after that which did not follow a stop */
     uint64_t poller_delay_ns;
     atomic_bool paused;
     _Atomic(enum walktop_detail) detail;
@@ -139,7 +140,7 @@ struct walktop_profiler {
     atomic_int spare_descriptors;
     atomic_uint references;
     pthread_mutex_t registry_lock;
-    pthread_mutex_t sampler_lock; /* among readers; no probe takes it */
+    pthread_mutex_t sampler_lock; /* for the threads that sample; no probe takes it */
     uint64_t sampled_at_ns;
     unsigned next_look;
 };
@@ -161,16 +162,16 @@ int schedstat_open(void);
 /* Total time in the run queue, cgroup throttling included, up to when the thread last got a CPU. */
 bool schedstat_read_delay(int descriptor, uint64_t *delay_ns);
 
-/* The same for any thread of this process. */
-bool task_read_delay(pid_t thread, uint64_t *delay_ns);
+/* As schedstat_read_delay, for any thread of this process. */
+bool thread_read_delay(pid_t thread, uint64_t *delay_ns);
 
-enum task_state {
-    TASK_UNKNOWN,
-    TASK_RUNNABLE,
-    TASK_ASLEEP
+enum thread_state {
+    THREAD_UNKNOWN,
+    THREAD_RUNNABLE,
+    THREAD_ASLEEP
 };
 
-enum task_state task_read_state(pid_t thread);
+enum thread_state thread_read_state(pid_t thread);
 
 /* ---- profiler.c ---- */
 
@@ -179,19 +180,19 @@ int profiler_add_helper(struct walktop_profiler *profiler, const char *name);
 /* Tells the listener, if there is one, filling in the thread and its location. */
 void probe_notify(struct probe *probe, struct probe_event event);
 
-/* ---- ledger.c ---- */
+/* ---- books.c ---- */
 
 /* The reason that time off the CPU goes to now. Safe from any thread. */
 enum walktop_reason probe_reason(const struct probe *probe);
 /* Opens the books for the calling thread, or settles and closes them. */
-void ledger_open(struct probe *probe);
-void ledger_close(struct probe *probe);
+void books_open(struct probe *probe);
+void books_close(struct probe *probe);
 /* Divides the time since the last settlement into CPU, run queue and the reason in force. */
-void ledger_settle(struct probe *probe);
+void books_settle(struct probe *probe);
 /* CPU time up to probe->now_ns, straight after a settlement. */
-uint64_t ledger_cpu_ns(const struct probe *probe);
-enum walktop_activity ledger_switch(struct probe *probe, enum walktop_activity activity);
+uint64_t books_cpu_ns(const struct probe *probe);
+enum walktop_activity books_switch(struct probe *probe, enum walktop_activity activity);
 
-void stages_abandon(struct probe *probe);
+void spans_abandon(struct probe *probe);
 
 #endif

@@ -15,7 +15,7 @@ struct walktop_profiler *walktop_profiler_create(void)
     if (!profiler)
         return NULL;
     profiler->origin_ns = monotonic_ns();
-    profiler->horizon_ns = UINT64_MAX;
+    profiler->next_poll_ns = UINT64_MAX;
     profiler->detail = WALKTOP_DETAIL_BASIC;
     profiler->references = 1;
     profiler->spare_descriptors = MAX_THREADS;
@@ -62,27 +62,29 @@ static bool was_stopped(void)
 
 static uint64_t last_sign_of_life_ns(const struct walktop_profiler *profiler)
 {
-    return max_u64(peek(&profiler->horizon_ns), peek(&profiler->alive_ns));
+    return max_u64(peek(&profiler->next_poll_ns), peek(&profiler->alive_ns));
 }
 
 uint64_t profiler_now_ns(struct walktop_profiler *profiler)
 {
-    uint64_t horizon = peek(&profiler->horizon_ns), origin = peek(&profiler->origin_ns);
+    uint64_t next_poll = peek(&profiler->next_poll_ns), origin = peek(&profiler->origin_ns);
     uint64_t now = minus(monotonic_ns(), origin);
-    if (now <= horizon)
+    if (now <= next_poll)
         return now;
-    /* Read again after asking, since the poller may have cut a gap meanwhile. */
+    /* The poller is overdue or has paused the clock. Read the origin again after finding out which,
+     * since the poller may have cut a gap out meanwhile. */
     uint64_t last = last_sign_of_life_ns(profiler);
-    bool held = atomic_load(&profiler->paused) || was_stopped();
+    bool stands = atomic_load(&profiler->paused) || was_stopped();
     origin = peek(&profiler->origin_ns);
     now = minus(monotonic_ns(), origin);
-    if (held || minus(now, last) > FROZEN_NS)
+    if (stands || minus(now, last) > FROZEN_NS)
         return min_u64(now, last);
     publish(&profiler->alive_ns, now);
     return now;
 }
 
-/* Must come before the hold is lifted, so that no reader sees the gap. */
+/* Takes the time for which the clock stood still out of it. This must come before the clock runs
+ * again, so that no reader sees the gap. */
 static void cut_gap(struct walktop_profiler *profiler)
 {
     uint64_t now = monotonic_ns() - peek(&profiler->origin_ns);
@@ -94,19 +96,20 @@ void profiler_set_paused(struct walktop_profiler *profiler, bool paused)
     if (paused == atomic_load(&profiler->paused))
         return;
     if (paused)
-        publish(&profiler->horizon_ns, profiler_now_ns(profiler));
+        publish(&profiler->next_poll_ns, profiler_now_ns(profiler));
     else
         cut_gap(profiler);
     atomic_store(&profiler->paused, paused);
     if (!paused)
-        publish(&profiler->horizon_ns, UINT64_MAX);
+        publish(&profiler->next_poll_ns, UINT64_MAX);
 }
 
-/* A poller that was only short of a CPU was late by itself, and the others went on. */
+/* Whether the whole process stood still without a signal. If the poller spent the gap waiting for
+ * a CPU, then only the poller was late, and the gap is real time. */
 static bool was_frozen(struct walktop_profiler *profiler)
 {
     uint64_t before_ns = profiler->poller_delay_ns;
-    task_read_delay(thread_id(), &profiler->poller_delay_ns);
+    thread_read_delay(thread_id(), &profiler->poller_delay_ns);
     uint64_t now_ns = monotonic_ns() - peek(&profiler->origin_ns);
     uint64_t gap_ns = minus(now_ns, last_sign_of_life_ns(profiler));
     if (gap_ns <= FROZEN_NS || atomic_load(&profiler->paused))
@@ -128,7 +131,7 @@ bool profiler_heartbeat(struct walktop_profiler *profiler, uint64_t period_ns)
         sigtimedwait(&wanted, NULL, &(struct timespec){0});
     }
     if (!atomic_load(&profiler->paused))
-        publish(&profiler->horizon_ns, profiler_now_ns(profiler) + period_ns);
+        publish(&profiler->next_poll_ns, profiler_now_ns(profiler) + period_ns);
     return stopped;
 }
 

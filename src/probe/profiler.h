@@ -17,7 +17,7 @@ uint64_t profiler_now_ns(struct walktop_profiler *profiler);
 void profiler_set_paused(struct walktop_profiler *profiler, bool paused);
 /* SIGSTOP cannot be caught, and workers wake from it before the poller does. So the poller promises
  * to call again within `period_ns`; a reader that finds the promise broken and SIGCONT pending
- * holds the clock there, and the next call cuts the gap out. SIGCONT must be blocked in every
+ * stops the clock there, and the next call cuts the gap out. SIGCONT must be blocked in every
  * thread. A frozen cgroup or a paused machine sends no signal, and is known by half a second
  * in which no thread read the clock. Takes the signal, and returns whether there was a gap. */
 bool profiler_heartbeat(struct walktop_profiler *profiler, uint64_t period_ns);
@@ -30,15 +30,15 @@ void probe_instant_begin(void);
 void probe_instant_end(void);
 /* The calling thread's settled time under `scheduler`. */
 uint64_t probe_run_queue_ns(void);
-/* Its settled count of waits for storage. */
+/* The calling thread's settled count of waits for storage. */
 uint64_t probe_waits(void);
 void probe_count_call(void);
-/* Bracket a wait that a limit imposes, which goes to held_ns and is outside wall, operators and
- * steps. The second returns how long it was. */
+/* These two go around a wait that the rate cap imposes. Its time is booked to held_ns, and not to
+ * wall, operators or steps. probe_hold_end returns that time. */
 void probe_hold_begin(void);
 uint64_t probe_hold_end(void);
-/* walktop_operator_begin for more of the last invocation: it adds time, but no count or duration.
- */
+/* As walktop_operator_begin, but it continues the last invocation: its time is added to the totals,
+ * and not to the count or the histogram. */
 void probe_operator_resume(int id);
 /* The clock as the calling thread's probes last read it. */
 uint64_t probe_latest_ns(void);

@@ -10,8 +10,8 @@
 
 #define LONGEST_STALE_NS (100 * NS_PER_MS)
 #define SHORTEST_STALE_NS (2 * NS_PER_MS)
-/* A thread found to have slept this long is taken to sleep on, until it shows a sign of life or
- * half as long again has passed. So many sleepers cost few looks. */
+/* A thread that /proc shows to have slept this long is assumed to sleep on, until it counts an
+ * entry or has slept half as long again. That saves reading /proc for it at every poll. */
 #define SOUND_SLEEP_NS (50 * NS_PER_MS)
 #define LONGEST_TRUST_NS (5 * NS_PER_S)
 
@@ -40,23 +40,24 @@ static void copy_books(struct probe *probe)
     }
 }
 
+/* Asks the kernel how the thread has spent the time since it last settled. */
 static void look(struct probe *probe, uint64_t now_ns)
 {
     struct sampled *seen = &probe->sampled;
     const uint64_t *books = seen->books;
     pid_t thread = (pid_t)books[BOOK_THREAD];
     enum walktop_reason reason = probe_reason(probe);
-    enum task_state state = task_read_state(thread);
+    enum thread_state state = thread_read_state(thread);
     uint64_t cpu_ns = minus(clock_ns((clockid_t)books[BOOK_CPU_CLOCK]), books[BOOK_CPU_READING]);
     uint64_t delay_ns = 0;
     /* Without /proc, all that can be seen is a thread that has not run since the last look. */
-    seen->asleep = state == TASK_UNKNOWN ? cpu_ns == seen->open_cpu_ns : state == TASK_ASLEEP;
+    seen->asleep = state == THREAD_UNKNOWN ? cpu_ns == seen->open_cpu_ns : state == THREAD_ASLEEP;
     seen->open_cpu_ns = cpu_ns;
     seen->looked_at_ns = now_ns;
     if (!seen->asleep)
         return;
     seen->open_reason = reason;
-    if (task_read_delay(thread, &delay_ns) && books[BOOK_DELAY_KNOWN])
+    if (thread_read_delay(thread, &delay_ns) && books[BOOK_DELAY_KNOWN])
         seen->open_delay_ns = minus(delay_ns, books[BOOK_DELAY_READING]);
     else
         probe->profiler->run_queue_unknown = true;
@@ -76,7 +77,8 @@ static void add_open_parks(struct probe *probe, struct poll *poll, struct breakd
     uint64_t due_ns = poll->stale_ns;
     if (now->entries != seen->shown.entries) {
         seen->asleep = false;
-        /* It is getting on, and will soon settle by itself. Only quick polls cannot wait. */
+        /* The thread is making progress and will soon settle by itself, so wait for that, unless
+         * the polls are so frequent that they need the figure now. */
         if (due_ns >= SOUND_SLEEP_NS)
             due_ns *= 3;
     }
@@ -129,8 +131,9 @@ static uint64_t scaled(uint64_t part, uint64_t wanted, uint64_t room)
                           : minus((uint64_t)((double)part * (double)room / (double)wanted), 1);
 }
 
-/* An open interval may have been credited a little beyond where its thread then closed it. What has
- * been shown is never taken back: the other parts wait until wall has room for them. */
+/* Moves the shown figures up to `now`. A poll may have credited an open interval with a little more
+ * than its thread later booked. A shown figure is never taken back, so the gains of the other parts
+ * are scaled down until the parts fit within wall again. */
 static void advance(struct breakdown *shown, const struct breakdown *now)
 {
     struct breakdown gain = breakdown_since(now, shown);
@@ -223,7 +226,7 @@ static uint64_t update_threads(const struct roster *roster)
         .looks_left = LOOKS_PER_POLL,
     };
     profiler->sampled_at_ns = now_ns;
-    /* Start where the looks ran out last time, so that each thread gets its turn. */
+    /* Start where the looks ran out last time, so that no thread is always left out. */
     unsigned first = profiler->next_look;
     for (unsigned i = 0; i < roster->count; i++) {
         unsigned number = (first + i) % roster->count;
@@ -244,14 +247,14 @@ static bool sum_operator(const struct roster *roster, unsigned id, struct operat
         const struct probe *probe = roster_probe(roster, number);
         if (!probe || !(peek(&probe->operators_used) >> id & 1))
             continue;
-        const struct operator_probe *stage = &probe->operators[id];
-        profile->invocations += peek(&stage->invocations);
-        profile->cpu_ns += peek(&stage->cpu_ns);
-        profile->real_ns += peek(&stage->real_ns);
-        profile->max_ns = max_u64(profile->max_ns, peek(&stage->max_ns));
-        for (uint64_t used = peek(&stage->octaves_used); used; used &= used - 1)
+        const struct operator_probe *timed = &probe->operators[id];
+        profile->invocations += peek(&timed->invocations);
+        profile->cpu_ns += peek(&timed->cpu_ns);
+        profile->real_ns += peek(&timed->real_ns);
+        profile->max_ns = max_u64(profile->max_ns, peek(&timed->max_ns));
+        for (uint64_t used = peek(&timed->octaves_used); used; used &= used - 1)
             for (int bucket = 4 * __builtin_ctzll(used), end = bucket + 4; bucket < end; bucket++)
-                sum->histogram[bucket] += peek(&stage->histogram[bucket]);
+                sum->histogram[bucket] += peek(&timed->histogram[bucket]);
     }
     profile->p50_ns = histogram_quantile_ns(sum->histogram, 0.5, profile->max_ns);
     profile->p99_ns = histogram_quantile_ns(sum->histogram, 0.99, profile->max_ns);
@@ -333,7 +336,7 @@ uint64_t profiler_entries(struct walktop_profiler *profiler)
 bool profiler_worker_is_runnable(struct walktop_profiler *profiler, unsigned id)
 {
     const struct probe *probe = profiler->probes[id];
-    return probe && task_read_state((pid_t)peek(&probe->books[BOOK_THREAD])) == TASK_RUNNABLE;
+    return probe && thread_read_state((pid_t)peek(&probe->books[BOOK_THREAD])) == THREAD_RUNNABLE;
 }
 
 static void describe_threads(const struct roster *roster, struct snapshot *snapshot)

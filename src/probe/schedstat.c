@@ -38,7 +38,7 @@ int schedstat_open(void)
 
 bool schedstat_read_delay(int descriptor, uint64_t *delay_ns)
 {
-    /* Time on a CPU, time in the run queue, turns on a CPU; "0 0 0" if accounting is off. */
+    /* Time on a CPU, time in the run queue, timeslices; "0 0 0" if accounting is off. */
     char text[72];
     if (!read_text(descriptor, text, sizeof text))
         return false;
@@ -47,7 +47,7 @@ bool schedstat_read_delay(int descriptor, uint64_t *delay_ns)
     return strtoull(rest, NULL, 10) > 0;
 }
 
-bool task_read_delay(pid_t thread, uint64_t *delay_ns)
+bool thread_read_delay(pid_t thread, uint64_t *delay_ns)
 {
     int descriptor = open_task_file(thread, "schedstat");
     if (descriptor < 0)
@@ -57,17 +57,17 @@ bool task_read_delay(pid_t thread, uint64_t *delay_ns)
     return known;
 }
 
-enum task_state task_read_state(pid_t thread)
+enum thread_state thread_read_state(pid_t thread)
 {
     int descriptor = open_task_file(thread, "stat");
     if (descriptor < 0)
-        return TASK_UNKNOWN;
+        return THREAD_UNKNOWN;
     /* "PID (NAME) STATE ...", where the name may hold anything, and only numbers follow. */
     char text[96];
     const char *name_end = read_text(descriptor, text, sizeof text) ? strrchr(text, ')') : NULL;
     close(descriptor);
     if (!name_end || !name_end[1])
-        return TASK_UNKNOWN;
+        return THREAD_UNKNOWN;
     /* Lustre waits in I, which is D without counting towards the load. */
-    return name_end[2] && strchr("SDI", name_end[2]) ? TASK_ASLEEP : TASK_RUNNABLE;
+    return name_end[2] && strchr("SDI", name_end[2]) ? THREAD_ASLEEP : THREAD_RUNNABLE;
 }

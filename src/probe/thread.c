@@ -1,5 +1,5 @@
 /* The probes that a thread calls: to attach, to say what it is doing, and to say why it is not
- * running. Each of the last settles the time so far before it changes the reason in force. */
+ * running. A probe that changes the reason in force first settles the time so far. */
 #include "probe/probe.h"
 
 #include <errno.h>
@@ -28,7 +28,7 @@ enum walktop_reason walktop_current_reason(void)
     if (!probe)
         return WALKTOP_REASON_UNATTRIBUTED;
     if (probe->lingering)
-        ledger_settle(probe);
+        books_settle(probe);
     return probe_reason(probe);
 }
 
@@ -49,7 +49,7 @@ struct walktop_guard walktop_guard_declare(enum walktop_reason reason)
     struct probe *probe = current_probe;
     struct walktop_guard guard = {.owner = probe, .reason = checked(reason)};
     if (probe) {
-        ledger_settle(probe);
+        books_settle(probe);
         profiler_retain(probe->profiler);
         guard.attachment = attachment_of(atomic_fetch_add(&probe->guards[guard.reason], 1));
     }
@@ -65,7 +65,7 @@ void walktop_guard_release(struct walktop_guard *guard)
     _Atomic uint64_t *count = &probe->guards[guard->reason];
     uint64_t seen = atomic_load(count);
     if (probe == current_probe)
-        ledger_settle(probe);
+        books_settle(probe);
     else if (attachment_of(seen) == guard->attachment)
         probe->lingering |= 1U << guard->reason;
     while (attachment_of(seen) == guard->attachment &&
@@ -78,7 +78,7 @@ void walktop_guard_release(struct walktop_guard *guard)
 static unsigned latch(struct probe *probe, unsigned reason)
 {
     unsigned before = (unsigned)peek(&probe->latched);
-    ledger_settle(probe);
+    books_settle(probe);
     publish(&probe->latched, reason);
     return before;
 }
@@ -100,7 +100,7 @@ void walktop_blocking_begin(enum walktop_reason reason)
     struct probe *probe = current_probe;
     if (!probe || probe->blocking_depth++ > 0)
         return;
-    ledger_settle(probe);
+    books_settle(probe);
     publish(&probe->blocking, checked(reason));
 }
 
@@ -109,7 +109,7 @@ void walktop_blocking_end(void)
     struct probe *probe = current_probe;
     if (!probe || probe->blocking_depth == 0 || --probe->blocking_depth > 0)
         return;
-    ledger_settle(probe);
+    books_settle(probe);
     publish(&probe->blocking, NO_REASON);
 }
 
@@ -121,7 +121,7 @@ enum walktop_activity walktop_set_activity(enum walktop_activity activity)
     if ((unsigned)activity >= ACTIVITY_COUNT)
         activity = WALKTOP_ACTIVITY_OTHER;
     return peek(&probe->books[BOOK_ACTIVITY]) == activity ? activity
-                                                          : ledger_switch(probe, activity);
+                                                          : books_switch(probe, activity);
 }
 
 int walktop_lock(pthread_mutex_t *mutex)
@@ -137,9 +137,9 @@ int walktop_lock(pthread_mutex_t *mutex)
 
     publish_add(COUNTER(probe, attribution.lock_contended), 1);
     unsigned latched = latch(probe, WALKTOP_REASON_PEERS);
-    enum walktop_activity activity = ledger_switch(probe, WALKTOP_ACTIVITY_LOCK_WAIT);
+    enum walktop_activity activity = books_switch(probe, WALKTOP_ACTIVITY_LOCK_WAIT);
     error = pthread_mutex_lock(mutex);
-    ledger_switch(probe, activity);
+    books_switch(probe, activity);
     latch(probe, latched);
     return -error;
 }
@@ -233,7 +233,7 @@ static int attach(struct walktop_profiler *profiler, unsigned index, const char 
     if (atomic_exchange(&probe->taken, true))
         return -EBUSY;
     profiler_retain(profiler);
-    ledger_open(probe);
+    books_open(probe);
     current_probe = probe;
     probe_announce(PROBE_EVENT_ATTACH, 0, name);
     return 0;
@@ -265,10 +265,10 @@ void walktop_detach(void)
         return;
     struct walktop_profiler *profiler = probe->profiler;
     walktop_set_location("");
-    ledger_close(probe);
+    books_close(probe);
     probe_announce(PROBE_EVENT_DETACH, 0, NULL);
     forget_guards(probe);
-    stages_abandon(probe);
+    spans_abandon(probe);
     current_probe = NULL;
     probe->taken = false;
     walktop_profiler_destroy(profiler);

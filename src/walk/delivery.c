@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
-/* In bytes rather than batches: many workers send many small ones, and those should not wait just
- * because the merger has to queue for a CPU like they do. */
+/* The capacity is in bytes rather than batches. Many workers send many small batches, and should
+ * not have to wait whenever the merger waits for a CPU. */
 enum {
     CAPACITY = 512 * 1024
 };
@@ -84,7 +84,7 @@ static void after_pass(struct walktop_walk *walk)
 
 static void merge(struct walktop_walk *walk, const char *records, size_t size)
 {
-    /* What a failed walk has lost must not pass for a whole. */
+    /* A failed walk has lost entries, so it must never report a finished pass. */
     if (walk->error) {
         merger_discard(records, size);
         return;
@@ -125,7 +125,7 @@ void delivery_finish(struct walktop_walk *walk)
         merger_abandon(&walk->merger);
 }
 
-/* Leaves the verdicts for the merger to use up, in order. */
+/* Asks the judge about all links in the batches. The merger uses up its answers in order. */
 static int judge_links(struct walktop_walk *walk, const struct record_batch *batches)
 {
     struct merger *merger = &walk->merger;

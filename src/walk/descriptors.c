@@ -11,16 +11,15 @@
 
 #include "base/common.h"
 #include "model/snapshot.h"
-#include "walk/kernel.h"
 
 enum {
-    RESERVED = 4, /* for the poller's looks in /proc and for a screenshot */
+    RESERVED = 4, /* for the poller to read /proc, and for a screenshot */
     PER_WORKER = 2,
-    MOST_SHARED = 1 << 16,
+    MOST_KEPT = 1 << 16,
     SHORTAGE_PATIENCE_MS = 1000,
 };
 
-/* Descriptors are handed out lowest first, so without /proc a recent one tells about how many. */
+/* Without /proc, estimate from a recent descriptor: the kernel hands out the lowest free one. */
 static uint64_t count_open(int recent)
 {
     DIR *listing = opendir("/proc/self/fd");
@@ -41,9 +40,10 @@ unsigned descriptors_plan(struct descriptors *descriptors, int recent)
     uint64_t for_probes = min_u64(minus(unused, 2 * RESERVED) / 2, MAX_WORKERS + MAX_HELPERS);
     uint64_t ours = minus(unused, for_probes + RESERVED);
     descriptors->busy_limit = (unsigned)clamp_u64(ours * 2 / 3 / PER_WORKER, 1, MAX_WORKERS);
-    /* Even one makes a deep chain linear, so it may come out of the reserve. */
+    /* Keep at least one directory open, from the reserve if need be. With none, walking a deep
+     * chain of directories would take quadratic time. */
     descriptors->spare = (long)clamp_u64(minus(ours, PER_WORKER * descriptors->busy_limit),
-                                         unused > PER_WORKER, MOST_SHARED);
+                                         unused > PER_WORKER, MOST_KEPT);
     return (unsigned)for_probes;
 }
 
@@ -62,11 +62,22 @@ int descriptor_open(int parent, const char *name, int flags)
     }
 }
 
-bool descriptor_share(struct descriptors *descriptors, struct dir_node *dir, int descriptor,
-                      unsigned users)
+int descriptor_open_and_stat(int parent, const char *name, int flags, enum freshness freshness,
+                             struct stat *status)
 {
-    if (!dir->sharing_decided) {
-        dir->sharing_decided = true;
+    int descriptor = descriptor_open(parent, name, flags);
+    int error = descriptor < 0 ? 0 : kernel_stat(descriptor, "", freshness, status);
+    if (!error)
+        return descriptor;
+    close(descriptor);
+    return -error;
+}
+
+bool descriptor_keep(struct descriptors *descriptors, struct dir_node *dir, int descriptor,
+                     unsigned users)
+{
+    if (!dir->keeping_decided) {
+        dir->keeping_decided = true;
         if (atomic_fetch_sub(&descriptors->spare, 1) > 0) {
             dir->descriptor = descriptor;
             users++;

@@ -6,29 +6,29 @@
 #include "walk/heavy_dirs.h"
 
 enum {
-    SHORT_NAME_SIZE = 72, /* a directory whose name fits is of the one size that is kept */
+    SHORT_NAME_SIZE = 72, /* nodes whose names fit all have one size, and so can be reused */
 };
 
-static struct dir_node *take_spare(struct dir_keeper *keeper)
+static struct dir_node *take_spare(struct dir_finisher *finisher)
 {
-    struct dir_node *dir = keeper->spares;
-    keeper->spares = dir->parent;
-    keeper->spare_count--;
+    struct dir_node *dir = finisher->spares;
+    finisher->spares = dir->parent;
+    finisher->spare_count--;
     return dir;
 }
 
-void dir_keeper_free(struct dir_keeper *keeper)
+void dir_finisher_free(struct dir_finisher *finisher)
 {
-    while (keeper->spares)
-        memory_free(take_spare(keeper));
+    while (finisher->spares)
+        memory_free(take_spare(finisher));
 }
 
-static struct dir_node *allocate(struct dir_keeper *keeper, size_t name_length)
+static struct dir_node *allocate(struct dir_finisher *finisher, size_t name_length)
 {
     if (name_length >= SHORT_NAME_SIZE)
         return memory_allocate(sizeof(struct dir_node) + name_length + 1);
-    return keeper->spares ? take_spare(keeper)
-                          : memory_allocate(sizeof(struct dir_node) + SHORT_NAME_SIZE);
+    return finisher->spares ? take_spare(finisher)
+                            : memory_allocate(sizeof(struct dir_node) + SHORT_NAME_SIZE);
 }
 
 /* Only a root's name can end in a slash. */
@@ -46,10 +46,11 @@ void dir_inherit(struct dir_node *dir)
     dir->owned = parent->owned;
 }
 
-struct dir_node *dir_create(struct dir_keeper *keeper, struct dir_node *parent, const char *name)
+struct dir_node *dir_create(struct dir_finisher *finisher, struct dir_node *parent,
+                            const char *name)
 {
     size_t length = strlen(name);
-    struct dir_node *dir = allocate(keeper, length);
+    struct dir_node *dir = allocate(finisher, length);
     if (!dir)
         return NULL;
     *dir = (struct dir_node){.task.kind = TASK_OPEN,
@@ -77,7 +78,7 @@ void dir_retain(struct dir_node *dir, unsigned count)
     atomic_fetch_add_explicit(&dir->references, count, memory_order_relaxed);
 }
 
-void shared_cost_add(struct shared_cost *sum, struct cost cost)
+void atomic_cost_add(struct atomic_cost *sum, struct cost cost)
 {
     sum->entries += cost.entries;
     sum->work_ns += cost.work_ns;
@@ -89,33 +90,33 @@ void shared_cost_add(struct shared_cost *sum, struct cost cost)
 void dir_add_cost(struct dir_node *dir, struct cost cost)
 {
     if (dir->references == 1)
-        shared_cost_set(&dir->total, cost_sum(shared_cost_read(&dir->total), cost));
+        atomic_cost_set(&dir->total, cost_sum(atomic_cost_read(&dir->total), cost));
     else
-        shared_cost_add(&dir->total, cost);
+        atomic_cost_add(&dir->total, cost);
 }
 
-static void finish(struct dir_keeper *keeper, struct dir_node *dir)
+static void finish(struct dir_finisher *finisher, struct dir_node *dir)
 {
-    struct cost total = shared_cost_read(&dir->total);
+    struct cost total = atomic_cost_read(&dir->total);
     if (dir->depth <= MAX_DIRECTORY_DEPTH && total.entries > 0 &&
-        (dir->passed_through || is_heavy(total, shared_cost_read(keeper->bar))))
-        keeper->offer(keeper->context, dir, total);
+        (dir->in_transit || is_heavy(total, atomic_cost_read(finisher->threshold))))
+        finisher->offer(finisher->context, dir, total);
     if (dir->parent)
         dir_add_cost(dir->parent, total);
 }
 
-void dir_release(struct dir_keeper *keeper, struct dir_node *dir)
+void dir_release(struct dir_finisher *finisher, struct dir_node *dir)
 {
-    /* Only one who has a reference can add another, so the last needs no locked step. */
+    /* Only the holder of a reference can add another, so the last needs no atomic step. */
     while (dir && (dir->references == 1 || atomic_fetch_sub(&dir->references, 1) == 1)) {
         struct dir_node *parent = dir->parent;
-        if (keeper)
-            finish(keeper, dir);
-        if (keeper && keeper->spare_count < keeper->most_spares &&
+        if (finisher)
+            finish(finisher, dir);
+        if (finisher && finisher->spare_count < finisher->most_spares &&
             dir->name_length < SHORT_NAME_SIZE) {
-            dir->parent = keeper->spares;
-            keeper->spares = dir;
-            keeper->spare_count++;
+            dir->parent = finisher->spares;
+            finisher->spares = dir;
+            finisher->spare_count++;
         } else {
             memory_free(dir);
         }
@@ -189,7 +190,8 @@ size_t path_append(char *path, size_t length, const char *name, size_t name_leng
 }
 
 /* Within one mount a tree has no cycles, so only ancestors beyond a mount point can match, and a
- * deep tree costs nothing here. A mount point lists the inode that it covers, not the one found. */
+ * deep tree costs nothing here. A mount point shows itself by its inode: the listing gave the
+ * inode that is covered, and the open finds another. */
 const struct dir_node *dir_identify(struct dir_node *dir, struct identity identity)
 {
     if (!identity_equal(dir->identity, identity))

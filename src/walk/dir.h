@@ -22,19 +22,19 @@ struct task {
 };
 
 /* A cost that several threads add to. */
-struct shared_cost {
+struct atomic_cost {
     published entries, bytes, work_ns;
 };
 
-void shared_cost_add(struct shared_cost *sum, struct cost cost);
+void atomic_cost_add(struct atomic_cost *sum, struct cost cost);
 
-static inline struct cost shared_cost_read(const struct shared_cost *sum)
+static inline struct cost atomic_cost_read(const struct atomic_cost *sum)
 {
     return (struct cost){peek(&sum->entries), peek(&sum->bytes), peek(&sum->work_ns)};
 }
 
-/* For one that has a single writer just now. */
-static inline void shared_cost_set(struct shared_cost *sum, struct cost cost)
+/* Only for a cost that has a single writer just now. */
+static inline void atomic_cost_set(struct atomic_cost *sum, struct cost cost)
 {
     publish(&sum->entries, cost.entries);
     publish(&sum->bytes, cost.bytes);
@@ -53,25 +53,26 @@ struct dir_node {
     bool owned;  /* by this user, who may then leave access times alone */
     bool repeat; /* met before by another path, so its sizes are not counted again */
 
-    /* Another walk has counted it, and it is opened only to reach those that wait in it. They have
-     * no reference to it yet. See sharing.c. */
-    bool passed_through;
+    /* Another walk has counted this directory, and it is opened only to reach the subdirectories
+     * in `waiting`. Those hold no reference to it yet. See sharing.c. */
+    bool in_transit;
     struct task *waiting;
 
     /* It is finished when the last reference ends. See heavy_dirs.h. */
     atomic_uint references;
-    struct shared_cost total; /* of its own finished parts and its finished subdirectories */
+    struct atomic_cost total; /* of its own finished parts and its finished subdirectories */
 
     /* See descriptors.h. */
-    bool sharing_decided;
+    bool keeping_decided;
     int descriptor;
     atomic_uint descriptor_users;
 
-    /* A large directory is walked in parts, and the last to finish knows what it cost. */
+    /* A large directory is walked in parts: stretches of its listing, and backlogs. `own` sums what
+     * they cost, without the subdirectories. */
     atomic_uint parts;
-    struct shared_cost own;
+    struct atomic_cost own;
 
-    struct cost subtree; /* the merger's own, for a child of a root */
+    struct cost subtree; /* of a child of a root; only the merger uses it */
 
     size_t root_length; /* of the path, up to the first name below the root */
     size_t path_length, name_length;
@@ -79,18 +80,18 @@ struct dir_node {
 };
 
 /* What one thread does with the directories that it finishes. */
-struct dir_keeper {
-    /* Is called with each that exceeds the bar. */
+struct dir_finisher {
+    /* Is called with each finished directory whose total exceeds the threshold. */
     void (*offer)(void *context, const struct dir_node *dir, struct cost total);
     void *context;
-    const struct shared_cost *bar;
-    /* Freed ones, for its next ones. A directory is often freed by another thread than made it, and
-     * malloc's lock would then block them both, in time that passes for storage. */
+    const struct atomic_cost *threshold;
+    /* Freed nodes, for reuse. A node is often freed by another thread than the one that made
+     * it. Both would then wait for malloc's lock, and that wait would be booked as storage. */
     struct dir_node *spares;
     unsigned spare_count, most_spares;
 };
 
-void dir_keeper_free(struct dir_keeper *keeper);
+void dir_finisher_free(struct dir_finisher *finisher);
 
 static inline struct identity identity_of(const struct stat *status)
 {
@@ -99,15 +100,16 @@ static inline struct identity identity_of(const struct stat *status)
 
 /* `parent` is NULL for a root. The caller holds one reference, and must have added one to the
  * parent before it lets another thread see the child. Returns NULL if memory runs out. */
-struct dir_node *dir_create(struct dir_keeper *keeper, struct dir_node *parent, const char *name);
-/* Takes over what the parent learned on being opened, for one that was made before that. */
+struct dir_node *dir_create(struct dir_finisher *finisher, struct dir_node *parent,
+                            const char *name);
+/* Copies the parent's mount and owner to a node that was made before the parent was opened. */
 void dir_inherit(struct dir_node *dir);
 void dir_retain(struct dir_node *dir, unsigned count);
 /* Adds to the total of a directory that the caller has a reference to. */
 void dir_add_cost(struct dir_node *dir, struct cost cost);
-/* `keeper` is NULL where the results no longer matter. */
-void dir_release(struct dir_keeper *keeper, struct dir_node *dir);
-/* Frees all that waits in a directory that is passed through. */
+/* `finisher` is NULL where the results no longer matter. */
+void dir_release(struct dir_finisher *finisher, struct dir_node *dir);
+/* Frees all the nodes that wait in a directory in transit. */
 void dir_drop_waiting(struct dir_node *dir);
 
 /* Writes the path as find spells it, in path_length + 1 bytes. */

@@ -65,9 +65,9 @@ bool excludes_match(const struct excludes *excludes, const struct exclude_subjec
     return any;
 }
 
-void excludes_each_unmet_path(const struct excludes *excludes, void (*visit)(const char *glob))
+void excludes_each_unmet_path(const struct excludes *excludes, void (*callback)(const char *glob))
 {
     for (const struct exclude *exclude = excludes->first; exclude; exclude = exclude->next)
         if (!exclude->has_matched && *exclude->glob != '*' && strchr(exclude->glob + 1, '/'))
-            visit(exclude->glob);
+            callback(exclude->glob);
 }

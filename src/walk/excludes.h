@@ -30,8 +30,8 @@ struct exclude_subject {
 int excludes_add(struct excludes *excludes, const char *glob);
 void excludes_free(struct excludes *excludes);
 bool excludes_match(const struct excludes *excludes, const struct exclude_subject *subject);
-/* Visits each glob that spells out a path and has matched nothing. A name or a leading wildcard is
- * often given just in case, but a path that is never met is as a rule spelled wrongly. */
-void excludes_each_unmet_path(const struct excludes *excludes, void (*visit)(const char *glob));
+/* Calls back with each glob that spells out a path and has matched nothing. People often exclude a
+ * name or a wildcard just in case, but a path that never matches is usually misspelled. */
+void excludes_each_unmet_path(const struct excludes *excludes, void (*callback)(const char *glob));
 
 #endif

@@ -3,13 +3,13 @@
 #include <string.h>
 
 enum {
-    PARTS = 400, /* of the totals, of which a heavy directory has more than one */
+    PARTS = 400, /* a heavy directory holds more than one such part of the totals */
     /* A table is thinned when one more path might not fit, and then by enough to last a while. */
     FULL = MAX_DIRECTORIES - MAX_DIRECTORY_DEPTH - 1,
     THINNED = FULL - 64,
 };
 
-struct cost heavy_bar(struct cost totals)
+struct cost heavy_threshold(struct cost totals)
 {
     return (struct cost){totals.entries / PARTS, totals.bytes / PARTS, totals.work_ns / PARTS};
 }
@@ -47,7 +47,7 @@ void heavy_dirs_reconcile(struct heavy_dirs *heavy)
     }
 }
 
-static void keep_heavy(struct heavy_dirs *heavy, struct cost bar, bool only_finished)
+static void keep_heavy(struct heavy_dirs *heavy, struct cost threshold, bool only_finished)
 {
     struct directories *table = &heavy->directories;
     uint16_t moved_to[MAX_DIRECTORIES];
@@ -57,7 +57,7 @@ static void keep_heavy(struct heavy_dirs *heavy, struct cost bar, bool only_fini
         struct directory *old = &table->rows[row];
         bool orphan = old->parent != NO_DIRECTORY && moved_to[old->parent] == NO_DIRECTORY;
         moved_to[row] = NO_DIRECTORY;
-        if (orphan || !is_heavy(old->cost, bar) || (only_finished && !old->finished))
+        if (orphan || !is_heavy(old->cost, threshold) || (only_finished && !old->finished))
             continue;
         if (old->parent != NO_DIRECTORY)
             old->parent = moved_to[old->parent];
@@ -68,10 +68,10 @@ static void keep_heavy(struct heavy_dirs *heavy, struct cost bar, bool only_fini
     }
 }
 
-void heavy_dirs_finish(struct heavy_dirs *heavy, struct cost bar)
+void heavy_dirs_finish(struct heavy_dirs *heavy, struct cost threshold)
 {
     if (!heavy->in_parts) {
-        keep_heavy(heavy, bar, true);
+        keep_heavy(heavy, threshold, true);
         return;
     }
     /* What is light here may be heavy in the sum of all the walks. */
@@ -80,13 +80,14 @@ void heavy_dirs_finish(struct heavy_dirs *heavy, struct cost bar)
         heavy->directories.rows[row].finished = true;
 }
 
-static void thin(struct heavy_dirs *heavy, struct cost bar)
+static void thin(struct heavy_dirs *heavy, struct cost threshold)
 {
     heavy_dirs_reconcile(heavy);
-    for (keep_heavy(heavy, bar, false); heavy->directories.count > THINNED;) {
-        bar = cost_sum(bar,
-                       (struct cost){bar.entries / 8 + 1, bar.bytes / 8 + 1, bar.work_ns / 8 + 1});
-        keep_heavy(heavy, bar, false);
+    for (keep_heavy(heavy, threshold, false); heavy->directories.count > THINNED;) {
+        threshold =
+            cost_sum(threshold, (struct cost){threshold.entries / 8 + 1, threshold.bytes / 8 + 1,
+                                              threshold.work_ns / 8 + 1});
+        keep_heavy(heavy, threshold, false);
     }
 }
 
@@ -110,10 +111,10 @@ static unsigned find_or_add(struct heavy_dirs *heavy, unsigned parent, unsigned 
 }
 
 void heavy_dirs_offer(struct heavy_dirs *heavy, unsigned root, const char *path, size_t length,
-                      struct cost cost, bool finished, struct cost bar)
+                      struct cost cost, bool finished, struct cost threshold)
 {
     if (heavy->directories.count >= FULL)
-        thin(heavy, bar);
+        thin(heavy, threshold);
     unsigned at = find_or_add(heavy, NO_DIRECTORY, root, "", 0);
     for (const char *end = path + length; path < end;) {
         const char *slash = memchr(path, '/', (size_t)(end - path));

@@ -20,7 +20,7 @@ static inline bool identity_equal(struct identity a, struct identity b)
     return a.device == b.device && a.inode == b.inode;
 }
 
-/* Stands for one name in one directory. A file's own identity would stand for all its links. */
+/* A key for one name in one directory. The file's own identity would match all its hard links. */
 struct identity identity_of_name(struct identity directory, const char *name);
 
 /* Returns 1 if it is new, 0 if it was there, or -ENOMEM. */

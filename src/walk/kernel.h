@@ -42,13 +42,13 @@ static inline int kernel_stat(int parent, const char *name, enum freshness fresh
                : 0;
 }
 
-/* Whether the name is on another device, or is one that a touch would mount. */
+/* Whether the name is on another device, or is an automount point. */
 bool kernel_leaves_device(int parent, const char *name, uint64_t device);
 /* Acts as a full memory barrier in every thread of the process. False if the kernel will not. */
 bool kernel_barrier(void);
 
 /* Wakes one thread, now or at its next wait. Unlike a semaphore's, its deadlines are on the
- * monotonic clock in every C library. All zeroes is a silent one. */
+ * monotonic clock in every C library. All zeroes is a bell that has not been rung. */
 struct bell {
     atomic_uint rung;
 };

@@ -10,7 +10,7 @@
 #include "walk/roots.h"
 
 enum {
-    FRESH = 4 /* beside the index in `middle` */
+    FRESH = 4 /* a flag beside the index in `middle`: the reader has not taken that copy yet */
 };
 
 struct record_cursor {
@@ -40,7 +40,7 @@ static void offer(struct merger *merger, const struct dir_node *dir, struct cost
         return;
     dir_path_below_root(dir, path);
     heavy_dirs_offer(&merger->heavy, dir->root->index, path, length, cost, finished,
-                     shared_cost_read(&merger->heavy_bar));
+                     atomic_cost_read(&merger->heavy_threshold));
 }
 
 static void offer_finished(void *merger, const struct dir_node *dir, struct cost total)
@@ -55,8 +55,8 @@ static struct cost cost_so_far(const struct merger *merger)
 
 void merger_init(struct merger *merger)
 {
-    merger->keeper =
-        (struct dir_keeper){.offer = offer_finished, .context = merger, .bar = &merger->heavy_bar};
+    merger->finisher = (struct dir_finisher){
+        .offer = offer_finished, .context = merger, .threshold = &merger->heavy_threshold};
     merger->middle = 1;
     merger->read = 2;
     pthread_mutex_init(&merger->sink_lock, NULL);
@@ -86,7 +86,7 @@ void merger_publish(struct merger *merger)
         return;
     if (merger->one_root && merger->totals.dirs > 0)
         heavy_dirs_offer(&merger->heavy, 0, "", 0, cost_so_far(merger), false,
-                         shared_cost_read(&merger->heavy_bar));
+                         atomic_cost_read(&merger->heavy_threshold));
     heavy_dirs_reconcile(&merger->heavy);
     show_findings(merger);
 }
@@ -159,13 +159,13 @@ static int merge_link(struct merger *merger, const struct link_record *link)
             saturating_add(merger->linked.apparent_bytes, link->sizes.apparent_bytes);
         dir_add_cost(link->dir, (struct cost){.bytes = link->sizes.bytes});
     }
-    dir_release(&merger->keeper, link->dir);
+    dir_release(&merger->finisher, link->dir);
     return added < 0 ? added : 0;
 }
 
-/* Moves rows down from `at`, whose own row is given up, until there is room for one of that work.
- * The rows are sorted by work, largest first, and `keys`, if given, move with them. */
-static unsigned make_way(struct path_cost *rows, uint64_t *keys, unsigned at, uint64_t work_ns)
+/* The rows are sorted by work, largest first. Overwrites row `at` by moving the lighter rows before
+ * it down, and returns the place for a row of `work_ns`. `keys`, if given, move with the rows. */
+static unsigned rank_row(struct path_cost *rows, uint64_t *keys, unsigned at, uint64_t work_ns)
 {
     for (; at > 0 && rows[at - 1].work_ns < work_ns; at--) {
         path_cost_copy(&rows[at], &rows[at - 1]);
@@ -187,9 +187,9 @@ static void roll_up(struct merger *merger, struct dir_node *top, struct cost mor
 {
     struct paths *paths = &merger->paths;
     struct cost cost = top->subtree = cost_sum(top->subtree, more);
-    if (cost.entries == 0) /* skipped, gone, or only passed through so far */
+    if (cost.entries == 0) /* skipped, gone, or only in transit so far */
         return;
-    if (is_heavy(cost, shared_cost_read(&merger->heavy_bar)))
+    if (is_heavy(cost, atomic_cost_read(&merger->heavy_threshold)))
         offer(merger, top, cost, false);
     /* By name, since a shared walk may come to the same subtree again and again. */
     uint64_t key = identity_of_name((struct identity){.inode = top->root->index}, top->name).inode;
@@ -203,7 +203,7 @@ static void roll_up(struct merger *merger, struct dir_node *top, struct cost mor
         paths->subtree_count++;
     else if (cost.work_ns < paths->subtrees[--at].work_ns)
         return;
-    at = make_way(paths->subtrees, merger->subtree_keys, at, cost.work_ns);
+    at = rank_row(paths->subtrees, merger->subtree_keys, at, cost.work_ns);
     merger->subtree_keys[at] = key;
     char room[LISTED_PATH_SIZE];
     const char *path = dir_path_tail(top, room, sizeof room);
@@ -227,7 +227,7 @@ static void merge_counts(struct merger *merger, const struct counts_record *coun
     merger->offline_files += counts->offline_files;
     if (counts->top)
         roll_up(merger, counts->top, (struct cost){counts->totals.entries, bytes, counts->work_ns});
-    dir_release(&merger->keeper, counts->top);
+    dir_release(&merger->finisher, counts->top);
 }
 
 static void merge_slow_dir(struct merger *merger, const struct record_cursor *cursor)
@@ -237,7 +237,7 @@ static void merge_slow_dir(struct merger *merger, const struct record_cursor *cu
     if (cost->work_ns < peek(&merger->slow_dir_ns))
         return;
     paths->slowest_count += paths->slowest_count < MAX_SLOWEST_DIRS;
-    unsigned at = make_way(paths->slowest, NULL, paths->slowest_count - 1, cost->work_ns);
+    unsigned at = rank_row(paths->slowest, NULL, paths->slowest_count - 1, cost->work_ns);
     fill_row(&paths->slowest[at], *cost, cursor->text, cursor->record.text_length);
     if (paths->slowest_count == MAX_SLOWEST_DIRS)
         publish(&merger->slow_dir_ns, paths->slowest[MAX_SLOWEST_DIRS - 1].work_ns);
@@ -247,7 +247,7 @@ static void merge_heavy_dir(struct merger *merger, const struct record_cursor *c
 {
     const struct heavy_record *record = cursor->body;
     heavy_dirs_offer(&merger->heavy, record->root, cursor->text, cursor->record.text_length,
-                     record->cost, record->finished, shared_cost_read(&merger->heavy_bar));
+                     record->cost, record->finished, atomic_cost_read(&merger->heavy_threshold));
 }
 
 static void end_pass(struct merger *merger)
@@ -255,7 +255,7 @@ static void end_pass(struct merger *merger)
     call_sink(merger, NULL);
     probe_announce(PROBE_EVENT_PASS_END, merger->totals.entries, NULL);
     merger->passes++;
-    heavy_dirs_finish(&merger->heavy, heavy_bar(cost_so_far(merger)));
+    heavy_dirs_finish(&merger->heavy, heavy_threshold(cost_so_far(merger)));
     show_findings(merger);
     merger->totals = (struct walktop_totals){0};
     merger->offline_files = merger->work_ns = 0;
@@ -302,7 +302,7 @@ int merger_merge(struct merger *merger, const char *records, size_t size)
     while (result == 0 && next_record(&cursor))
         result = merge_record(merger, &cursor);
     pthread_mutex_unlock(&merger->sink_lock);
-    shared_cost_set(&merger->heavy_bar, heavy_bar(cost_so_far(merger)));
+    atomic_cost_set(&merger->heavy_threshold, heavy_threshold(cost_so_far(merger)));
     merger_discard(cursor.at, (size_t)(cursor.end - cursor.at));
     return result;
 }

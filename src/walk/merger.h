@@ -68,12 +68,12 @@ struct findings {
 };
 
 struct merger {
-    /* Workers read these. A directory that took less time is not worth sending. */
+    /* Workers read these, and report only directories that are slower or heavier. */
     _Alignas(CACHE_LINE) published slow_dir_ns;
-    struct shared_cost heavy_bar;
+    struct atomic_cost heavy_threshold;
     atomic_bool wants_entries;
 
-    _Alignas(CACHE_LINE) pthread_mutex_t sink_lock; /* held across calls, so they can be ended */
+    _Alignas(CACHE_LINE) pthread_mutex_t sink_lock; /* locked while a sink runs */
     walktop_sink *sink;
     walktop_error_sink *error_sink;
     void *context;
@@ -81,11 +81,11 @@ struct merger {
     struct inode_set links;
     struct buffer judged; /* struct shared_link, in place of `links` in a shared walk */
     size_t judged_count, judged_used;
-    struct sizes linked; /* new since the last such record */
+    struct sizes linked; /* of links first met since the last RECORD_COUNTS */
     struct buffer path;
     size_t dir_length;
     uint64_t subtree_keys[MAX_SUBTREES]; /* of the rows in `paths` */
-    struct dir_keeper keeper;
+    struct dir_finisher finisher;
     bool one_root;
 
     /* Of the pass under way. */
@@ -107,16 +107,16 @@ void merger_destroy(struct merger *merger);
 int merger_merge(struct merger *merger, const char *records, size_t size);
 /* Adds the records' links to `judged`. Returns false if memory runs out. */
 bool merger_gather_links(struct merger *merger, const char *records, size_t size);
-/* Lets go of records that will never be merged. */
+/* Drops the references in records that will never be merged. */
 void merger_discard(const char *records, size_t size);
-/* Makes what has been merged so far visible, unless a whole pass is on show. */
+/* Publishes what has been merged so far, unless the findings are those of a finished pass. */
 void merger_publish(struct merger *merger);
 /* Tells the sink that a pass was cut short. */
 void merger_abandon(struct merger *merger);
 /* Waits for a sink call that is under way, and prevents any more. */
 void merger_silence(struct merger *merger);
 
-/* Valid until the next call. */
+/* The latest findings, which stay valid until the next call. */
 const struct findings *merger_findings(struct merger *merger);
 
 #endif

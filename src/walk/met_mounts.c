@@ -16,12 +16,10 @@ static void describe(struct met_mount *met)
         return;
     snprintf(met->fs_type, sizeof met->fs_type, "%s", mount.fs_type);
     snprintf(met->options, sizeof met->options, "%s", mount.options);
+    met->kind = mount.kind;
     const struct listing_rules *rules = &mount.kind->listing;
-    met->marks_last_entry = rules->marks_last_entry;
     met->watches_stats =
         rules->watches_stats && !mount_has_option(&mount, rules->no_attributes_option);
-    met->follows_opener = rules->follows_opener;
-    met->reads_leave_a_trace = mount.kind->shared;
     met->keeps_access_times =
         !mount_has_option(&mount, "noatime") && !mount_has_option(&mount, "ro");
     met->counts_inodes = rules->counts_inodes && mount.whole && strcmp(mount.point, met->path) == 0;
@@ -40,6 +38,7 @@ static struct met_mount *find_or_add(struct met_mounts *mounts, int id, uint64_t
     if (!met)
         return NULL;
     met->id = id;
+    met->kind = fs_kind_of("", "");
     met->device = device;
     strcpy(met->path, path);
     describe(met);

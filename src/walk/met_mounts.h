@@ -10,29 +10,27 @@
 #include "storage/mounts.h"
 
 enum {
-    MAX_MET_MOUNTS = MAX_ROOTS + 256 /* a further one passes for the mount that it lies under */
+    MAX_MET_MOUNTS = MAX_ROOTS + 256 /* any more count as the mount that they lie under */
 };
 
 struct met_mount {
     int id; /* -1 if it could not be read, and then nothing else is known of it */
     uint64_t device;
-    uint64_t portable_device; /* a hash of the mount point, which other clients come to as well */
+    uint64_t portable_device; /* a hash of the mount point, which is the same on other clients */
     char fs_type[NAME_SIZE], options[512];
-    bool marks_last_entry;    /* so the call that would only find the end can be saved */
-    bool watches_stats;       /* it sends attributes with the names while it sees them used */
-    bool follows_opener;      /* it fetches attributes ahead for the thread that opened */
-    bool reads_leave_a_trace; /* in access times, even of the user's own files */
-    bool keeps_access_times;  /* so a read sets them, unless by the owner, who can ask it not to */
+    const struct fs_kind *kind;
+    bool watches_stats;      /* as its kind does, unless a mount option turns that off */
+    bool keeps_access_times; /* a read sets them, unless the file's owner asks it not to */
     bool counts_inodes; /* `path` is the top of a whole file system, whose count can be trusted */
 
     unsigned replaced_workers; /* see rescue.c */
-    char path[];               /* the first that was met on it; absolute if that could be had */
+    char path[];               /* where the walk first entered it; absolute if that is known */
 };
 
 struct met_mounts {
     atomic_uint count;
     _Atomic(struct met_mount *) latest; /* where a directory was last opened */
-    pthread_mutex_t lock;               /* among those who add */
+    pthread_mutex_t lock;               /* for adding */
     struct met_mount *items[MAX_MET_MOUNTS];
 };
 

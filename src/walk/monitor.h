@@ -29,7 +29,7 @@ bool walk_is_over(const struct walktop_walk *walk);
 bool walk_has_footing(const struct walktop_walk *walk);
 
 /* As excludes_each_unmet_path. It tells something only once a pass is complete. */
-void walk_each_unmet_exclude(const struct walktop_walk *walk, void (*visit)(const char *glob));
+void walk_each_unmet_exclude(const struct walktop_walk *walk, void (*callback)(const char *glob));
 
 /* walktop_walk_destroy without the wait for a sink, so a sink's context must outlive the walk. */
 void walk_abandon(struct walktop_walk *walk);

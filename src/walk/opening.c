@@ -1,35 +1,33 @@
-/* Decides whether a root or a directory is walked, opens it and counts it. */
-#include "walk/scanner.h"
+#include "walk/opening.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
-#include "base/text.h"
+#include "walk/calls.h"
+#include "walk/files.h"
 
-static bool meet_mount(struct scanner *scanner, int descriptor, uint64_t device)
+bool opening_meet_mount(struct worker *worker, int descriptor, uint64_t device)
 {
-    struct dir_node *dir = scanner->visit.dir;
+    struct dir_node *dir = worker->visit.dir;
     struct met_mount *mount = NULL;
-    if (roots_real_path(dir, &scanner->absolute_path))
-        mount = met_mounts_meet(&scanner->walk->mounts, descriptor, device,
-                                scanner->absolute_path.bytes, dir->mount);
+    if (roots_real_path(dir, &worker->absolute_path))
+        mount = met_mounts_meet(&worker->walk->mounts, descriptor, device,
+                                worker->absolute_path.bytes, dir->mount);
     if (mount)
         dir->mount = mount;
     else
-        walk_end(scanner->walk, -ENOMEM);
+        walk_end(worker->walk, -ENOMEM);
     return mount;
 }
 
-/* A bind mount can lead back to an ancestor, and nothing is lost by stopping there. Within one
- * mount, it is the file system that loops or gives out an inode number twice. */
-static bool is_bound_to(struct scanner *scanner, int descriptor, const struct dir_node *ancestor)
+/* Whether a directory with the identity of an ancestor is a bind mount of it, which can be skipped
+ * without loss. If both are on one mount, the file system has a loop or has given out an inode
+ * number twice, and that is an error. */
+static bool is_bound_to(struct worker *worker, int descriptor, const struct dir_node *ancestor)
 {
-    take_turn(scanner);
-    call_begin(scanner, CALL_OPEN);
-    int other = descriptor_reopen(scanner->walk->roots.base, ancestor, &scanner->path);
-    call_end(scanner);
+    take_permit(worker, NO_YIELD);
+    call_begin(worker, CALL_OPEN);
+    int other = descriptor_reopen(worker->walk->roots.base, ancestor, &worker->path);
+    call_end(worker);
     if (other < 0)
         return false;
     int other_id = mount_id_of(other);
@@ -38,46 +36,47 @@ static bool is_bound_to(struct scanner *scanner, int descriptor, const struct di
 }
 
 /* `descriptor` is -1 for a directory that could not be opened. */
-static bool is_to_be_walked(struct scanner *scanner, int descriptor, const struct stat *status)
+static bool is_to_be_walked(struct worker *worker, int descriptor, const struct stat *status)
 {
-    struct walktop_walk *walk = scanner->walk;
-    struct dir_node *dir = scanner->visit.dir;
+    struct walktop_walk *walk = worker->walk;
+    struct dir_node *dir = worker->visit.dir;
     bool crossed = !dir->mount || status->st_dev != dir->identity.device;
-    const struct dir_node *twin = dir_identify(dir, identity_of(status));
-    if (twin && (descriptor < 0 || !is_bound_to(scanner, descriptor, twin)))
-        outbox_add_failure(&scanner->outbox, "", ELOOP);
-    if (twin || (walk->one_file_system && dir->parent && status->st_dev != dir->root->device))
+    const struct dir_node *same = dir_identify(dir, identity_of(status));
+    if (same && (descriptor < 0 || !is_bound_to(worker, descriptor, same)))
+        outbox_add_failure(&worker->outbox, "", ELOOP);
+    if (same || (walk->one_file_system && dir->parent && status->st_dev != dir->root->device))
         return false;
-    int result = dir->parent ? roots_meet_directory(&walk->roots, dir, &scanner->absolute_path) : 1;
+    int result = dir->parent ? roots_meet_directory(&walk->roots, dir, &worker->absolute_path) : 1;
     if (result < 0)
         walk_end(walk, result);
     return result > 0 &&
-           (!crossed || descriptor < 0 || meet_mount(scanner, descriptor, status->st_dev));
+           (!crossed || descriptor < 0 || opening_meet_mount(worker, descriptor, status->st_dev));
 }
 
-/* Its own blocks still count. It may also have been replaced by a file or a link. */
-static void count_unopened(struct scanner *scanner, int parent, int error)
+/* A directory that cannot be opened still takes up blocks, which du counts. The open may also have
+ * failed because a file or a link has taken the name. `parent` is -1 if that is out of reach. */
+static void count_unopened(struct worker *worker, int parent, int error)
 {
-    const char *name = scanner->visit.dir->name;
+    const char *name = worker->visit.dir->name;
     struct stat status = {0};
     int stat_error = error;
     if (parent != -1) {
-        take_turn(scanner);
-        stat_error = visit_stat(scanner, parent, name, &status);
+        take_permit(worker, NO_YIELD);
+        stat_error = call_stat(worker, parent, name, &status);
     }
     if (stat_error == ENOENT) {
         error = ENOENT;
     } else if (stat_error) {
-        outbox_add_entry(&scanner->outbox, "", DT_DIR, NULL);
-    } else if (!S_ISDIR(status.st_mode)) {
-        files_count_own(scanner, parent, name, &status);
-        return;
-    } else if (is_to_be_walked(scanner, -1, &status)) {
-        files_count_own(scanner, parent, name, &status);
+        outbox_add_entry(&worker->outbox, "", DT_DIR, NULL);
     } else {
-        return;
+        bool is_directory = S_ISDIR(status.st_mode);
+        if (is_directory && !is_to_be_walked(worker, -1, &status))
+            return;
+        files_count_own(worker, parent, name, &status);
+        if (!is_directory)
+            return;
     }
-    outbox_add_failure(&scanner->outbox, "", error);
+    outbox_add_failure(&worker->outbox, "", error);
 }
 
 static void note_if_snapshots(struct walktop_walk *walk, const struct dir_node *dir)
@@ -89,250 +88,103 @@ static void note_if_snapshots(struct walktop_walk *walk, const struct dir_node *
         if (strcmp(dir->name, names[i]) != 0 || atomic_exchange(&walk->met_snapshots, true))
             continue;
         walk->snapshots_path =
-            dir_path_tail(dir, walk->snapshots_room, sizeof walk->snapshots_room);
+            dir_path_tail(dir, walk->snapshots_text, sizeof walk->snapshots_text);
     }
 }
 
-/* With -x, a mount point is left alone altogether, even one that only a touch would mount. */
-static bool is_beyond_file_system(struct scanner *scanner, int parent)
+/* With -x, a mount point is never opened, since that could mount it or hang on a dead server. */
+static bool is_beyond_file_system(struct worker *worker, int parent)
 {
-    const struct dir_node *dir = scanner->visit.dir;
-    call_begin(scanner, CALL_STAT);
+    const struct dir_node *dir = worker->visit.dir;
+    call_begin(worker, CALL_STAT);
     bool beyond = kernel_leaves_device(parent, dir->name, dir->root->device);
-    call_end(scanner);
+    call_end(worker);
     if (!beyond)
-        take_turn(scanner);
+        take_permit(worker, NO_YIELD);
     return beyond;
 }
 
-static int open_in(struct scanner *scanner, int parent)
+/* Opens the visit's directory in `parent`. Returns its descriptor, or -1 with `*error` set to the
+ * errno, which is 0 if the directory is to be skipped. */
+static int open_if_walked(struct worker *worker, int parent, int flags, struct stat *status,
+                          int *error)
 {
-    struct walktop_walk *walk = scanner->walk;
-    struct dir_node *dir = scanner->visit.dir;
-    if (walk->one_file_system && dir->parent && is_beyond_file_system(scanner, parent))
+    struct dir_node *dir = worker->visit.dir;
+    int descriptor = call_open(worker, parent, dir->name, flags | O_DIRECTORY | O_NOFOLLOW,
+                               worker->walk->freshness, status);
+    *error = descriptor < 0 ? call_error(worker, -descriptor) : 0;
+    if (descriptor < 0)
         return -1;
-    /* Only its owner may leave a directory's access time alone: guess that it has its parent's. */
-    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | (dir->owned ? O_NOATIME : 0);
-    struct stat status = {0};
-    call_begin(scanner, CALL_OPEN);
-    int descriptor = descriptor_open(parent, dir->name, flags);
-    int error =
-        descriptor < 0 ? -descriptor : kernel_stat(descriptor, "", walk->freshness, &status);
-    call_end(scanner);
+    dir->owned = walk_owns(worker->walk, status);
+    if (is_to_be_walked(worker, descriptor, status))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+static int open_and_count(struct worker *worker, int parent)
+{
+    struct walktop_walk *walk = worker->walk;
+    struct dir_node *dir = worker->visit.dir;
+    if (walk->one_file_system && dir->parent && is_beyond_file_system(worker, parent))
+        return -1;
+    /* Only the owner may use O_NOATIME. Guess that the directory has its parent's owner. */
+    int flags = O_RDONLY | (dir->owned ? O_NOATIME : 0), error;
+    struct stat status;
+    int descriptor = open_if_walked(worker, parent, flags, &status, &error);
     if (!dir->parent)
         roots_note(&walk->roots, error);
-    if (error || !is_to_be_walked(scanner, descriptor, &status)) {
-        if (descriptor >= 0)
-            close(descriptor);
-        if (error)
-            count_unopened(scanner, parent, visit_judge(scanner, error));
+    if (error)
+        count_unopened(worker, parent, error);
+    if (descriptor < 0)
         return -1;
-    }
-    dir->owned = walk_owns(walk, &status);
     if (dir->owned && !(flags & O_NOATIME))
         fcntl(descriptor, F_SETFL, O_NOATIME);
     if (atomic_load_explicit(&walk->mounts.latest, memory_order_relaxed) != dir->mount)
         walk->mounts.latest = dir->mount;
     note_if_snapshots(walk, dir);
-    files_count_own(scanner, parent, dir->name, &status);
+    files_count_own(worker, parent, dir->name, &status);
     return descriptor;
 }
 
-/* What waits in a directory that cannot be passed through is lost with it, under its one error. */
-static int open_to_pass(struct scanner *scanner, int parent)
+/* If this fails, the directories that wait in it are lost too, and one failure stands for all. */
+static int open_in_transit(struct worker *worker, int parent)
 {
-    struct walktop_walk *walk = scanner->walk;
-    struct dir_node *dir = scanner->visit.dir;
+    struct walktop_walk *walk = worker->walk;
+    struct dir_node *dir = worker->visit.dir;
     struct walk_root *root = walk->roots.items[dir->root->index];
-    struct stat status = {0};
-    call_begin(scanner, CALL_OPEN);
-    bool resolved = root_resolve(&walk->roots, root, true);
-    int descriptor = descriptor_open(parent, dir->name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
-    int error =
-        descriptor < 0 ? -descriptor : kernel_stat(descriptor, "", walk->freshness, &status);
-    call_end(scanner);
-    if (!resolved)
-        walk_end(walk, -ENOMEM);
-    if (error || !is_to_be_walked(scanner, descriptor, &status)) {
-        if (descriptor >= 0)
-            close(descriptor);
-        if (error)
-            outbox_add_failure(&scanner->outbox, "",
-                               error == ENOTDIR ? ENOENT : visit_judge(scanner, error));
-        return -1;
-    }
-    if (!dir->parent)
-        root->device = status.st_dev;
-    dir->owned = walk_owns(walk, &status);
-    return descriptor;
-}
-
-int opening_open(struct scanner *scanner)
-{
-    struct dir_node *above = scanner->visit.dir->parent;
-    int parent = above ? visit_borrow(scanner, above) : scanner->walk->roots.base;
-    if (above && parent < 0) {
-        if (scanner->visit.dir->passed_through)
-            outbox_add_failure(&scanner->outbox, "", -parent);
-        else
-            count_unopened(scanner, -1, -parent);
-        return -1;
-    }
-    scanner->visit.opening = true;
-    int descriptor = (scanner->visit.dir->passed_through ? open_to_pass : open_in)(scanner, parent);
-    scanner->visit.opening = false;
-    if (above)
-        descriptor_return(&scanner->walk->descriptors, above, parent);
-    return descriptor;
-}
-
-static bool is_excluded(const struct walktop_walk *walk, const struct walk_root *root,
-                        const struct stat *status)
-{
-    return excludes_match(&walk->excludes,
-                          &(struct exclude_subject){.name = root_name(root),
-                                                    .path = root->path,
-                                                    .absolute_path = root->resolved,
-                                                    .is_directory = S_ISDIR(status->st_mode)});
-}
-
-/* A walk of one whole file system will see about as many entries as that has inodes in use. */
-static void count_inodes(struct walktop_walk *walk, const struct walk_root *root, int descriptor)
-{
-    struct statfs system;
-    if (walk->roots.count == 1 && !walk->sharing.outbox && !walk->excludes.first &&
-        root->mount->counts_inodes && fstatfs(descriptor, &system) == 0)
-        publish(&walk->inodes_in_use, minus(system.f_files, system.f_ffree));
-}
-
-/* Finds the root's mount. Opening a directory mounts what is to be mounted there, so its status is
- * taken again. */
-static bool enter_root(struct scanner *scanner, struct walk_root *root, struct stat *status)
-{
-    struct walktop_walk *walk = scanner->walk;
-    struct stat mounted;
-    int flags = O_PATH | O_NOFOLLOW | (S_ISDIR(status->st_mode) ? O_DIRECTORY : 0);
-    take_turn(scanner);
-    call_begin(scanner, CALL_OPEN);
-    int descriptor = descriptor_open(walk->roots.base, root->path, flags);
-    if (descriptor >= 0 && kernel_stat(descriptor, "", FRESHNESS_CACHED, &mounted) == 0 &&
-        mounted.st_dev != status->st_dev)
-        kernel_stat(descriptor, "", walk->freshness, status);
-    call_end(scanner);
-    bool met = meet_mount(scanner, descriptor, status->st_dev);
-    if (met) {
-        root->mount = scanner->visit.dir->mount;
-        count_inodes(walk, root, descriptor);
-    }
-    if (descriptor >= 0)
-        close(descriptor);
-    return met;
-}
-
-/* Returns 1 if no other root has counted the file, 0 if one has, or -ENOMEM. */
-static int meet_file_root(struct scanner *scanner, const struct walk_root *root)
-{
-    struct roots *roots = &scanner->walk->roots;
-    if (!roots_may_overlap(roots))
-        return 1;
-    char parent[PATH_MAX];
-    struct stat directory = {0};
-    root_parent(root, parent);
-    take_turn(scanner);
-    if (visit_stat(scanner, roots->base, parent, &directory))
-        return 1;
-    return roots_meet_file(roots, identity_of(&directory), root_name(root));
-}
-
-/* Returns 1 if the root is a directory to walk, 0 if it is dealt with, or -ENOMEM. */
-static int inspect_root(struct scanner *scanner, struct walk_root *root)
-{
-    struct walktop_walk *walk = scanner->walk;
-    struct roots *roots = &walk->roots;
-    struct dir_node *dir = scanner->visit.dir;
-    struct stat status = {0};
-    take_turn(scanner);
-    call_begin(scanner, CALL_STAT);
-    int error = kernel_stat(roots->base, root->path, walk->freshness, &status);
-    bool resolved = error || root_resolve(roots, root, S_ISDIR(status.st_mode));
-    call_end(scanner);
-    if (!resolved)
-        return -ENOMEM;
-    bool is_file = !error && !S_ISDIR(status.st_mode);
-    if (!is_file && roots_may_overlap(roots))
-        roots->possible_files--;
-    bool ours = !walk->sharing.leaves_roots;
-    if (error && ours)
-        outbox_add_failure(&scanner->outbox, "", error);
-    bool skipped = error || is_excluded(walk, root, &status);
-    if (skipped || is_file || !ours)
-        roots_note(roots, error);
-    if (skipped)
-        return 0;
-    if (!enter_root(scanner, root, &status))
-        return -ENOMEM;
-    if (!ours)
-        return 0;
-    if (is_file) {
-        int first = meet_file_root(scanner, root);
-        if (first > 0)
-            files_count_own(scanner, roots->base, root->path, &status);
-        return first < 0 ? first : 0;
-    }
-    root->device = status.st_dev;
-    dir->identity = identity_of(&status);
-    dir->owned = walk_owns(walk, &status);
-    return roots_meet_directory(roots, dir, &scanner->absolute_path);
-}
-
-void opening_pass_on_roots(struct scanner *scanner)
-{
-    struct walktop_walk *walk = scanner->walk;
-    struct roots *roots = &walk->roots;
-    if (!scanner->visit.more_roots)
-        return;
-    scanner->visit.more_roots = false;
-    struct chain next = {0};
-    if (roots->inspected < roots->count) {
-        chain_append(&next, &walk->inspect_roots);
-    } else {
-        next = roots->to_walk;
-        roots->to_walk = (struct chain){0};
-        roots->inspected = 0;
-        walk->sharing.roots_inspected = true;
-    }
-    queue_push(&walk->queue, next);
-}
-
-/* All roots are inspected in order before any is walked, so that of two that overlap, each keeps
- * its own spelling. One that hangs is left behind, and is queued by itself if it ever answers. */
-void opening_inspect_roots(struct scanner *scanner)
-{
-    struct walktop_walk *walk = scanner->walk;
-    struct roots *roots = &walk->roots;
-    struct visit *visit = &scanner->visit;
-    if (roots->inspected == 0)
-        roots_begin_pass(roots);
-    do {
-        struct walk_root *root = roots->items[roots->inspected++];
-        struct dir_node *dir = dir_create(&scanner->outbox.keeper, NULL, root->path);
-        if (!dir) {
+    if (!root->resolved) {
+        call_begin(worker, CALL_STAT);
+        bool resolved = root_resolve(&walk->roots, root, true);
+        call_end(worker);
+        if (!resolved)
             walk_end(walk, -ENOMEM);
-            visit->more_roots = true;
-            break;
-        }
-        dir->root = root;
-        visit_begin(scanner, dir);
-        visit->more_roots = true;
-        int result = inspect_root(scanner, root);
-        struct chain late = {0};
-        if (result > 0)
-            chain_append(visit->more_roots ? &roots->to_walk : &late, &dir->task);
+    }
+    struct stat status;
+    int error, descriptor = open_if_walked(worker, parent, O_PATH, &status, &error);
+    if (error)
+        outbox_add_failure(&worker->outbox, "", error == ENOTDIR ? ENOENT : error);
+    if (descriptor >= 0 && !dir->parent)
+        root->device = status.st_dev;
+    return descriptor;
+}
+
+int opening_open(struct worker *worker)
+{
+    struct dir_node *above = worker->visit.dir->parent;
+    int parent = above ? call_reach(worker, above) : worker->walk->roots.base;
+    if (above && parent < 0) {
+        if (worker->visit.dir->in_transit)
+            outbox_add_failure(&worker->outbox, "", -parent);
         else
-            dir_release(&scanner->outbox.keeper, dir);
-        queue_push(&walk->queue, late);
-        if (result < 0)
-            walk_end(walk, result);
-    } while (visit->more_roots && roots->inspected < roots->count && !scanner_must_yield(scanner));
-    opening_pass_on_roots(scanner);
+            count_unopened(worker, -1, -parent);
+        return -1;
+    }
+    worker->visit.opening = true;
+    int descriptor =
+        (worker->visit.dir->in_transit ? open_in_transit : open_and_count)(worker, parent);
+    worker->visit.opening = false;
+    if (above)
+        descriptor_return(&worker->walk->descriptors, above, parent);
+    return descriptor;
 }

@@ -69,7 +69,7 @@ static void send_batch(struct outbox *outbox)
     outbox->used = 0;
     outbox->dir_sent = false;
     outbox->sent_at_ns = probe_latest_ns();
-    outbox->aside_ns += outbox->sent_at_ns - begin_ns;
+    outbox->not_work_ns += outbox->sent_at_ns - begin_ns;
 }
 
 static void make_room(struct outbox *outbox, size_t size)
@@ -116,16 +116,16 @@ static void offer_finished(void *outbox, const struct dir_node *dir, struct cost
 bool outbox_init(struct outbox *outbox, struct walktop_walk *walk)
 {
     *outbox = (struct outbox){.walk = walk,
-                              .keeper = {.offer = offer_finished,
-                                         .context = outbox,
-                                         .bar = &walk->merger.heavy_bar,
-                                         .most_spares = MOST_SPARE_DIRS}};
+                              .finisher = {.offer = offer_finished,
+                                           .context = outbox,
+                                           .threshold = &walk->merger.heavy_threshold,
+                                           .most_spares = MOST_SPARE_DIRS}};
     return buffer_reserve(&outbox->records, BATCH_SIZE + COUNTS_SIZE);
 }
 
 void outbox_destroy(struct outbox *outbox)
 {
-    dir_keeper_free(&outbox->keeper);
+    dir_finisher_free(&outbox->finisher);
     buffer_free(&outbox->records);
 }
 
@@ -139,7 +139,7 @@ static void count_under(struct outbox *outbox, struct dir_node *top)
     outbox->counts.top = top;
     if (top)
         dir_retain(top, 1);
-    dir_release(&outbox->keeper, before);
+    dir_release(&outbox->finisher, before);
 }
 
 void outbox_enter(struct outbox *outbox, struct dir_node *dir)
@@ -166,10 +166,11 @@ struct cost outbox_leave(struct outbox *outbox)
 
 void outbox_add_progress(struct outbox *outbox)
 {
-    struct cost bar = shared_cost_read(outbox->keeper.bar), cost = unlinked_cost(outbox);
+    struct cost threshold = atomic_cost_read(outbox->finisher.threshold),
+                cost = unlinked_cost(outbox);
     for (const struct dir_node *dir = outbox->dir; dir; dir = dir->parent) {
-        cost = cost_sum(cost, shared_cost_read(&dir->total));
-        if (dir->depth <= MAX_DIRECTORY_DEPTH && cost.entries > 0 && is_heavy(cost, bar))
+        cost = cost_sum(cost, atomic_cost_read(&dir->total));
+        if (dir->depth <= MAX_DIRECTORY_DEPTH && cost.entries > 0 && is_heavy(cost, threshold))
             add_heavy_dir(outbox, dir, cost, false);
     }
 }
@@ -212,7 +213,8 @@ static struct identity link_identity(const struct outbox *outbox, const struct s
 {
     const struct met_mount *mount = outbox->dir->mount;
     struct identity identity = identity_of(status);
-    /* A subvolume has a device of its own, and inode numbers that others on the mount have too. */
+    /* Other clients have other device numbers, so swap the mount's for its portable one. The XOR
+     * keeps subvolumes apart, which have devices of their own but repeat inode numbers. */
     if (outbox->walk->sharing.judge)
         identity.device ^= mount->device ^ mount->portable_device;
     return identity;

@@ -10,15 +10,15 @@ struct outbox {
     struct buffer records;
     size_t used;
     struct counts_record counts;
-    struct cost cost;      /* of the directory since it was entered, each hard link counted */
-    uint64_t linked_bytes; /* the part of that which the merger counts */
+    struct cost cost;      /* of the directory since outbox_enter, with every link's size */
+    uint64_t linked_bytes; /* of those bytes, the hard links', which the merger counts once */
     struct dir_node *dir;
-    struct dir_keeper keeper;
-    bool dir_sent;
-    /* The storage guard that is up and must come down for a send; unattributed for none. */
+    struct dir_finisher finisher;
+    bool dir_sent; /* this batch has a RECORD_DIR for it */
+    /* The reason of the worker's blocking guard, which a send suspends; unattributed for none. */
     enum walktop_reason guard;
     uint64_t sent_at_ns, progress_at_ns; /* on the profiler's clock */
-    uint64_t aside_ns; /* all time spent sending or held, which is no directory's work */
+    uint64_t not_work_ns; /* all time spent sending or held, which is no directory's work */
 };
 
 bool outbox_init(struct outbox *outbox, struct walktop_walk *walk);
@@ -29,7 +29,7 @@ void outbox_guard(struct outbox *outbox, enum walktop_reason reason);
 
 /* Names from here on are in `dir`, and the empty name is `dir` itself. */
 void outbox_enter(struct outbox *outbox, struct dir_node *dir);
-/* Adds what was counted since then to the directory's total, and returns it. */
+/* Adds what was counted since outbox_enter to the directory's total, and returns it. */
 struct cost outbox_leave(struct outbox *outbox);
 /* `status` is NULL if the entry was not stat'ed. */
 void outbox_add_entry(struct outbox *outbox, const char *name, unsigned char type,
@@ -37,10 +37,10 @@ void outbox_add_entry(struct outbox *outbox, const char *name, unsigned char typ
 /* ENOENT counts as vanished, and any other as an error. */
 void outbox_add_failure(struct outbox *outbox, const char *name, int error);
 void outbox_add_slow_dir(struct outbox *outbox, const struct dir_node *dir, struct cost cost);
-/* Tells what the directory and those above it have come to so far, where that is heavy. */
+/* Reports the totals so far of the directory and its ancestors, for those that are heavy. */
 void outbox_add_progress(struct outbox *outbox);
 
-/* Sends all, and lets go of every directory, so that each can finish. */
+/* Sends all records, and drops its references to directories so that they can finish. */
 void outbox_flush(struct outbox *outbox);
 /* Sends the records of a stuck worker, from another thread, without waiting for room. */
 void outbox_rescue(struct outbox *outbox);

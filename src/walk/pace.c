@@ -15,18 +15,18 @@ uint64_t pace_advance(struct pace *pace, struct pace_waiter *waiter, bool join, 
         *(pace->first ? &pace->last->next : &pace->first) = waiter;
         pace->last = waiter;
     }
-    /* Turns were not missed at a rate that was not allowed yet. */
+    /* When the cap is raised, the time before does not count as permits missed at the new rate. */
     if (interval_ns < pace->known_interval_ns)
-        pace->turn_ns = max_u64(pace->turn_ns, minus(now_ns, interval_ns));
+        pace->permit_ns = max_u64(pace->permit_ns, minus(now_ns, interval_ns));
     const struct pace_waiter *timekeeper =
         interval_ns == pace->known_interval_ns ? pace->first : NULL;
     pace->known_interval_ns = interval_ns;
     bool after_silence = now_ns > pace->given_ns + interval_ns + SILENCE_NS || !pace->given_ns;
     uint64_t due_ns =
-        after_silence ? now_ns : max_u64(pace->turn_ns + interval_ns, minus(now_ns, CATCH_UP_NS));
+        after_silence ? now_ns : max_u64(pace->permit_ns + interval_ns, minus(now_ns, CATCH_UP_NS));
     for (struct pace_waiter *next; (next = pace->first) && (due_ns <= now_ns || !interval_ns);) {
         pace->first = next->next;
-        pace->turn_ns = due_ns;
+        pace->permit_ns = due_ns;
         pace->given_ns = now_ns;
         due_ns += interval_ns;
         next->waiting = false;
@@ -40,7 +40,7 @@ uint64_t pace_advance(struct pace *pace, struct pace_waiter *waiter, bool join, 
     return deadline_ns;
 }
 
-void pace_rouse(struct pace *pace)
+void pace_wake(struct pace *pace)
 {
     pthread_mutex_lock(&pace->lock);
     if (pace->first && peek(&pace->interval_ns) != pace->known_interval_ns)

@@ -1,11 +1,11 @@
-/* The rate cap: gives out turns for file-system calls, evenly spaced, first come first served.
+/* The rate cap: gives out permits for file-system calls, evenly spaced, first come first served.
  *
- * Nothing is booked ahead. The next turn is always one interval after the last, so a new cap acts
+ * Nothing is booked ahead. The next permit is always one interval after the last, so a new cap acts
  * at once and a worker that leaves the line wastes nothing. Only the first in line keeps a timer.
  *
- * Threads wake late and calls take uneven times, so turns that were missed in the last 30 ms may
+ * Threads wake late and calls take uneven times, so permits that were missed in the last 30 ms may
  * still be taken: a second holds at most 3% more than the cap, and one call. A longer silence, such
- * as the time before the start or a pause, earns nothing. */
+ * as the time before the start or a pause, saves up no permits. */
 #ifndef WALK_PACE_H
 #define WALK_PACE_H
 
@@ -21,20 +21,20 @@ struct pace_waiter {
 };
 
 struct pace {
-    _Alignas(CACHE_LINE) published interval_ns; /* 0 for no cap; see pace_rouse */
+    _Alignas(CACHE_LINE) published interval_ns; /* 0 for no cap; see pace_wake */
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
     struct pace_waiter *first, *last;
-    uint64_t turn_ns;  /* when the last turn was due */
-    uint64_t given_ns; /* and when it was given */
+    uint64_t permit_ns; /* when the last permit was due */
+    uint64_t given_ns;  /* and when it was given */
     uint64_t known_interval_ns;
 };
 
-/* Gives every turn that is due at `now_ns`. With `join`, the waiter first gets in line. It has had
- * its turn once it is no longer `waiting`; until then, it waits for its bell or for the time
+/* Gives every permit that is due at `now_ns`. With `join`, the waiter first gets in line. It has
+ * had its permit once it is no longer `waiting`; until then, it waits for its bell or for the time
  * returned, and calls again. */
 uint64_t pace_advance(struct pace *pace, struct pace_waiter *waiter, bool join, uint64_t now_ns);
-/* Makes the line notice a new interval. */
-void pace_rouse(struct pace *pace);
+/* Wakes the first in line if the interval has changed, so that it sets its timer again. */
+void pace_wake(struct pace *pace);
 void pace_leave(struct pace *pace, struct pace_waiter *waiter);
 
 #endif

@@ -1,13 +1,11 @@
 /* The threads of a walk.
  *
- * Whoever turns a knob only stores a value and rings a bell. A conductor thread does what can
- * take time or needs the queue's lock: it starts and wakes workers, and at the end it sees them
- * out. A retired worker sleeps rather than ends, since the tuner will soon want it again.
+ * Whoever changes a knob only stores a value and rings a bell. A conductor thread does whatever
+ * can take time or needs the queue's lock: it starts and wakes workers, and at the end it waits for
+ * them to exit. A retired worker sleeps rather than ends, since the tuner will soon want it again.
  *
  * A worker that is stuck in the file system cannot be joined, so workers and the conductor are
  * detached, each holds a reference, and the last one out frees the walk. */
-#include "walk/scanner.h"
-
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,8 +15,12 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "walk/calls.h"
+#include "walk/rescue.h"
+#include "walk/scanner.h"
 
-/* After a stop, workers are waited for as long as one leaves this often. The rest are stuck. */
+/* After a stop, the conductor gives up on the remaining workers once none has exited for this
+ * long. They are stuck. */
 #define GRACE_NS (150 * NS_PER_MS)
 
 enum {
@@ -27,11 +29,10 @@ enum {
 
 static void free_worker(struct worker *worker)
 {
-    struct scanner *scanner = &worker->scanner;
-    outbox_destroy(&scanner->outbox);
-    buffer_free(&scanner->path);
-    buffer_free(&scanner->absolute_path);
-    buffer_free(&scanner->contents);
+    outbox_destroy(&worker->outbox);
+    buffer_free(&worker->path);
+    buffer_free(&worker->absolute_path);
+    buffer_free(&worker->contents);
     free(worker);
 }
 
@@ -63,97 +64,98 @@ static void conclude(struct walktop_walk *walk)
     eventfd_write(walk->over_event, 1);
 }
 
-static enum rest rest_due(const struct worker *worker)
+static enum dormancy dormancy_due(const struct worker *worker)
 {
-    const struct worker_pool *pool = &worker->scanner.walk->pool;
+    const struct worker_pool *pool = &worker->walk->pool;
     if (pool->ending)
-        return REST_NONE;
-    return worker->scanner.claimant.id >= pool_size(pool) ? REST_RETIRED
-           : pool->paused                                 ? REST_PAUSED
-                                                          : REST_NONE;
+        return AWAKE;
+    return worker->claimant.id >= pool_size(pool) ? DORMANT_RETIRED
+           : pool->paused                         ? DORMANT_PAUSED
+                                                  : AWAKE;
 }
 
-/* The worker says that it rests before it looks again, and the conductor looks after the change is
- * made, so one of them sees the other. */
-static void take_rest(struct worker *worker, enum rest rest)
+/* No wake-up is lost: the worker publishes its dormancy before it checks the knobs again, and the
+ * conductor reads that dormancy after a knob has changed, so one of them sees the other. */
+static void lie_dormant(struct worker *worker, enum dormancy dormancy)
 {
-    worker->rest = rest;
-    while (rest_due(worker) == rest)
-        bell_wait(worker->scanner.waiter.bell, NO_DEADLINE);
-    worker->rest = REST_NONE;
+    worker->dormancy = dormancy;
+    while (dormancy_due(worker) == dormancy)
+        bell_wait(worker->waiter.bell, NO_DEADLINE);
+    worker->dormancy = AWAKE;
 }
 
-static void do_step(struct scanner *scanner, const struct claim *claim)
+static void do_step(struct worker *worker, const struct claim *claim)
 {
-    const struct walktop_walk *walk = scanner->walk;
+    const struct walktop_walk *walk = worker->walk;
     probe_instant_begin();
     walktop_set_activity(WALKTOP_ACTIVITY_WORK);
     walktop_step_begin(walk->chunk_loop);
     walktop_operator_begin(walk->operators.scan);
-    outbox_guard(&scanner->outbox, WALKTOP_REASON_STORAGE_METADATA);
+    outbox_guard(&worker->outbox, WALKTOP_REASON_STORAGE_METADATA);
     probe_instant_end();
 
-    scanner_scan(scanner, claim);
+    scanner_scan(worker, claim);
 
     probe_instant_begin();
-    outbox_guard(&scanner->outbox, WALKTOP_REASON_UNATTRIBUTED);
+    outbox_guard(&worker->outbox, WALKTOP_REASON_UNATTRIBUTED);
     walktop_operator_end(walk->operators.scan);
     walktop_step_end(walk->chunk_loop);
     probe_instant_end();
 }
 
-static enum claim_result await_claim(struct scanner *scanner, bool was_busy, struct claim *claim)
+static enum claim_result await_claim(struct worker *worker, bool was_busy, struct claim *claim)
 {
-    struct walktop_walk *walk = scanner->walk;
+    struct walktop_walk *walk = worker->walk;
     if (!walk->pool.paused)
         walktop_set_location("");
-    publish(&scanner->directory, 0);
+    publish(&worker->directory, 0);
     WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_PEERS);
-    return queue_await(&walk->queue, &scanner->claimant, was_busy, claim);
+    return queue_await(&walk->queue, &worker->claimant, was_busy, claim);
 }
 
-/* Works until the queue refuses this worker, by when it holds nothing. */
-static void work(struct scanner *scanner)
+/* Works until the queue refuses this worker, by which time it has handed everything back. */
+static void work(struct worker *worker)
 {
     struct claim claim;
     enum claim_result result = CLAIM_REFUSED;
-    while ((result = await_claim(scanner, result == CLAIM_TAKEN, &claim)) != CLAIM_REFUSED) {
+    while ((result = await_claim(worker, result == CLAIM_TAKEN, &claim)) != CLAIM_REFUSED) {
         if (result == CLAIM_PASS_DONE) {
-            if (!scanner->walk->sharing.outbox)
-                outbox_end_pass(&scanner->outbox);
+            if (!worker->walk->sharing.outbox)
+                outbox_end_pass(&worker->outbox);
             continue;
         }
         do
-            do_step(scanner, &claim);
-        while (queue_claim_more(&scanner->walk->queue, scanner->claimant.id, &claim));
-        /* Not at a step's end: reading the CPU clock there is where a crowded worker loses its CPU,
-         * and that wait is part of its work. */
+            do_step(worker, &claim);
+        while (queue_claim_more(&worker->walk->queue, worker->claimant.id, &claim));
+        /* The activity stays "work" between steps. With more workers than CPUs, a worker tends to
+         * lose its CPU as it reads its CPU clock at a step's end, and that wait belongs to work. */
         walktop_set_activity(WALKTOP_ACTIVITY_OTHER);
-        outbox_flush(&scanner->outbox);
+        outbox_flush(&worker->outbox);
     }
 }
 
 static void serve_until_retired(struct worker *worker)
 {
-    struct walktop_walk *walk = worker->scanner.walk;
-    for (enum rest rest; !walk->pool.ending && (rest = rest_due(worker)) != REST_RETIRED;) {
-        if (rest == REST_PAUSED)
-            take_rest(worker, rest);
+    struct walktop_walk *walk = worker->walk;
+    for (enum dormancy dormancy;
+         !walk->pool.ending && (dormancy = dormancy_due(worker)) != DORMANT_RETIRED;) {
+        if (dormancy == DORMANT_PAUSED)
+            lie_dormant(worker, dormancy);
         else
-            work(&worker->scanner);
+            work(worker);
     }
 }
 
 static void *run_worker(void *argument)
 {
     struct worker *worker = argument;
-    struct walktop_walk *walk = worker->scanner.walk;
+    struct walktop_walk *walk = worker->walk;
     char name[16];
-    snprintf(name, sizeof name, "worker %u", worker->scanner.claimant.id % MAX_WORKERS);
+    snprintf(name, sizeof name, "worker %u", worker->claimant.id % MAX_WORKERS);
     pthread_setname_np(pthread_self(), name);
-    /* Once at least, since a serial worker owes the sink its last call even if it does no work. */
+    /* At least once, since a serial worker must make the sink's last call even without work. */
     for (bool first = true; first || !walk->pool.ending; first = false) {
-        int error = walktop_attach_worker(walk->profiler, worker->scanner.claimant.id);
+        int error = walktop_attach_worker(walk->profiler, worker->claimant.id);
         if (error)
             walk_end(walk, error);
         if (first && walk->queue.serial)
@@ -162,7 +164,7 @@ static void *run_worker(void *argument)
         if (walk->queue.serial)
             delivery_finish(walk);
         walktop_detach();
-        take_rest(worker, REST_RETIRED);
+        lie_dormant(worker, DORMANT_RETIRED);
     }
     walk->pool.running--;
     if (walk->queue.serial)
@@ -180,18 +182,17 @@ static int start_worker(struct walktop_walk *walk)
     if (!worker)
         return -ENOMEM;
     /* The listing stays untouched, and so takes no memory until it is needed. */
-    memset(worker, 0, offsetof(struct worker, scanner.offsets));
-    worker->scanner.walk = walk;
-    worker->scanner.claimant.id = pool->started;
-    pthread_cond_init(&worker->scanner.claimant.call, NULL);
-    /* A serial walk has no conductor, and listens in its place. */
-    worker->scanner.waiter.bell = walk->queue.serial ? &pool->changed : &worker->bell;
+    memset(worker, 0, offsetof(struct worker, offsets));
+    worker->walk = walk;
+    worker->claimant.id = pool->started;
+    pthread_cond_init(&worker->claimant.wakeup, NULL);
+    /* A serial walk has no conductor, so its worker listens for the knobs itself. */
+    worker->waiter.bell = walk->queue.serial ? &pool->changed : &worker->bell;
     pool->running++;
     walk->references++;
     size_t stack = walk->queue.serial ? MERGER_STACK : THREAD_SMALL_STACK;
-    int error = outbox_init(&worker->scanner.outbox, walk)
-                    ? thread_start(NULL, stack, run_worker, worker)
-                    : -ENOMEM;
+    int error = outbox_init(&worker->outbox, walk) ? thread_start(NULL, stack, run_worker, worker)
+                                                   : -ENOMEM;
     if (error) {
         pool->running--;
         walk->references--;
@@ -203,15 +204,15 @@ static int start_worker(struct walktop_walk *walk)
     return 0;
 }
 
-static void rouse_workers(struct walktop_walk *walk)
+static void wake_workers(struct walktop_walk *walk)
 {
-    queue_rouse(&walk->queue);
-    pace_rouse(&walk->pace);
+    queue_wake(&walk->queue);
+    pace_wake(&walk->pace);
     for (unsigned id = 0; id < walk->pool.started; id++) {
         struct worker *worker = walk->pool.workers[id];
-        enum rest rest = worker->rest;
-        if ((rest != REST_NONE && rest != rest_due(worker)) ||
-            (worker->scanner.waiter.waiting && scanner_must_yield(&worker->scanner)))
+        enum dormancy dormancy = worker->dormancy;
+        if ((dormancy != AWAKE && dormancy != dormancy_due(worker)) ||
+            (worker->waiter.waiting && worker_must_yield(worker)))
             bell_ring(&worker->bell);
     }
 }
@@ -221,7 +222,7 @@ static void start_wanted_workers(struct walktop_walk *walk)
     struct worker_pool *pool = &walk->pool;
     while (pool->started < pool_size(pool) && !pool->ending) {
         int error = start_worker(walk);
-        pool->ceiling = error ? pool->started : MAX_WORKERS;
+        pool->thread_limit = error ? pool->started : MAX_WORKERS;
         if (error && pool->started == 0)
             walk_end(walk, error);
         if (error)
@@ -229,7 +230,7 @@ static void start_wanted_workers(struct walktop_walk *walk)
     }
 }
 
-static void see_workers_out(struct worker_pool *pool)
+static void await_workers_exit(struct worker_pool *pool)
 {
     for (unsigned before = 0, running; (running = pool->running) != before && running > 0;) {
         before = running;
@@ -246,13 +247,14 @@ static void *conduct(void *argument)
     pthread_setname_np(pthread_self(), "conductor");
     while (!pool->ending) {
         start_wanted_workers(walk);
-        if (bell_wait(&pool->changed, pool->paused ? NO_DEADLINE : monotonic_ns() + PATROL_NS))
-            rouse_workers(walk);
-        rescue_patrol(walk);
+        if (bell_wait(&pool->changed,
+                      pool->paused ? NO_DEADLINE : monotonic_ns() + RESCUE_PERIOD_NS))
+            wake_workers(walk);
+        rescue_stuck_workers(walk);
     }
-    walk_update(walk); /* whoever set `ending` may not have got that far */
-    rouse_workers(walk);
-    see_workers_out(pool);
+    walk_update(walk); /* the thread that set `ending` may not have called this yet */
+    wake_workers(walk);
+    await_workers_exit(pool);
     rescue_results(walk);
     delivery_close(walk);
     pthread_join(pool->merger, NULL);
@@ -287,9 +289,9 @@ void pool_sample(const struct worker_pool *pool, struct snapshot *snapshot)
     uint64_t directories[MAX_WORKERS];
     unsigned count = (unsigned)min_u64(pool->started, snapshot->worker_count);
     for (unsigned id = 0; id < count; id++) {
-        const struct scanner *scanner = &pool->workers[id]->scanner;
-        snapshot->workers[id].call = call_kind_of(peek(&scanner->call));
-        directories[id] = peek(&scanner->directory);
+        const struct worker *worker = pool->workers[id];
+        snapshot->workers[id].call = call_kind_of(peek(&worker->call));
+        directories[id] = peek(&worker->directory);
     }
     qsort(directories, count, sizeof *directories, compare_addresses);
     snapshot->frame.busy_directories = 0;

@@ -21,7 +21,7 @@ static void lock(struct queue *queue)
 
 static bool is_empty(const struct queue *queue)
 {
-    return !queue->filled_lanes && !queue->first_stock;
+    return !queue->filled_lanes && !queue->first_backlog;
 }
 
 static bool can_start(const struct queue *queue)
@@ -29,24 +29,25 @@ static bool can_start(const struct queue *queue)
     return !is_empty(queue) && queue->busy < queue->busy_limit;
 }
 
-static struct claimant *call(struct claimant **link)
+static struct claimant *mark_woken(struct claimant **link)
 {
     struct claimant *claimant = *link;
     *link = claimant->next;
-    claimant->called = true;
+    claimant->woken = true;
     return claimant;
 }
 
-/* Wakes one worker, who wakes the next if it leaves something. The signal comes after the unlock,
- * or the woken thread could take the CPU from the one that holds the lock. */
+/* Wakes one starving worker, which wakes the next if it leaves work in the queue. The signal comes
+ * after the unlock, or the woken thread could take the CPU from the one that holds the lock. */
 static void unlock(struct queue *queue)
 {
     if (queue->serial)
         return;
-    struct claimant *called = queue->starving && can_start(queue) ? call(&queue->starving) : NULL;
+    struct claimant *woken =
+        queue->starving && can_start(queue) ? mark_woken(&queue->starving) : NULL;
     pthread_mutex_unlock(&queue->lock);
-    if (called)
-        pthread_cond_signal(&called->call);
+    if (woken)
+        pthread_cond_signal(&woken->wakeup);
 }
 
 static struct task_lane *own_lane(struct queue *queue)
@@ -116,35 +117,36 @@ void queue_push(struct queue *queue, struct chain chain)
     unlock(queue);
 }
 
-struct stock *stock_create(struct dir_node *dir, struct names names, unsigned slice_names)
+struct backlog *backlog_create(struct dir_node *dir, struct names names, unsigned slice_names)
 {
     unsigned first = names.offsets[0], last = names.count - 1;
     size_t size = names.offsets[last] + names_at(names, last)->d_reclen - first;
-    struct stock *stock = memory_allocate(sizeof *stock + size + names.count * sizeof(uint16_t));
-    if (!stock)
+    struct backlog *backlog =
+        memory_allocate(sizeof *backlog + size + names.count * sizeof(uint16_t));
+    if (!backlog)
         return NULL;
-    uint16_t *offsets = (void *)(stock->memory + size);
-    *stock = (struct stock){.dir = dir,
-                            .references = 1,
-                            .slice_names = slice_names,
-                            .unclaimed = {stock->memory, offsets, names.count}};
-    memcpy(stock->memory, names.listing + first, size);
+    uint16_t *offsets = (void *)(backlog->memory + size);
+    *backlog = (struct backlog){.dir = dir,
+                                .references = 1,
+                                .slice_names = slice_names,
+                                .unclaimed = {backlog->memory, offsets, names.count}};
+    memcpy(backlog->memory, names.listing + first, size);
     for (unsigned i = 0; i < names.count; i++)
         offsets[i] = (uint16_t)(names.offsets[i] - first);
-    return stock;
+    return backlog;
 }
 
-static void append_stock(struct queue *queue, struct stock *stock)
+static void append_backlog(struct queue *queue, struct backlog *backlog)
 {
-    stock->next = NULL;
-    *(queue->first_stock ? &queue->last_stock->next : &queue->first_stock) = stock;
-    queue->last_stock = stock;
+    backlog->next = NULL;
+    *(queue->first_backlog ? &queue->last_backlog->next : &queue->first_backlog) = backlog;
+    queue->last_backlog = backlog;
 }
 
-void queue_push_stock(struct queue *queue, struct stock *stock)
+void queue_push_backlog(struct queue *queue, struct backlog *backlog)
 {
     lock(queue);
-    append_stock(queue, stock);
+    append_backlog(queue, backlog);
     publish_add(&queue->length, 1);
     unlock(queue);
 }
@@ -152,7 +154,7 @@ void queue_push_stock(struct queue *queue, struct stock *stock)
 static bool is_unopened(const struct task *task)
 {
     const struct dir_node *dir = (const struct dir_node *)task;
-    return task->kind == TASK_OPEN && dir->parent && !dir->passed_through;
+    return task->kind == TASK_OPEN && dir->parent && !dir->in_transit;
 }
 
 struct chain queue_take_unopened(struct queue *queue, bool all)
@@ -217,15 +219,15 @@ void queue_set_aside(struct queue *queue, bool (*chosen)(const struct met_mount 
         fill_lane(queue, lane, kept.first, kept.count);
         length += kept.count;
     }
-    struct stock *stock = queue->first_stock;
-    queue->first_stock = NULL;
-    for (struct stock *next; stock; stock = next) {
-        next = stock->next;
-        if (chosen(stock->dir->mount)) {
-            stock->next = queue->stocks_aside;
-            queue->stocks_aside = stock;
+    struct backlog *backlog = queue->first_backlog;
+    queue->first_backlog = NULL;
+    for (struct backlog *next; backlog; backlog = next) {
+        next = backlog->next;
+        if (chosen(backlog->dir->mount)) {
+            backlog->next = queue->backlogs_aside;
+            queue->backlogs_aside = backlog;
         } else {
-            append_stock(queue, stock);
+            append_backlog(queue, backlog);
             length++;
         }
     }
@@ -237,27 +239,27 @@ void queue_bring_back(struct queue *queue)
 {
     queue_push(queue, chain_of(queue->tasks_aside));
     queue->tasks_aside = NULL;
-    for (struct stock *stock; (stock = queue->stocks_aside);) {
-        queue->stocks_aside = stock->next;
-        queue_push_stock(queue, stock);
+    for (struct backlog *backlog; (backlog = queue->backlogs_aside);) {
+        queue->backlogs_aside = backlog->next;
+        queue_push_backlog(queue, backlog);
     }
 }
 
 static struct claim take_slice(struct queue *queue)
 {
-    struct stock *stock = queue->first_stock;
-    struct names *rest = &stock->unclaimed;
-    struct names slice = names_take(rest, (unsigned)min_u64(stock->slice_names, rest->count));
+    struct backlog *backlog = queue->first_backlog;
+    struct names *rest = &backlog->unclaimed;
+    struct names slice = names_take(rest, (unsigned)min_u64(backlog->slice_names, rest->count));
     if (rest->count > 0) {
-        atomic_fetch_add(&stock->references, 1);
+        atomic_fetch_add(&backlog->references, 1);
     } else {
-        queue->first_stock = stock->next;
+        queue->first_backlog = backlog->next;
         publish(&queue->length, peek(&queue->length) - 1);
     }
-    return (struct claim){.stock = stock, .slice = slice};
+    return (struct claim){.backlog = backlog, .slice = slice};
 }
 
-/* Anything but a directory to open is a claim by itself. */
+/* Takes a chunk of directories to open, or one task of any other kind. */
 static struct claim take_tasks(struct queue *queue, struct task_lane *lane)
 {
     struct task *first = lane->top, *last = first;
@@ -274,10 +276,11 @@ static struct claim take(struct queue *queue)
 {
     if (!queue->serial)
         walktop_count_claim();
-    /* List on while the last stock lasts, so that its workers do not all wait for the next. */
-    const struct stock *stock = queue->first_stock;
-    struct task_lane *lane = stock && stock->next ? NULL : choose_lane(queue);
-    if (lane && (!stock || lane->top->kind == TASK_LISTING))
+    /* Slices go first. But when only one backlog is left, a waiting listing goes before it, so that
+     * the next names are ready by the time that backlog runs out. */
+    const struct backlog *backlog = queue->first_backlog;
+    struct task_lane *lane = backlog && backlog->next ? NULL : choose_lane(queue);
+    if (lane && (!backlog || lane->top->kind == TASK_LISTING))
         return take_tasks(queue, lane);
     return take_slice(queue);
 }
@@ -297,11 +300,11 @@ bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim)
 static void starve(struct queue *queue, struct claimant *claimant)
 {
     walktop_set_activity(WALKTOP_ACTIVITY_STARVED);
-    claimant->called = false;
+    claimant->woken = false;
     claimant->next = queue->starving;
     queue->starving = claimant;
-    while (!claimant->called)
-        pthread_cond_wait(&claimant->call, &queue->lock);
+    while (!claimant->woken)
+        pthread_cond_wait(&claimant->wakeup, &queue->lock);
 }
 
 enum claim_result queue_await(struct queue *queue, struct claimant *claimant, bool was_busy,
@@ -325,18 +328,18 @@ enum claim_result queue_await(struct queue *queue, struct claimant *claimant, bo
     return taken ? CLAIM_TAKEN : CLAIM_REFUSED;
 }
 
-void queue_rouse(struct queue *queue)
+void queue_wake(struct queue *queue)
 {
-    struct claimant *called[MAX_WORKERS];
+    struct claimant *woken[MAX_WORKERS];
     unsigned count = 0;
     pthread_mutex_lock(&queue->lock);
     for (struct claimant **link = &queue->starving; *link;) {
         if (queue_allows(queue, (*link)->id))
             link = &(*link)->next;
         else
-            called[count++] = call(link);
+            woken[count++] = mark_woken(link);
     }
     pthread_mutex_unlock(&queue->lock);
     while (count > 0)
-        pthread_cond_signal(&called[--count]->call);
+        pthread_cond_signal(&woken[--count]->wakeup);
 }

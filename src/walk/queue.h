@@ -2,7 +2,7 @@
  *
  * Directories form a stack, so the walk goes deep first and little waits. The rest of a large
  * listing lies beneath the subdirectories found so far, so it is read only as they are used up.
- * Slices go first and in order.
+ * Slices of names are claimed before directories, in listing order.
  *
  * The stack is kept in lanes, one for each CPU, so that a directory is mostly opened where its
  * parent is still in the cache. A worker whose lane is empty takes over the older half of another.
@@ -13,7 +13,6 @@
 #include <dirent.h>
 #include <pthread.h>
 
-#include "base/published.h"
 #include "walk/dir.h"
 
 enum {
@@ -45,17 +44,17 @@ static inline struct names names_take(struct names *names, unsigned count)
     return taken;
 }
 
-/* Undoes that, even if the rest has gone elsewhere since. */
+/* Undoes names_take, even if the remaining names have been queued since. */
 static inline void names_put_back(struct names *names, unsigned count)
 {
     names->offsets -= count;
     names->count += count;
 }
 
-/* A copy of some names, which workers take from the queue a slice at a time. It counts as one part
- * of its directory, and as one user of that directory's descriptor. */
-struct stock {
-    struct stock *next;
+/* A copy of some of a directory's names, which workers take from the queue a slice at a time. It
+ * counts as one part of its directory, and as one user of that directory's descriptor. */
+struct backlog {
+    struct backlog *next;
     struct dir_node *dir;
     atomic_uint references;  /* one for the queue, and one for each slice that is out */
     atomic_uint slice_names; /* revised by each worker that times a slice */
@@ -63,13 +62,14 @@ struct stock {
     _Alignas(struct dirent) char memory[];
 };
 
-/* A worker, as the queue knows it. Each starves on a condition variable of its own: signalling a
- * shared one can block until earlier waiters have had a CPU, which on a busy machine is long. */
+/* A worker, as the queue knows it. Each waits for work on a condition variable of its own:
+ * signalling a shared one can block until earlier waiters have had a CPU, which on a busy machine
+ * is long. */
 struct claimant {
     unsigned id;
-    bool called;
+    bool woken;
     struct claimant *next;
-    pthread_cond_t call;
+    pthread_cond_t wakeup;
 };
 
 struct task_lane {
@@ -78,7 +78,7 @@ struct task_lane {
 };
 
 struct queue {
-    /* Read for every file and written only when a knob turns. */
+    /* Read for every file and written only when a knob changes. */
     _Alignas(CACHE_LINE) atomic_uint allowed; /* workers from this id up must stop claiming */
     atomic_uint chunk;
     bool serial;         /* one thread, so no lock */
@@ -86,12 +86,12 @@ struct queue {
 
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
     uint64_t filled_lanes;
-    struct stock *first_stock, *last_stock;
+    struct backlog *first_backlog, *last_backlog;
     published length;
     unsigned busy;             /* workers that hold a claim, or results that they have not sent */
     struct claimant *starving; /* the latest first, since its cache is the warmest */
-    struct task *tasks_aside;  /* these two under the rescue lock */
-    struct stock *stocks_aside;
+    struct task *tasks_aside;  /* set aside, as are these backlogs; under the rescue lock */
+    struct backlog *backlogs_aside;
     struct task_lane lanes[LANES];
 };
 
@@ -101,10 +101,10 @@ struct chain {
     unsigned count;
 };
 
-/* Either tasks, or a slice of a stock with a reference to it. */
+/* Either tasks, or a slice of a backlog with a reference to it. */
 struct claim {
     struct task *tasks;
-    struct stock *stock;
+    struct backlog *backlog;
     struct names slice;
 };
 
@@ -122,30 +122,30 @@ static inline bool queue_allows(const struct queue *queue, unsigned id)
 }
 
 void chain_append(struct chain *chain, struct task *task);
-/* Of tasks that are linked already. */
+/* Makes a chain of tasks that are linked already. */
 struct chain chain_of(struct task *first);
 void queue_push(struct queue *queue, struct chain chain);
 /* `names` is not empty. Returns NULL if memory runs out. */
-struct stock *stock_create(struct dir_node *dir, struct names names, unsigned slice_names);
-void queue_push_stock(struct queue *queue, struct stock *stock);
+struct backlog *backlog_create(struct dir_node *dir, struct names names, unsigned slice_names);
+void queue_push_backlog(struct queue *queue, struct backlog *backlog);
 
 /* For a busy worker: claims more if there is some, and never waits for it. */
 bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim);
-/* For a worker that has sent all its results: ends its being busy, if it `was_busy`, and starves
- * until it has a claim, which makes it busy again. */
+/* For a worker that has sent all its results: waits until there is work and claims it. The worker
+ * counts as busy from a claim until its next call here, which says so with `was_busy`. */
 enum claim_result queue_await(struct queue *queue, struct claimant *claimant, bool was_busy,
                               struct claim *claim);
 /* Removes the older half, or all, of the directories below a root that wait to be opened and
- * counted. The other puts some back where they were. */
+ * counted. queue_push_oldest puts some back at the bottom of the stack. */
 struct chain queue_take_unopened(struct queue *queue, bool all);
 void queue_push_oldest(struct queue *queue, struct chain chain);
 /* Whether nothing waits and nobody is busy. */
 bool queue_is_idle(struct queue *queue);
-/* Takes the work on the chosen mounts out of reach, and puts all such work back. A worker must stay
- * busy in between, or the pass would end. */
+/* queue_set_aside hides the work on the chosen mounts from the workers, and queue_bring_back
+ * queues it again. Some worker must stay busy in between, or the pass would end. */
 void queue_set_aside(struct queue *queue, bool (*chosen)(const struct met_mount *));
 void queue_bring_back(struct queue *queue);
 /* Wakes the starving workers that are no longer allowed. */
-void queue_rouse(struct queue *queue);
+void queue_wake(struct queue *queue);
 
 #endif

@@ -1,23 +1,26 @@
-/* Makes a dead mount cost only itself.
- *
- * The conductor looks at the workers now and then. One that has slept in the same call for long is
+/* The conductor looks at the workers now and then. One that has slept in the same call for long is
  * stuck: the conductor queues all that it had not begun, sends its results, and lets one more
  * worker run in its place until the call returns.
  *
- * That happens behind the worker's back, and a lock around every call would slow a cached walk. So
- * the worker only stores its count of calls, and then loads `stuck`. The conductor stores `stuck`,
- * has the kernel run a barrier in every thread, and then loads the count. Either it sees that the
- * call has returned, or the worker will see `stuck` and wait for the rescue lock.
+ * The worker takes no part in that, since a lock around every call would slow a cached walk. After
+ * a call, the worker only stores its `call` word and then loads `stuck`. The conductor stores
+ * `stuck`, has the kernel run a memory barrier in every thread, and then loads `call`. Either the
+ * conductor sees that the call has returned, or the worker sees `stuck` and waits for the rescue
+ * lock.
  *
- * A server that is merely slow must not be sent more and more workers. So only a few are replaced
- * on any one mount; if those are stuck too and nobody is left, the mount's work is set aside until
- * one of its calls returns, and all are replaced for the sake of the other mounts. */
-#include "walk/scanner.h"
+ * A server that is merely slow must not be sent more and more workers, so only a few are replaced
+ * on any one mount. If their substitutes get stuck too and no worker is left, the mount's work is
+ * set aside until one of its calls returns, and all are replaced for the other mounts' sake. */
+#include "walk/rescue.h"
 
 #include <string.h>
 
+#include "walk/calls.h"
+#include "walk/scanner.h"
+
 #define PATIENCE_NS NS_PER_S
-/* A dead mount hangs whoever enters it, so many of them would take the workers one by one. */
+/* At a root or a mount point. Each dead mount hangs the worker that enters it, so with the usual
+ * patience many dead mounts would hold up the walk for a second each. */
 #define ENTRANCE_PATIENCE_NS (100 * NS_PER_MS)
 
 enum {
@@ -25,13 +28,13 @@ enum {
     MOST_REPLACED_ON_A_MOUNT = 4
 };
 
-/* Returns whether the worker is still in `call`, and must now wait for the rescue lock. */
-static bool detain(struct scanner *scanner, uint64_t call)
+/* Returns whether the worker is still in `call`. If so, the rescue lock now guards its state. */
+static bool detain(struct worker *worker, uint64_t call)
 {
-    scanner->stuck = true;
-    if (!kernel_barrier() || peek(&scanner->call) != call)
-        scanner->stuck = false;
-    return scanner->stuck;
+    worker->stuck = true;
+    if (!kernel_barrier() || peek(&worker->call) != call)
+        worker->stuck = false;
+    return worker->stuck;
 }
 
 static bool is_at_mount_point(const struct visit *visit)
@@ -44,33 +47,34 @@ static bool is_at_mount_point(const struct visit *visit)
     return found;
 }
 
-static void examine(struct scanner *scanner, uint64_t now_ns)
+static void examine(struct worker *worker, uint64_t now_ns)
 {
-    struct worker_pool *pool = &scanner->walk->pool;
-    uint64_t call = peek(&scanner->call);
-    if (call != scanner->seen_call || call_kind_of(call) == CALL_NONE) {
-        scanner->seen_call = call;
-        scanner->seen_since_ns = now_ns;
+    struct worker_pool *pool = &worker->walk->pool;
+    uint64_t call = peek(&worker->call);
+    if (call != worker->seen_call || call_kind_of(call) == CALL_NONE) {
+        worker->seen_call = call;
+        worker->seen_since_ns = now_ns;
         return;
     }
-    uint64_t waited_ns = now_ns - scanner->seen_since_ns;
+    uint64_t waited_ns = now_ns - worker->seen_since_ns;
     uint64_t least_ns = min_u64(ENTRANCE_PATIENCE_NS << pool->false_alarms, PATIENCE_NS);
-    if (scanner->stuck || waited_ns < least_ns ||
-        profiler_worker_is_runnable(scanner->walk->profiler, scanner->claimant.id) ||
-        !detain(scanner, call))
+    if (worker->stuck || waited_ns < least_ns ||
+        profiler_worker_is_runnable(worker->walk->profiler, worker->claimant.id) ||
+        !detain(worker, call))
         return;
-    const struct visit *visit = &scanner->visit;
+    const struct visit *visit = &worker->visit;
     bool entering = !visit->dir->mount || visit->more_roots ||
                     (visit->opening && !visit->dir->parent) || is_at_mount_point(visit);
-    /* On a slow server every call gets this far, and each look costs a reading of the table. */
+    /* On a slow server every call gets this far and costs a reading of the mount table, so each
+     * false alarm doubles the time before the next. */
     pool->false_alarms = entering ? 0 : (unsigned)min_u64(pool->false_alarms + 1, 4);
     if (!entering && waited_ns < PATIENCE_NS) {
-        scanner->stuck = false;
+        worker->stuck = false;
         return;
     }
-    scanner->stuck_on = entering ? NULL : visit->dir->mount;
-    scanner_give_up(scanner);
-    outbox_rescue(&scanner->outbox);
+    worker->stuck_on = entering ? NULL : visit->dir->mount;
+    scanner_give_up(worker);
+    outbox_rescue(&worker->outbox);
 }
 
 static bool is_given_up(const struct met_mount *mount)
@@ -83,47 +87,47 @@ static void replace(struct walktop_walk *walk)
     struct worker_pool *pool = &walk->pool;
     unsigned replaced = 0, working = 0;
     for (unsigned id = 0; id < pool->started; id++) {
-        const struct scanner *scanner = &pool->workers[id]->scanner;
-        replaced += scanner->replaced;
-        working += !scanner->stuck && id < pool_size(pool);
+        const struct worker *worker = pool->workers[id];
+        replaced += worker->replaced;
+        working += !worker->stuck && id < pool_size(pool);
     }
-    bool helpless = working == 0 && pool->started >= min_u64(pool_size(pool), pool->ceiling);
-    if (helpless)
+    bool all_stuck = working == 0 && pool->started >= min_u64(pool_size(pool), pool->thread_limit);
+    if (all_stuck)
         queue_set_aside(&walk->queue, is_given_up);
     for (unsigned id = 0; id < pool->started && peek(&walk->queue.length) > 0; id++) {
-        struct scanner *scanner = &pool->workers[id]->scanner;
-        if (!scanner->stuck || scanner->replaced || (is_given_up(scanner->stuck_on) && !helpless))
+        struct worker *worker = pool->workers[id];
+        if (!worker->stuck || worker->replaced || (is_given_up(worker->stuck_on) && !all_stuck))
             continue;
         if (replaced++ == MOST_REPLACED) {
             pool->too_many_stuck = true;
             break;
         }
-        scanner->replaced = true;
-        if (scanner->stuck_on)
-            scanner->stuck_on->replaced_workers++;
-        /* The next look must find whether these get anywhere before it sends more. */
-        helpless &=
-            !scanner->stuck_on || scanner->stuck_on->replaced_workers != MOST_REPLACED_ON_A_MOUNT;
+        worker->replaced = true;
+        if (worker->stuck_on)
+            worker->stuck_on->replaced_workers++;
+        /* At a mount's limit, first see whether these substitutes get stuck too. */
+        all_stuck &=
+            !worker->stuck_on || worker->stuck_on->replaced_workers != MOST_REPLACED_ON_A_MOUNT;
     }
 }
 
-void rescue_patrol(struct walktop_walk *walk)
+void rescue_stuck_workers(struct walktop_walk *walk)
 {
     struct worker_pool *pool = &walk->pool;
     uint64_t now_ns = profiler_now_ns(walk->profiler);
     bool any_stuck = false;
     pthread_mutex_lock(&pool->rescue_lock);
     for (unsigned id = 0; id < pool->started; id++) {
-        examine(&pool->workers[id]->scanner, now_ns);
-        any_stuck |= pool->workers[id]->scanner.stuck;
+        examine(pool->workers[id], now_ns);
+        any_stuck |= pool->workers[id]->stuck;
     }
     if (any_stuck)
         replace(walk);
-    /* Ids have no gaps, so a replaced worker makes room only if its own id is among those in use.
-     */
+    /* The pool runs the workers whose ids are below its size. A replaced worker takes up one of
+     * those places, and so needs a substitute, only if its own id is below that size. */
     unsigned substitutes = 0;
     for (unsigned id = 0; id < pool->started && id < pool->wanted + substitutes; id++)
-        substitutes += pool->workers[id]->scanner.replaced;
+        substitutes += pool->workers[id]->replaced;
     pthread_mutex_unlock(&pool->rescue_lock);
     if (atomic_exchange(&pool->substitutes, substitutes) != substitutes)
         walk_update(walk);
@@ -134,10 +138,10 @@ void rescue_results(struct walktop_walk *walk)
     struct worker_pool *pool = &walk->pool;
     pthread_mutex_lock(&pool->rescue_lock);
     for (unsigned id = 0; id < pool->started; id++) {
-        struct scanner *scanner = &pool->workers[id]->scanner;
-        uint64_t call = peek(&scanner->call);
-        if (call_kind_of(call) != CALL_NONE && !scanner->stuck && detain(scanner, call))
-            outbox_rescue(&scanner->outbox);
+        struct worker *worker = pool->workers[id];
+        uint64_t call = peek(&worker->call);
+        if (call_kind_of(call) != CALL_NONE && !worker->stuck && detain(worker, call))
+            outbox_rescue(&worker->outbox);
     }
     pthread_mutex_unlock(&pool->rescue_lock);
 }

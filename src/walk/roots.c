@@ -90,7 +90,7 @@ bool root_resolve(const struct roots *roots, struct walk_root *root, bool is_dir
 {
     if (root->resolved)
         return true;
-    /* A link is not followed, so it lies where its directory does. */
+    /* A root that is a symbolic link is not followed, so resolve only the directory it is in. */
     const char *name = is_directory ? "" : root_name(root);
     const char *base = *root->path != '/' ? roots->base_path : NULL;
     char typed[2 * PATH_MAX], resolved[PATH_MAX + NAME_MAX + 1];
@@ -139,7 +139,8 @@ static int meet(struct roots *roots, struct inode_set *met, struct identity iden
     return first;
 }
 
-/* Where roots overlap, the first directory that they share is one of them. */
+/* Whether a directory that was met twice belongs to another root, as opposed to a bind mount. If
+ * two roots overlap, the first directory that they have in common is one of those roots. */
 static bool is_covered(const struct roots *roots, const struct dir_node *dir, const char *path)
 {
     for (unsigned i = 0; i < roots->count; i++) {

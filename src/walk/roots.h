@@ -13,7 +13,7 @@ struct walk_root {
     unsigned index;
     /* Written by the worker that inspects it. */
     _Atomic uint64_t device;
-    _Atomic(char *) resolved; /* absolute and without links; NULL if it could not be had */
+    _Atomic(char *) resolved; /* absolute and without links; NULL if that is unknown */
     _Atomic(const struct met_mount *) mount;
 };
 
@@ -32,8 +32,8 @@ struct roots {
 
     /* Used only with several roots that are not known to be disjoint. */
     bool disjoint;
-    atomic_uint possible_files; /* roots that are not known to be anything else */
-    struct inode_set names;     /* of all roots; fixed */
+    atomic_uint possible_files; /* roots that are files, or are not inspected yet */
+    struct inode_set names;     /* the last name of every root; fixed at the start */
     bool serial;
     pthread_mutex_t lock;
     struct inode_set files, directories; /* that this pass has met */
@@ -67,7 +67,7 @@ void roots_note(struct roots *roots, int error);
  * pass has met by another path, through a bind mount, is walked again but marked as a repeat: so
  * the list is find's, and the size du's. */
 int roots_meet_directory(struct roots *roots, struct dir_node *dir, struct buffer *scratch);
-/* Returns 0 for a name that is a root and has been met, 1 for any other, or -ENOMEM. */
+/* Returns 0 for a file that is a root and has been counted, 1 for any other, or -ENOMEM. */
 int roots_meet_file(struct roots *roots, struct identity directory, const char *name);
 
 #endif

@@ -1,5 +1,5 @@
 /* A parcel is a row of directories, each as its root's index in two bytes, its path below the root,
- * and a NUL. The taker makes a node for each directory on the way, marked as passed through, with
+ * and a NUL. The taker makes a node for each directory on the way, marked as in transit, with
  * the next ones waiting in it. From there on they are walked like any other, so descriptors,
  * mounts, cycles and costs need nothing new. */
 #include "walk/sharing.h"
@@ -53,26 +53,26 @@ size_t walk_give(struct walktop_walk *walk, char *parcel, size_t size, bool all)
         dir_path_below_root(dir, parcel + used + ROOT_INDEX_SIZE);
         used += packed_size(dir);
         descriptor_forgo(&walk->descriptors, dir->parent);
-        dir_release(&outbox->keeper, dir);
+        dir_release(&outbox->finisher, dir);
     }
     queue_push_oldest(&walk->queue, kept);
     outbox_flush(outbox);
     return used;
 }
 
-/* Siblings come together, so the node that was made last is the only one worth trying. */
+/* Finds or adds a node in a `waiting` list. Siblings are next to each other in a parcel, so only
+ * the node that was added last can match. */
 static struct dir_node *node_in(struct walktop_walk *walk, struct task **waiting,
                                 struct dir_node *parent, const struct walk_root *root,
-                                const char *name, bool passed_through)
+                                const char *name, bool in_transit)
 {
     struct dir_node *dir = (struct dir_node *)*waiting;
-    if (dir && passed_through && dir->passed_through && dir->root == root &&
-        strcmp(dir->name, name) == 0)
+    if (dir && in_transit && dir->in_transit && dir->root == root && strcmp(dir->name, name) == 0)
         return dir;
-    if (!(dir = dir_create(&walk->sharing.outbox->keeper, parent, name)))
+    if (!(dir = dir_create(&walk->sharing.outbox->finisher, parent, name)))
         return NULL;
     dir->root = root;
-    dir->passed_through = passed_through;
+    dir->in_transit = in_transit;
     dir->task.next = *waiting;
     *waiting = &dir->task;
     return dir;

@@ -1,18 +1,19 @@
 /* The state that a walk's threads share. Each file in this folder calls only those below it:
  *
- *   walk.c       the public functions and those of monitor.h
- *   sharing.c    gives directories to other walks of the same tree, and takes theirs
- *   pool.c       the threads: workers claim, scan and send; a conductor starts and wakes them
- *   rescue.c     takes the work of a worker that is stuck, and has it replaced
- *   scanner.c    does a claim: lists directories and takes slices of their names
- *   opening.c    decides whether a root or a directory is walked, and opens it
- *   files.c      stats and reads the names of a listing, or shares them out
- *   visit.c      what those three have in common: turns, the clock, excludes, subdirectories
- *   outbox.c     packs what one worker sees into batches of records
- *   delivery.c   takes batches to the merger, and begins the next pass
- *   merger.c, heavy_dirs.c, queue.c, roots.c, met_mounts.c, pace.c, descriptors.c, excludes.c,
- *   dir.c, inode_set.c, kernel.c
- *                the parts of the state, which know nothing of the whole
+ *   walk.c        the public functions and those of monitor.h
+ *   sharing.c     gives directories to other walks of the same tree, and takes theirs
+ *   pool.c        the threads: workers claim, scan and send; a conductor starts and wakes them
+ *   rescue.c      takes over the work of a worker that is stuck, and has it replaced
+ *   scanner.c     does the work that a worker has claimed
+ *   inspection.c  stats the roots at the start of a pass
+ *   opening.c     opens a directory, and decides whether it is walked
+ *   listing.c     lists a directory
+ *   files.c       stats and reads the listed names, or spreads them over the workers
+ *   visit.c       books a worker's time in a directory, and queues what it found there
+ *   calls.c       makes one file-system call, under the rate cap and within reach of a rescue
+ *   outbox.c      packs what one worker sees into batches of records
+ *   delivery.c    takes batches to the merger, and begins the next pass
+ *   the others    the parts of the state, which know nothing of the whole
  *
  * Mutexes and condition variables are never destroyed: on Linux they own nothing. */
 #ifndef WALK_STATE_H
@@ -34,14 +35,14 @@ struct channel {
     struct record_batch *first, *last;
     size_t size;
     bool closed;
-    atomic_uint unmerged; /* batches, until what they held is on show */
+    atomic_uint unmerged; /* batches whose records the findings do not show yet */
 };
 
 struct worker_pool {
     atomic_uint wanted;
-    atomic_uint ceiling; /* how many there are, if the system has refused one more */
+    atomic_uint thread_limit; /* how many were started, if the system has refused one more */
     atomic_bool paused, ending;
-    atomic_uint running; /* worker threads that have not left yet */
+    atomic_uint running; /* worker threads that have not exited yet */
     struct bell changed;
     pthread_t merger;
     atomic_uint started; /* how many of `workers` there are */
@@ -56,7 +57,7 @@ struct worker_pool {
 /* See sharing.h. All zeroes in a walk that is not shared. */
 struct walk_sharing {
     struct outbox *outbox; /* of the thread that gives and takes */
-    bool leaves_roots;
+    bool leaves_roots;     /* another walk walks the roots, and this one only inspects them */
     link_judge *judge;
     void *context;
     atomic_bool roots_inspected;
@@ -64,7 +65,7 @@ struct walk_sharing {
 
 struct walktop_walk {
     /* Fixed at the start. */
-    void *memory; /* that this lies in */
+    void *memory; /* the allocation that holds this struct */
     struct walktop_profiler *profiler;
     struct {
         int scan, send, merge, list, stat, read;
@@ -79,16 +80,17 @@ struct walktop_walk {
     int over_event;
 
     atomic_uint references; /* the owner's, and one for each detached thread */
-    atomic_bool started, looping, complete, over;
+    atomic_bool started, looping;
+    atomic_bool complete, over; /* the last pass reached its end; the figures are final */
     atomic_int error;
     published over_at_ns;
-    published changed_at_ns, changed_at_entries; /* the latest turn of a knob */
+    published changed_at_ns, changed_at_entries; /* when a knob last changed */
 
     /* What the user should know. */
     published inodes_in_use;
     atomic_bool touched_access_times, met_snapshots;
-    _Atomic(const char *) snapshots_path; /* in the room, once it is written */
-    char snapshots_room[LISTED_PATH_SIZE];
+    _Atomic(const char *) snapshots_path; /* points into snapshots_text once that is written */
+    char snapshots_text[LISTED_PATH_SIZE];
 
     struct task inspect_roots;
     struct walk_sharing sharing;
@@ -122,7 +124,7 @@ static inline unsigned pool_allowed(const struct worker_pool *pool)
 /* Acts on a change of the pool's size, `paused` or `ending`. Never blocks. */
 static inline void walk_update(struct walktop_walk *walk)
 {
-    /* Several threads may be here at once, and the last store must be of the latest values. */
+    /* Several threads may be here at once, so repeat until the stored value is up to date. */
     unsigned allowed;
     do {
         allowed = pool_allowed(&walk->pool);
@@ -142,8 +144,8 @@ static inline void walk_end(struct walktop_walk *walk, int error)
 
 /* ---- pool.c ---- */
 
-/* Returns 0, or a negative errno, and then the walk is over: `error` if that is not 0, or else the
- * reason why not even one worker could be had. */
+/* Starts the threads, unless `error` is set already. Returns 0, or else ends the walk and returns
+ * that error or the reason why a thread could not be started. */
 int pool_start(struct walktop_walk *walk, int error);
 /* Adds each worker's call, and the count of busy directories, to the profiler's sample. */
 void pool_sample(const struct worker_pool *pool, struct snapshot *snapshot);

@@ -16,7 +16,7 @@
 
 #define SLOWEST_RATE 0.001
 
-static void name_stages(struct walktop_walk *walk)
+static void name_operators(struct walktop_walk *walk)
 {
     struct walktop_profiler *profiler = walk->profiler;
     walk->operators.scan = walktop_profiler_add_operator(profiler, "scan", WALKTOP_DETAIL_BASIC);
@@ -35,7 +35,8 @@ struct walktop_walk *walktop_walk_create(unsigned flags)
         errno = EINVAL;
         return NULL;
     }
-    /* Aligned by hand, since only calloc leaves its large lists untouched until they fill. */
+    /* calloc leaves the pages of the large lists untouched until they are used, which an aligned
+     * allocation and memset would not. So it is aligned by hand. */
     char *memory = calloc(1, sizeof(struct walktop_walk) + CACHE_LINE);
     if (!memory)
         return NULL;
@@ -51,7 +52,7 @@ struct walktop_walk *walktop_walk_create(unsigned flags)
     walk->channel = (struct channel){.lock = PTHREAD_MUTEX_INITIALIZER,
                                      .filled = PTHREAD_COND_INITIALIZER,
                                      .drained = PTHREAD_COND_INITIALIZER};
-    walk->pool.ceiling = MAX_WORKERS;
+    walk->pool.thread_limit = MAX_WORKERS;
     pthread_mutex_init(&walk->pool.rescue_lock, NULL);
     pthread_mutex_init(&walk->pace.lock, NULL);
     pthread_mutex_init(&walk->mounts.lock, NULL);
@@ -65,7 +66,7 @@ struct walktop_walk *walktop_walk_create(unsigned flags)
         errno = error;
         return NULL;
     }
-    name_stages(walk);
+    name_operators(walk);
     return walk;
 }
 
@@ -233,7 +234,7 @@ void walk_set_paused(struct walktop_walk *walk, bool paused)
 
 struct setting walk_setting(const struct walktop_walk *walk)
 {
-    return (struct setting){(unsigned)min_u64(walk->pool.wanted, walk->pool.ceiling),
+    return (struct setting){(unsigned)min_u64(walk->pool.wanted, walk->pool.thread_limit),
                             walk->queue.chunk};
 }
 
@@ -247,9 +248,9 @@ bool walk_is_over(const struct walktop_walk *walk)
     return walk->over;
 }
 
-void walk_each_unmet_exclude(const struct walktop_walk *walk, void (*visit)(const char *glob))
+void walk_each_unmet_exclude(const struct walktop_walk *walk, void (*callback)(const char *glob))
 {
-    excludes_each_unmet_path(&walk->excludes, visit);
+    excludes_each_unmet_path(&walk->excludes, callback);
 }
 
 bool walk_has_footing(const struct walktop_walk *walk)
@@ -267,7 +268,7 @@ static unsigned caveats_of(const struct walktop_walk *walk, const struct snapsho
 {
     const struct walktop_totals *totals = &snapshot->totals;
     unsigned caveats = 0;
-    if (walk->pool.ceiling < walk->pool.wanted)
+    if (walk->pool.thread_limit < walk->pool.wanted)
         caveats |= CAVEAT_FEW_THREADS;
     if (walk->queue.busy_limit < snapshot->frame.setting.workers)
         caveats |= CAVEAT_FEW_DESCRIPTORS;
@@ -294,7 +295,8 @@ void walk_sample(struct walktop_walk *walk, struct snapshot *snapshot)
     snapshot->caveats = 0;
     profiler_sample(walk->profiler, snapshot);
     pool_sample(&walk->pool, snapshot);
-    /* Read second: if these say that no pass has ended, the counts above are all of the first. */
+    /* The findings are read after the workers, so if they say that no pass has ended, then all the
+     * workers' counts belong to the first pass. */
     const struct findings *findings = merger_findings(&walk->merger);
     if (over)
         frame->elapsed_ns = max_u64(before_ns, peek(&walk->over_at_ns));
@@ -313,7 +315,7 @@ void walk_sample(struct walktop_walk *walk, struct snapshot *snapshot)
     paths_copy(&snapshot->paths, &findings->paths);
     directories_copy(&snapshot->directories, &findings->directories);
     snapshot->offline_files = findings->offline_files;
-    /* Another mount, or many hard links, show that the count was not the whole story. */
+    /* The count of inodes is no guide once the walk has met another mount, or more entries. */
     uint64_t inodes = peek(&walk->inodes_in_use);
     snapshot->expected_entries =
         walk->mounts.count == 1 && snapshot->totals.entries <= inodes ? inodes : 0;

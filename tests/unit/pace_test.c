@@ -21,15 +21,15 @@ static void set_up(struct paced *paced, uint64_t interval_ns)
         paced->waiters[i].bell = &paced->bells[i];
 }
 
-/* How many turns one waiter can have at the same instant. */
+/* How many permits one waiter can have at the same instant. */
 static unsigned burst_at(struct paced *paced, uint64_t now_ns)
 {
     struct pace_waiter *waiter = &paced->waiters[0];
-    unsigned turns = 0;
+    unsigned permits = 0;
     while (pace_advance(&paced->pace, waiter, true, now_ns), !waiter->waiting)
-        turns++;
+        permits++;
     pace_leave(&paced->pace, waiter);
-    return turns;
+    return permits;
 }
 
 TEST(there_is_no_burst_at_the_start_after_a_pause_or_when_the_cap_is_raised)
@@ -48,9 +48,9 @@ TEST(a_waiter_that_wakes_late_gets_the_whole_rate_and_no_more)
         struct paced paced;
         set_up(&paced, NS_PER_S / cap);
         struct pace_waiter *waiter = &paced.waiters[0];
-        unsigned seconds[21] = {0}, turns = 0;
+        unsigned seconds[21] = {0}, permits = 0;
         uint64_t seed = cap;
-        for (uint64_t now_ns = START_NS; now_ns < START_NS + 20 * NS_PER_S; turns++) {
+        for (uint64_t now_ns = START_NS; now_ns < START_NS + 20 * NS_PER_S; permits++) {
             uint64_t due_ns = pace_advance(&paced.pace, waiter, true, now_ns);
             if (waiter->waiting) {
                 now_ns = due_ns + random_below(&seed, 20 * NS_PER_MS);
@@ -60,11 +60,11 @@ TEST(a_waiter_that_wakes_late_gets_the_whole_rate_and_no_more)
             uint64_t second = (now_ns - START_NS) / NS_PER_S;
             assert_true(++seconds[second] <= cap * 1.03 + 1);
         }
-        assert_true(turns >= 19.98 * cap); /* the last wake may leave 20 ms of turns untaken */
+        assert_true(permits >= 19.98 * cap); /* the last wake may leave 20 ms of permits untaken */
     }
 }
 
-TEST(turns_go_in_order_and_one_who_leaves_wastes_none)
+TEST(permits_go_in_order_and_one_who_leaves_wastes_none)
 {
     struct paced paced;
     set_up(&paced, NS_PER_S);
@@ -84,7 +84,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(there_is_no_burst_at_the_start_after_a_pause_or_when_the_cap_is_raised),
         cmocka_unit_test(a_waiter_that_wakes_late_gets_the_whole_rate_and_no_more),
-        cmocka_unit_test(turns_go_in_order_and_one_who_leaves_wastes_none),
+        cmocka_unit_test(permits_go_in_order_and_one_who_leaves_wastes_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,8 +2,8 @@
  *
  * Each settlement starts from the readings of the one before, so no instant falls between two:
  * preemption tends to land on the clock calls themselves, and a gap would be booked as storage.
- * The readings get dearer in three steps, and most settlements stop at the first or second:
- *   1. the monotonic clock: if the last settlement was a moment ago, that one stands;
+ * The readings get more costly in three steps, and most settlements stop at the first or second:
+ *   1. the monotonic clock: if the last settlement was a moment ago, nothing more is read;
  *   2. the thread's CPU clock: if it kept up with wall time, nothing is left to explain;
  *   3. run delay and context switches, to say why it did not. */
 #include "probe/probe.h"
@@ -12,11 +12,11 @@
 #include <unistd.h>
 
 enum {
-    FRESH_NS = 4000,      /* less than any wait for storage */
-    NEGLIGIBLE_NS = 3000, /* less than a context switch and back */
+    FRESH_NS = 4000,      /* a settlement this recent will do: no wait for storage is so short */
+    NEGLIGIBLE_NS = 3000, /* off the CPU; a context switch and back takes longer */
     UNBROKEN_NS = 25000,  /* readings further apart than this had a preemption between them */
     READING_ATTEMPTS = 3,
-    EVENT_WAIT_NS = 100000,
+    EVENT_WAIT_NS = 100000, /* shorter waits are not sent to the listener */
 };
 
 _Thread_local struct probe *current_probe;
@@ -112,7 +112,7 @@ static void explain_wait(struct probe *probe)
         publish_add(COUNTER(probe, waits),
                     (uint64_t)(reading.voluntary_switches - probe->voluntary_switches));
     probe->voluntary_switches = reading.voluntary_switches;
-    probe->pauses++;
+    probe->times_off_cpu++;
 
     if (waited_ns >= EVENT_WAIT_NS)
         probe_notify(probe, (struct probe_event){.kind = PROBE_EVENT_WAIT,
@@ -148,7 +148,7 @@ static void settle_now(struct probe *probe)
     probe->unsettled_ns = off_ns;
 }
 
-void ledger_settle(struct probe *probe)
+void books_settle(struct probe *probe)
 {
     if (probe->in_instant)
         return;
@@ -162,13 +162,13 @@ void ledger_settle(struct probe *probe)
 void probe_settle(void)
 {
     if (current_probe)
-        ledger_settle(current_probe);
+        books_settle(current_probe);
 }
 
 void probe_instant_begin(void)
 {
     if (current_probe) {
-        ledger_settle(current_probe);
+        books_settle(current_probe);
         current_probe->in_instant = true;
     }
 }
@@ -194,7 +194,7 @@ uint64_t probe_latest_ns(void)
     return current_probe ? current_probe->now_ns : 0;
 }
 
-uint64_t ledger_cpu_ns(const struct probe *probe)
+uint64_t books_cpu_ns(const struct probe *probe)
 {
     return peek(&probe->books[BOOK_CPU]) + probe->now_ns - peek(&probe->books[BOOK_SETTLED_AT]);
 }
@@ -209,7 +209,7 @@ static enum walktop_activity book_activity(struct probe *probe, enum walktop_act
     return ended;
 }
 
-enum walktop_activity ledger_switch(struct probe *probe, enum walktop_activity activity)
+enum walktop_activity books_switch(struct probe *probe, enum walktop_activity activity)
 {
     if (!probe->in_instant)
         probe_now_ns(probe);
@@ -260,7 +260,7 @@ uint64_t probe_hold_end(void)
     return held_ns;
 }
 
-void ledger_open(struct probe *probe)
+void books_open(struct probe *probe)
 {
     clockid_t cpu_clock = 0;
     pthread_getcpuclockid(pthread_self(), &cpu_clock);
@@ -279,7 +279,7 @@ void ledger_open(struct probe *probe)
     sequence_step(&probe->sequence);
 }
 
-void ledger_close(struct probe *probe)
+void books_close(struct probe *probe)
 {
     probe_now_ns(probe);
     settle_now(probe);

@@ -18,10 +18,10 @@ static void span_begin(struct probe *probe, struct open_span *span, bool timed)
     span->resumed = false;
     if (!timed)
         return;
-    ledger_settle(probe);
+    books_settle(probe);
     span->begin_ns = probe->now_ns;
     span->begin_held_ns = peek(&probe->books[BOOK_HELD_TIME]);
-    span->begin_cpu_ns = ledger_cpu_ns(probe);
+    span->begin_cpu_ns = books_cpu_ns(probe);
 }
 
 static bool span_leave(struct open_span *span)
@@ -36,7 +36,7 @@ static uint64_t span_book(const struct probe *probe, const struct open_span *spa
     uint64_t held_ns = peek(&probe->books[BOOK_HELD_TIME]) - span->begin_held_ns;
     uint64_t real = minus(probe->now_ns - span->begin_ns, held_ns);
     publish_add(real_ns, real);
-    publish_add(cpu_ns, min_u64(real, minus(ledger_cpu_ns(probe), span->begin_cpu_ns)));
+    publish_add(cpu_ns, min_u64(real, minus(books_cpu_ns(probe), span->begin_cpu_ns)));
     return real;
 }
 
@@ -62,18 +62,18 @@ void walktop_operator_end(int id)
     struct probe *probe = current_probe;
     if (!probe || (unsigned)id >= MAX_OPERATORS)
         return;
-    struct operator_probe *stage = &probe->operators[id];
-    if (!span_leave(&stage->span) || !stage->span.timed)
+    struct operator_probe *timed = &probe->operators[id];
+    if (!span_leave(&timed->span) || !timed->span.timed)
         return;
-    ledger_settle(probe);
-    uint64_t real = span_book(probe, &stage->span, &stage->real_ns, &stage->cpu_ns);
-    if (stage->span.resumed)
+    books_settle(probe);
+    uint64_t real = span_book(probe, &timed->span, &timed->real_ns, &timed->cpu_ns);
+    if (timed->span.resumed)
         return;
     unsigned bucket = histogram_bucket(real);
-    publish_add(&stage->histogram[bucket], 1);
-    publish(&stage->octaves_used, peek(&stage->octaves_used) | UINT64_C(1) << bucket / 4);
-    publish(&stage->max_ns, max_u64(real, peek(&stage->max_ns)));
-    publish_add(&stage->invocations, 1);
+    publish_add(&timed->histogram[bucket], 1);
+    publish(&timed->octaves_used, peek(&timed->octaves_used) | UINT64_C(1) << bucket / 4);
+    publish(&timed->max_ns, max_u64(real, peek(&timed->max_ns)));
+    publish_add(&timed->invocations, 1);
     publish(&probe->operators_used, peek(&probe->operators_used) | UINT64_C(1) << id);
 }
 
@@ -94,7 +94,7 @@ void walktop_step_begin(int loop)
     }
     steps->idle = false;
     steps->begin_entries = peek(COUNTER(probe, entries));
-    steps->begin_pauses = probe->pauses;
+    steps->begin_times_off_cpu = probe->times_off_cpu;
     for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
         steps->begin_park_ns[reason] = peek(&probe->books[BOOK_PARKS + reason]);
 }
@@ -102,8 +102,8 @@ void walktop_step_begin(int loop)
 static void book_step(struct probe *probe, struct loop_probe *steps)
 {
     span_book(probe, &steps->span, &steps->real_ns, &steps->cpu_ns);
-    if (probe->pauses != steps->begin_pauses) {
-        publish_add(&steps->wait_count, probe->pauses - steps->begin_pauses);
+    if (probe->times_off_cpu != steps->begin_times_off_cpu) {
+        publish_add(&steps->wait_count, probe->times_off_cpu - steps->begin_times_off_cpu);
         for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
             publish_add(&steps->wait_by_reason[reason],
                         peek(&probe->books[BOOK_PARKS + reason]) - steps->begin_park_ns[reason]);
@@ -124,7 +124,7 @@ void walktop_step_end(int loop)
     probe->open_loops--;
     if (!steps->span.timed)
         return;
-    ledger_settle(probe);
+    books_settle(probe);
     if (steps->profiled)
         book_step(probe, steps);
     if (steps->outermost)
@@ -136,7 +136,7 @@ void walktop_step_end(int loop)
                                                  .text = probe->profiler->loops.names[loop]});
 }
 
-void stages_abandon(struct probe *probe)
+void spans_abandon(struct probe *probe)
 {
     for (unsigned id = atomic_load(&probe->profiler->operators.count); id-- > 0;)
         probe->operators[id].span.depth = 0;

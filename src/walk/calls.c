@@ -1,0 +1,73 @@
+#include "walk/calls.h"
+
+#include "base/clock.h"
+
+bool call_await_permit(struct worker *worker, enum yielding yielding)
+{
+    struct walktop_walk *walk = worker->walk;
+    struct pace_waiter *waiter = &worker->waiter;
+    uint64_t deadline_ns = pace_advance(&walk->pace, waiter, true, monotonic_ns());
+    if (!waiter->waiting)
+        return true;
+    bool left = false;
+    probe_hold_begin();
+    while (waiter->waiting &&
+           !(left = yielding == MAY_YIELD ? worker_must_yield(worker) : walk->pool.ending)) {
+        bell_wait(waiter->bell, deadline_ns);
+        if (waiter->waiting)
+            deadline_ns = pace_advance(&walk->pace, waiter, false, monotonic_ns());
+    }
+    if (left)
+        pace_leave(&walk->pace, waiter);
+    worker->outbox.not_work_ns += probe_hold_end();
+    return !left;
+}
+
+void call_return_from_rescue(struct worker *worker)
+{
+    struct walktop_walk *walk = worker->walk;
+    int error = errno;
+    pthread_mutex_lock(&walk->pool.rescue_lock);
+    if (worker->replaced && worker->stuck_on)
+        worker->stuck_on->replaced_workers--;
+    worker->stuck = worker->replaced = false;
+    queue_bring_back(&walk->queue);
+    pthread_mutex_unlock(&walk->pool.rescue_lock);
+    bell_ring(&walk->pool.changed);
+    errno = error;
+}
+
+/* NFS answers ESTALE for an entry that another client has removed. But it answers the same for
+ * every entry once the export is withdrawn, so ask whether the top of the mount is still there. */
+int call_error(struct worker *worker, int error)
+{
+    const struct met_mount *mount = worker->visit.dir->mount;
+    if (error != ESTALE || !mount)
+        return error;
+    struct stat status;
+    take_permit(worker, NO_YIELD);
+    call_begin(worker, CALL_STAT);
+    int top_error = kernel_stat(worker->walk->roots.base, mount->path, FRESHNESS_SERVER, &status);
+    call_end(worker);
+    return top_error && top_error != ENOENT ? ESTALE : ENOENT;
+}
+
+int call_open(struct worker *worker, int parent, const char *name, int flags,
+              enum freshness freshness, struct stat *status)
+{
+    call_begin(worker, CALL_OPEN);
+    int descriptor = descriptor_open_and_stat(parent, name, flags, freshness, status);
+    call_end(worker);
+    return descriptor;
+}
+
+int call_reach(struct worker *worker, const struct dir_node *dir)
+{
+    if (dir->descriptor >= 0)
+        return dir->descriptor;
+    take_permit(worker, NO_YIELD);
+    call_begin(worker, CALL_OPEN);
+    int descriptor = descriptor_reopen(worker->walk->roots.base, dir, &worker->path);
+    call_end(worker);
+    return descriptor < 0 ? -call_error(worker, -descriptor) : descriptor;
+}

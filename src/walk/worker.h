@@ -1,0 +1,64 @@
+/* The state of one worker. It is all kept here, and none of it on the worker's stack, so that
+ * rescue.c can take over the work of a worker that is stuck in a file-system call. */
+#ifndef WALK_WORKER_H
+#define WALK_WORKER_H
+
+#include "walk/outbox.h"
+
+/* One worker's stay in one directory. A large or slow directory takes several visits. */
+struct visit {
+    struct dir_node *dir;
+    int descriptor;
+    struct chain subdirs;  /* listed, and not queued yet */
+    struct names names;    /* the other entries: listed, and not examined yet */
+    bool lists_on;         /* the listing has more, which this visit must read or queue */
+    bool hands_on_listing; /* it will queue that remainder once it has made the first stats */
+    bool more_roots;       /* this visit must inspect or queue the roots after its own */
+    bool opening;          /* the directory is being opened */
+    bool stats_wait;       /* most stats after the last listing call blocked */
+
+    bool paths_ready; /* the worker's buffers hold the directory's paths, for excludes */
+    size_t absolute_length;
+};
+
+enum dormancy {
+    AWAKE,
+    DORMANT_PAUSED,
+    DORMANT_RETIRED
+};
+
+struct worker {
+    struct walktop_walk *walk;
+    _Atomic(enum dormancy) dormancy;
+    struct bell bell;
+    struct claimant claimant;
+    struct pace_waiter waiter;
+    struct outbox outbox;
+    struct task *tasks; /* claimed, and not begun yet */
+    struct visit visit;
+    struct buffer path, absolute_path, contents;
+
+    /* The readings at the last visit_book_time, and the time of the last settlement. */
+    uint64_t clock_ns, booked_not_work_ns, run_queue_ns, settled_ns;
+
+    /* For the poller and the conductor. */
+    published directory; /* the address of the visit's directory, or 0; only ever compared */
+    published call;      /* CALL_SERIAL_STEP times the calls made, plus the kind of the open one */
+
+    /* See rescue.c. */
+    atomic_bool stuck;
+    bool replaced;
+    struct met_mount *stuck_on; /* NULL at a root or a mount point */
+    uint64_t seen_call, seen_since_ns;
+
+    uint16_t offsets[LISTING_SIZE / SHORTEST_DIRENT];
+    _Alignas(struct dirent) char listing[LISTING_SIZE];
+};
+
+/* Whether the worker must hand back its work: it is retired, or the walk is paused or ending. */
+static inline bool worker_must_yield(const struct worker *worker)
+{
+    return !queue_allows(&worker->walk->queue, worker->claimant.id);
+}
+
+#endif
