@@ -23,16 +23,6 @@ struct thread_sample gather_workers(struct snapshot *snapshot)
     return row;
 }
 
-static void add_totals(struct walktop_totals *sum, const struct walktop_totals *more)
-{
-    *sum = (struct walktop_totals){sum->entries + more->entries,
-                                   sum->dirs + more->dirs,
-                                   saturating_add(sum->bytes, more->bytes),
-                                   saturating_add(sum->apparent_bytes, more->apparent_bytes),
-                                   sum->errors + more->errors,
-                                   sum->vanished + more->vanished};
-}
-
 static bool host_seen(const struct snapshot *job, unsigned rank)
 {
     for (unsigned other = rank; other-- > 0;)
@@ -57,7 +47,7 @@ void gather_ticks(struct snapshot *job, const struct snapshot *ranks, unsigned c
         frame->queued += rank->frame.queued;
         frame->busy_directories += rank->frame.busy_directories;
         frame->passes = min_u64(frame->passes, rank->frame.passes);
-        add_totals(&job->totals, &rank->totals);
+        totals_add(&job->totals, &rank->totals);
         job->caveats |= rank->caveats;
         storage_merge(&job->storage, &frame->storage, &rank->storage, &rank->frame.storage,
                       host_seen(job, (unsigned)(rank - ranks)));

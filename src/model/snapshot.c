@@ -236,6 +236,16 @@ static const struct field snapshot_lists_fields[] = {
 #undef OWNER
 const struct field_table snapshot_lists_table = FIELD_TABLE(snapshot_lists_fields);
 
+void totals_add(struct walktop_totals *sum, const struct walktop_totals *more)
+{
+    *sum = (struct walktop_totals){sum->entries + more->entries,
+                                   sum->dirs + more->dirs,
+                                   saturating_add(sum->bytes, more->bytes),
+                                   saturating_add(sum->apparent_bytes, more->apparent_bytes),
+                                   sum->errors + more->errors,
+                                   sum->vanished + more->vanished};
+}
+
 void path_cost_copy(struct path_cost *to, const struct path_cost *from)
 {
     memcpy(to, from, offsetof(struct path_cost, path) + strlen(from->path) + 1);

@@ -201,6 +201,8 @@ void tick_apply(const struct tick *tick, struct snapshot *snapshot);
 extern const struct field_table tick_table, steps_table, snapshot_lists_table;
 extern const struct field_table setting_table, frame_table, rank_table, operator_table, paths_table;
 
+/* Sizes stop at UINT64_MAX. */
+void totals_add(struct walktop_totals *sum, const struct walktop_totals *more);
 void snapshot_copy(struct snapshot *to, const struct snapshot *from);
 void paths_copy(struct paths *to, const struct paths *from);
 void path_cost_copy(struct path_cost *to, const struct path_cost *from);

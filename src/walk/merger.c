@@ -154,9 +154,9 @@ static int merge_link(struct merger *merger, const struct link_record *link)
                     ? judged[merger->judged_used++].first
                     : inode_set_add(&merger->links, link->identity);
     if (added > 0) {
-        merger->linked.bytes = saturating_add(merger->linked.bytes, link->sizes.bytes);
-        merger->linked.apparent_bytes =
-            saturating_add(merger->linked.apparent_bytes, link->sizes.apparent_bytes);
+        totals_add(&merger->linked,
+                   &(struct walktop_totals){.bytes = link->sizes.bytes,
+                                            .apparent_bytes = link->sizes.apparent_bytes});
         dir_add_cost(link->dir, (struct cost){.bytes = link->sizes.bytes});
     }
     dir_release(&merger->finisher, link->dir);
@@ -212,21 +212,14 @@ static void roll_up(struct merger *merger, struct dir_node *top, struct cost mor
 
 static void merge_counts(struct merger *merger, const struct counts_record *counts)
 {
-    struct walktop_totals *totals = &merger->totals;
-    uint64_t bytes = saturating_add(counts->totals.bytes, merger->linked.bytes);
-    uint64_t apparent =
-        saturating_add(counts->totals.apparent_bytes, merger->linked.apparent_bytes);
-    merger->linked = (struct sizes){0};
-    totals->entries += counts->totals.entries;
-    totals->dirs += counts->totals.dirs;
-    totals->bytes = saturating_add(totals->bytes, bytes);
-    totals->apparent_bytes = saturating_add(totals->apparent_bytes, apparent);
-    totals->errors += counts->totals.errors;
-    totals->vanished += counts->totals.vanished;
+    struct walktop_totals more = merger->linked;
+    merger->linked = (struct walktop_totals){0};
+    totals_add(&more, &counts->totals);
+    totals_add(&merger->totals, &more);
     merger->work_ns += counts->work_ns;
     merger->offline_files += counts->offline_files;
     if (counts->top)
-        roll_up(merger, counts->top, (struct cost){counts->totals.entries, bytes, counts->work_ns});
+        roll_up(merger, counts->top, (struct cost){more.entries, more.bytes, counts->work_ns});
     dir_release(&merger->finisher, counts->top);
 }
 

@@ -81,7 +81,7 @@ struct merger {
     struct inode_set links;
     struct buffer judged; /* struct shared_link, in place of `links` in a shared walk */
     size_t judged_count, judged_used;
-    struct sizes linked; /* of links first met since the last RECORD_COUNTS */
+    struct walktop_totals linked; /* the sizes of links first met since the last RECORD_COUNTS */
     struct buffer path;
     size_t dir_length;
     uint64_t subtree_keys[MAX_SUBTREES]; /* of the rows in `paths` */

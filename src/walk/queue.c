@@ -151,6 +151,21 @@ void queue_push_backlog(struct queue *queue, struct backlog *backlog)
     unlock(queue);
 }
 
+/* Moves the lane's tasks that `goes` picks to the end of `taken`, except for the first `to_keep`.
+ */
+static void take_picked(struct queue *queue, struct task_lane *lane, task_filter *goes,
+                        size_t to_keep, struct chain *taken)
+{
+    struct chain kept = {0};
+    size_t picked = 0;
+    for (struct task *task = lane->top, *next; task; task = next) {
+        next = task->next;
+        chain_append(goes(task) && picked++ >= to_keep ? taken : &kept, task);
+    }
+    publish(&queue->length, peek(&queue->length) - (lane->count - kept.count));
+    fill_lane(queue, lane, kept.first, kept.count);
+}
+
 static bool is_unopened(const struct task *task)
 {
     const struct dir_node *dir = (const struct dir_node *)task;
@@ -167,17 +182,9 @@ struct chain queue_take_unopened(struct queue *queue, bool all)
         for (const struct task *task = lane->top; task; task = task->next)
             unopened += is_unopened(task);
         seen += unopened;
-        size_t to_keep = all ? 0 : unopened - (seen / 2 - taken.count);
-        struct chain kept = {0};
-        for (struct task *task = lane->top, *next; task; task = next) {
-            next = task->next;
-            bool goes = is_unopened(task) && to_keep == 0;
-            to_keep -= is_unopened(task) && !goes;
-            chain_append(goes ? &taken : &kept, task);
-        }
-        fill_lane(queue, lane, kept.first, kept.count);
+        take_picked(queue, lane, is_unopened, all ? 0 : unopened - (seen / 2 - taken.count),
+                    &taken);
     }
-    publish(&queue->length, peek(&queue->length) - taken.count);
     unlock(queue);
     return taken;
 }
@@ -201,44 +208,30 @@ bool queue_is_idle(struct queue *queue)
     return idle;
 }
 
-void queue_set_aside(struct queue *queue, bool (*chosen)(const struct met_mount *))
+void queue_set_aside(struct queue *queue, task_filter *goes)
 {
     lock(queue);
-    uint64_t length = 0;
-    for (struct task_lane *lane = queue->lanes; lane < queue->lanes + LANES; lane++) {
-        struct chain kept = {0};
-        for (struct task *task = lane->top, *next; task; task = next) {
-            next = task->next;
-            if (task->kind == TASK_ROOTS || !chosen(((struct dir_node *)task)->mount)) {
-                chain_append(&kept, task);
-            } else {
-                task->next = queue->tasks_aside;
-                queue->tasks_aside = task;
-            }
-        }
-        fill_lane(queue, lane, kept.first, kept.count);
-        length += kept.count;
-    }
+    for (struct task_lane *lane = queue->lanes; lane < queue->lanes + LANES; lane++)
+        take_picked(queue, lane, goes, 0, &queue->tasks_aside);
     struct backlog *backlog = queue->first_backlog;
     queue->first_backlog = NULL;
     for (struct backlog *next; backlog; backlog = next) {
         next = backlog->next;
-        if (chosen(backlog->dir->mount)) {
+        if (goes(&backlog->dir->task)) {
             backlog->next = queue->backlogs_aside;
             queue->backlogs_aside = backlog;
+            publish(&queue->length, peek(&queue->length) - 1);
         } else {
             append_backlog(queue, backlog);
-            length++;
         }
     }
-    publish(&queue->length, length);
     unlock(queue);
 }
 
 void queue_bring_back(struct queue *queue)
 {
-    queue_push(queue, chain_of(queue->tasks_aside));
-    queue->tasks_aside = NULL;
+    queue_push(queue, queue->tasks_aside);
+    queue->tasks_aside = (struct chain){0};
     for (struct backlog *backlog; (backlog = queue->backlogs_aside);) {
         queue->backlogs_aside = backlog->next;
         queue_push_backlog(queue, backlog);

@@ -72,6 +72,12 @@ struct claimant {
     pthread_cond_t wakeup;
 };
 
+/* Tasks in the order in which they will be claimed. */
+struct chain {
+    struct task *first, *last;
+    unsigned count;
+};
+
 struct task_lane {
     _Alignas(CACHE_LINE) struct task *top;
     size_t count;
@@ -90,15 +96,9 @@ struct queue {
     published length;
     unsigned busy;             /* workers that hold a claim, or results that they have not sent */
     struct claimant *starving; /* the latest first, since its cache is the warmest */
-    struct task *tasks_aside;  /* set aside, as are these backlogs; under the rescue lock */
+    struct chain tasks_aside;  /* set aside, as are these backlogs; under the rescue lock */
     struct backlog *backlogs_aside;
     struct task_lane lanes[LANES];
-};
-
-/* Tasks in the order in which they will be claimed. */
-struct chain {
-    struct task *first, *last;
-    unsigned count;
 };
 
 /* Either tasks, or a slice of a backlog with a reference to it. */
@@ -113,6 +113,8 @@ enum claim_result {
     CLAIM_REFUSED,  /* the worker's id is not allowed */
     CLAIM_PASS_DONE /* nothing waits and nobody is busy; just one worker is told */
 };
+
+typedef bool task_filter(const struct task *task);
 
 void queue_init(struct queue *queue, bool serial);
 
@@ -141,9 +143,9 @@ struct chain queue_take_unopened(struct queue *queue, bool all);
 void queue_push_oldest(struct queue *queue, struct chain chain);
 /* Whether nothing waits and nobody is busy. */
 bool queue_is_idle(struct queue *queue);
-/* queue_set_aside hides the work on the chosen mounts from the workers, and queue_bring_back
+/* queue_set_aside hides the work that `goes` picks from the workers, and queue_bring_back
  * queues it again. Some worker must stay busy in between, or the pass would end. */
-void queue_set_aside(struct queue *queue, bool (*chosen)(const struct met_mount *));
+void queue_set_aside(struct queue *queue, task_filter *goes);
 void queue_bring_back(struct queue *queue);
 /* Wakes the starving workers that are no longer allowed. */
 void queue_wake(struct queue *queue);

@@ -82,6 +82,11 @@ static bool is_given_up(const struct met_mount *mount)
     return mount && mount->replaced_workers >= MOST_REPLACED_ON_A_MOUNT;
 }
 
+static bool is_on_given_up_mount(const struct task *task)
+{
+    return task->kind != TASK_ROOTS && is_given_up(((const struct dir_node *)task)->mount);
+}
+
 static void replace(struct walktop_walk *walk)
 {
     struct worker_pool *pool = &walk->pool;
@@ -93,7 +98,7 @@ static void replace(struct walktop_walk *walk)
     }
     bool all_stuck = working == 0 && pool->started >= min_u64(pool_size(pool), pool->thread_limit);
     if (all_stuck)
-        queue_set_aside(&walk->queue, is_given_up);
+        queue_set_aside(&walk->queue, is_on_given_up_mount);
     for (unsigned id = 0; id < pool->started && peek(&walk->queue.length) > 0; id++) {
         struct worker *worker = pool->workers[id];
         if (!worker->stuck || worker->replaced || (is_given_up(worker->stuck_on) && !all_stuck))
