@@ -25,7 +25,7 @@ target_link_libraries(from_cxx PRIVATE libwalktop)
 add_executable(walktop-faulty tools/faults.c ../ui/main.c)
 target_link_libraries(walktop-faulty PRIVATE walktop_ui)
 foreach(call IN ITEMS malloc calloc realloc strdup mmap64 pthread_create openat64 kernel_list
-    fstatat64 fstat64 read write fsync clock_gettime getrusage)
+    fstatat64 fstat64 read write close fsync clock_gettime getrusage)
   target_link_options(walktop-faulty PRIVATE LINKER:--wrap=${call})
 endforeach()
 

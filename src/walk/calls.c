@@ -28,10 +28,12 @@ void call_return_from_rescue(struct worker *worker)
     struct walktop_walk *walk = worker->walk;
     int error = errno;
     pthread_mutex_lock(&walk->pool.rescue_lock);
-    if (worker->replaced && worker->stuck_on)
-        worker->stuck_on->replaced_workers--;
+    if (worker->stuck_on) {
+        worker->stuck_on->replaced_workers -= worker->replaced;
+        queue_bring_back(&walk->queue, worker->stuck_on);
+    }
+    worker->stuck_on = NULL;
     worker->stuck = worker->replaced = false;
-    queue_bring_back(&walk->queue);
     pthread_mutex_unlock(&walk->pool.rescue_lock);
     bell_ring(&walk->pool.changed);
     errno = error;
@@ -59,6 +61,28 @@ int call_open(struct worker *worker, int parent, const char *name, int flags,
     int descriptor = descriptor_open_and_stat(parent, name, flags, freshness, status);
     call_end(worker);
     return descriptor;
+}
+
+void call_close(struct worker *worker, int descriptor)
+{
+    call_begin(worker, CALL_CLOSE);
+    close(descriptor);
+    call_end(worker);
+}
+
+void call_forgo(struct worker *worker, struct dir_node *dir)
+{
+    call_begin(worker, CALL_CLOSE);
+    descriptor_forgo(&worker->walk->descriptors, dir);
+    call_end(worker);
+}
+
+void call_return(struct worker *worker, struct dir_node *dir, int descriptor)
+{
+    if (dir->descriptor >= 0)
+        call_forgo(worker, dir);
+    else if (descriptor >= 0)
+        call_close(worker, descriptor);
 }
 
 int call_reach(struct worker *worker, const struct dir_node *dir)

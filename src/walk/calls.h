@@ -40,11 +40,13 @@ static inline void call_begin(struct worker *worker, enum call_kind kind)
 
 static inline void call_end(struct worker *worker)
 {
-    publish_add(&worker->call, CALL_SERIAL_STEP - call_kind_of(peek(&worker->call)));
+    enum call_kind kind = call_kind_of(peek(&worker->call));
+    publish_add(&worker->call, CALL_SERIAL_STEP - kind);
     atomic_signal_fence(memory_order_seq_cst); /* rescue.c supplies the processor's barrier */
     if (atomic_load_explicit(&worker->stuck, memory_order_acquire))
         call_return_from_rescue(worker);
-    probe_count_call();
+    if (kind != CALL_CLOSE)
+        probe_count_call();
 }
 
 /* Returns the errno that the walk should act on: ENOENT for any that means "it has gone". */
@@ -64,8 +66,15 @@ __attribute__((always_inline)) static inline int call_stat(struct worker *worker
 int call_open(struct worker *worker, int parent, const char *name, int flags,
               enum freshness freshness, struct stat *status);
 
+/* A close can wait for a server too, so it is made as a call, but one that takes no permit and is
+ * not counted. call_forgo is descriptor_forgo. call_return ends the use of a directory's
+ * descriptor, whether that is kept open or is the caller's own, and ignores a negative one. */
+void call_close(struct worker *worker, int descriptor);
+void call_return(struct worker *worker, struct dir_node *dir, int descriptor);
+void call_forgo(struct worker *worker, struct dir_node *dir);
+
 /* Returns a descriptor of a directory that was opened earlier, or a negative errno. It is the one
- * that was kept open, or else a new one: descriptor_return takes either. */
+ * that was kept open, or else a new one: call_return takes either. */
 int call_reach(struct worker *worker, const struct dir_node *dir);
 
 #endif

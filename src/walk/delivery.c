@@ -65,6 +65,7 @@ void delivery_close(struct walktop_walk *walk)
 void delivery_begin_pass(struct walktop_walk *walk)
 {
     probe_announce(PROBE_EVENT_PASS_BEGIN, walk->merger.passes, NULL);
+    publish_add(&walk->passes_begun, 1);
     struct chain chain = {0};
     chain_append(&chain, &walk->inspect_roots);
     queue_push(&walk->queue, chain);

@@ -133,11 +133,3 @@ void descriptor_forgo(struct descriptors *descriptors, struct dir_node *dir)
         atomic_fetch_add(&descriptors->spare, 1);
     }
 }
-
-void descriptor_return(struct descriptors *descriptors, struct dir_node *dir, int descriptor)
-{
-    if (dir->descriptor >= 0)
-        descriptor_forgo(descriptors, dir);
-    else if (descriptor >= 0)
-        close(descriptor);
-}

@@ -26,17 +26,15 @@ int descriptor_open(int parent, const char *name, int flags);
 int descriptor_open_and_stat(int parent, const char *name, int flags, enum freshness freshness,
                              struct stat *status);
 
-/* Asks to keep the directory open for `users` more users, who each end with descriptor_return or
- * descriptor_forgo. The first call decides, and must come before any other thread knows the
- * directory; `descriptor` is the caller's own. Returns whether the directory is kept open. */
+/* Asks to keep the directory open for `users` more users, who each end with descriptor_forgo. The
+ * first call decides, and must come before any other thread knows the directory; `descriptor` is
+ * the caller's own. Returns whether the directory is kept open. */
 bool descriptor_keep(struct descriptors *descriptors, struct dir_node *dir, int descriptor,
                      unsigned users);
 /* Finds a directory again by its path from `base`. Returns a descriptor for openat and fstatat, or
  * a negative errno. */
 int descriptor_reopen(int base, const struct dir_node *dir, struct buffer *scratch);
-/* Ends one user's use of a directory. descriptor_return is for a user who has a descriptor, whether
- * kept or its own, and ignores a negative one. descriptor_forgo is for one who never took any. */
-void descriptor_return(struct descriptors *descriptors, struct dir_node *dir, int descriptor);
+/* Ends one user's use of a directory, if it is kept open. The last user closes it. */
 void descriptor_forgo(struct descriptors *descriptors, struct dir_node *dir);
 
 #endif

@@ -55,7 +55,7 @@ static int open_and_read(struct worker *worker, int parent, const char *name, in
     int error = S_ISREG(status.st_mode)
                     ? read_start(worker, descriptor, (uint64_t)status.st_size, yielding)
                     : 0;
-    close(descriptor);
+    call_close(worker, descriptor);
     return error;
 }
 

@@ -183,11 +183,11 @@ static void fill_row(struct path_cost *row, struct cost cost, const char *path, 
     path_append(row->path, 0, path, length);
 }
 
-static void roll_up(struct merger *merger, struct dir_node *top, struct cost more)
+static void roll_up(struct merger *merger, struct dir_node *top, struct cost more, bool is_stuck)
 {
     struct paths *paths = &merger->paths;
     struct cost cost = top->subtree = cost_sum(top->subtree, more);
-    if (cost.entries == 0) /* skipped, gone, or only in transit so far */
+    if (cost.entries == 0 && !is_stuck) /* skipped, gone, or only in transit so far */
         return;
     if (is_heavy(cost, atomic_cost_read(&merger->heavy_threshold)))
         offer(merger, top, cost, false);
@@ -219,8 +219,14 @@ static void merge_counts(struct merger *merger, const struct counts_record *coun
     merger->work_ns += counts->work_ns;
     merger->offline_files += counts->offline_files;
     if (counts->top)
-        roll_up(merger, counts->top, (struct cost){more.entries, more.bytes, counts->work_ns});
+        roll_up(merger, counts->top, (struct cost){more.entries, more.bytes, counts->work_ns},
+                counts->is_stuck);
     dir_release(&merger->finisher, counts->top);
+}
+
+static bool row_has_path(const struct path_cost *row, const char *path, size_t length)
+{
+    return strncmp(row->path, path, length) == 0 && !row->path[length];
 }
 
 static void merge_slow_dir(struct merger *merger, const struct record_cursor *cursor)
@@ -229,9 +235,19 @@ static void merge_slow_dir(struct merger *merger, const struct record_cursor *cu
     struct paths *paths = &merger->paths;
     if (cost->work_ns < peek(&merger->slow_dir_ns))
         return;
-    paths->slowest_count += paths->slowest_count < MAX_SLOWEST_DIRS;
-    unsigned at = rank_row(paths->slowest, NULL, paths->slowest_count - 1, cost->work_ns);
-    fill_row(&paths->slowest[at], *cost, cursor->text, cursor->record.text_length);
+    /* A directory with a stuck call is reported again and again, and must keep to one row. */
+    size_t length = cursor->record.text_length;
+    unsigned at = 0;
+    while (at < paths->slowest_count && !row_has_path(&paths->slowest[at], cursor->text, length))
+        at++;
+    if (at == MAX_SLOWEST_DIRS)
+        at--;
+    else if (at == paths->slowest_count)
+        paths->slowest_count++;
+    else if (cost->work_ns < paths->slowest[at].work_ns)
+        return;
+    at = rank_row(paths->slowest, NULL, at, cost->work_ns);
+    fill_row(&paths->slowest[at], *cost, cursor->text, length);
     if (paths->slowest_count == MAX_SLOWEST_DIRS)
         publish(&merger->slow_dir_ns, paths->slowest[MAX_SLOWEST_DIRS - 1].work_ns);
 }

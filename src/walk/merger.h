@@ -40,6 +40,7 @@ struct counts_record {
     struct dir_node *top; /* with a reference; NULL for a root's own entries */
     struct walktop_totals totals;
     uint64_t work_ns, offline_files;
+    bool is_stuck; /* so `top` is listed even if no entry has been counted in it */
 };
 
 struct heavy_record {

@@ -118,7 +118,7 @@ static int open_if_walked(struct worker *worker, int parent, int flags, struct s
     dir->owned = walk_owns(worker->walk, status);
     if (is_to_be_walked(worker, descriptor, status))
         return descriptor;
-    close(descriptor);
+    call_close(worker, descriptor);
     return -1;
 }
 
@@ -185,6 +185,6 @@ int opening_open(struct worker *worker)
         (worker->visit.dir->in_transit ? open_in_transit : open_and_count)(worker, parent);
     worker->visit.opening = false;
     if (above)
-        descriptor_return(&worker->walk->descriptors, above, parent);
+        call_return(worker, above, parent);
     return descriptor;
 }

@@ -45,11 +45,9 @@ void outbox_guard(struct outbox *outbox, enum walktop_reason reason)
         walktop_blocking_begin(reason);
 }
 
-static void send_batch(struct outbox *outbox)
+/* Sends on the worker's own thread, and books the time as sending. */
+static void send_as_worker(struct outbox *outbox)
 {
-    close_counts(outbox);
-    if (outbox->used == 0)
-        return;
     struct walktop_walk *walk = outbox->walk;
     enum walktop_reason guard = outbox->guard;
     probe_instant_begin();
@@ -66,10 +64,21 @@ static void send_batch(struct outbox *outbox)
     walktop_set_activity(activity);
     outbox_guard(outbox, guard);
     probe_instant_end();
-    outbox->used = 0;
-    outbox->dir_sent = false;
     outbox->sent_at_ns = probe_latest_ns();
     outbox->not_work_ns += outbox->sent_at_ns - begin_ns;
+}
+
+static void send_batch(struct outbox *outbox)
+{
+    close_counts(outbox);
+    if (outbox->used == 0)
+        return;
+    if (outbox->in_rescue)
+        delivery_send(outbox->walk, outbox->records.bytes, outbox->used, false);
+    else
+        send_as_worker(outbox);
+    outbox->used = 0;
+    outbox->dir_sent = false;
 }
 
 static void make_room(struct outbox *outbox, size_t size)
@@ -160,8 +169,10 @@ static struct cost unlinked_cost(const struct outbox *outbox)
 
 struct cost outbox_leave(struct outbox *outbox)
 {
+    struct cost cost = outbox->cost;
     dir_add_cost(outbox->dir, unlinked_cost(outbox));
-    return outbox->cost;
+    outbox->cost = (struct cost){0};
+    return cost;
 }
 
 void outbox_add_progress(struct outbox *outbox)
@@ -170,7 +181,8 @@ void outbox_add_progress(struct outbox *outbox)
                 cost = unlinked_cost(outbox);
     for (const struct dir_node *dir = outbox->dir; dir; dir = dir->parent) {
         cost = cost_sum(cost, atomic_cost_read(&dir->total));
-        if (dir->depth <= MAX_DIRECTORY_DEPTH && cost.entries > 0 && is_heavy(cost, threshold))
+        if (dir->depth <= MAX_DIRECTORY_DEPTH && (cost.entries > 0 || outbox->in_rescue) &&
+            is_heavy(cost, threshold))
             add_heavy_dir(outbox, dir, cost, false);
     }
 }
@@ -191,13 +203,18 @@ void outbox_flush(struct outbox *outbox)
     send_batch(outbox);
 }
 
-void outbox_rescue(struct outbox *outbox)
+void outbox_rescue(struct outbox *outbox, uint64_t stuck_ns)
 {
-    close_counts(outbox);
-    if (outbox->used > 0)
-        delivery_send(outbox->walk, outbox->records.bytes, outbox->used, false);
-    outbox->used = 0;
-    outbox->dir_sent = false;
+    struct dir_node *dir = outbox->dir;
+    struct cost stuck = {.work_ns = stuck_ns};
+    outbox->in_rescue = outbox->counts.is_stuck = true;
+    outbox->counts.work_ns += stuck_ns;
+    dir_add_cost(dir, stuck);
+    atomic_cost_add(&dir->own, stuck);
+    outbox_add_progress(outbox);
+    outbox_add_slow_dir(outbox, dir, cost_sum(outbox->cost, atomic_cost_read(&dir->own)));
+    send_batch(outbox);
+    outbox->in_rescue = outbox->counts.is_stuck = false;
 }
 
 static struct sizes sizes_of(const struct stat *status)

@@ -14,7 +14,8 @@ struct outbox {
     uint64_t linked_bytes; /* of those bytes, the hard links', which the merger counts once */
     struct dir_node *dir;
     struct dir_finisher finisher;
-    bool dir_sent; /* this batch has a RECORD_DIR for it */
+    bool in_rescue; /* another thread is using it: see outbox_rescue */
+    bool dir_sent;  /* this batch has a RECORD_DIR for it */
     /* The reason of the worker's blocking guard, which a send suspends; unattributed for none. */
     enum walktop_reason guard;
     uint64_t sent_at_ns, progress_at_ns; /* on the profiler's clock */
@@ -42,8 +43,9 @@ void outbox_add_progress(struct outbox *outbox);
 
 /* Sends all records, and drops its references to directories so that they can finish. */
 void outbox_flush(struct outbox *outbox);
-/* Sends the records of a stuck worker, from another thread, without waiting for room. */
-void outbox_rescue(struct outbox *outbox);
+/* For another thread, while the worker is stuck in a call: charges `stuck_ns` more of that call to
+ * the worker's directory, and sends its records without waiting for room. */
+void outbox_rescue(struct outbox *outbox, uint64_t stuck_ns);
 /* Sends if the figures on screen would otherwise lag. */
 void outbox_send_if_due(struct outbox *outbox, uint64_t now_ns);
 void outbox_end_pass(struct outbox *outbox);

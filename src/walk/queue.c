@@ -228,13 +228,22 @@ void queue_set_aside(struct queue *queue, task_filter *goes)
     unlock(queue);
 }
 
-void queue_bring_back(struct queue *queue)
+void queue_bring_back(struct queue *queue, const struct met_mount *mount)
 {
-    queue_push(queue, queue->tasks_aside);
-    queue->tasks_aside = (struct chain){0};
-    for (struct backlog *backlog; (backlog = queue->backlogs_aside);) {
-        queue->backlogs_aside = backlog->next;
-        queue_push_backlog(queue, backlog);
+    struct chain back = {0}, aside = {0};
+    for (struct task *task = queue->tasks_aside.first, *next; task; task = next) {
+        next = task->next;
+        chain_append(((struct dir_node *)task)->mount == mount ? &back : &aside, task);
+    }
+    queue->tasks_aside = aside;
+    queue_push(queue, back);
+    for (struct backlog **link = &queue->backlogs_aside, *backlog; (backlog = *link);) {
+        if (backlog->dir->mount == mount) {
+            *link = backlog->next;
+            queue_push_backlog(queue, backlog);
+        } else {
+            link = &backlog->next;
+        }
     }
 }
 

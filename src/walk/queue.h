@@ -144,9 +144,10 @@ void queue_push_oldest(struct queue *queue, struct chain chain);
 /* Whether nothing waits and nobody is busy. */
 bool queue_is_idle(struct queue *queue);
 /* queue_set_aside hides the work that `goes` picks from the workers, and queue_bring_back
- * queues it again. Some worker must stay busy in between, or the pass would end. */
+ * queues one mount's part of it again. Some worker must stay busy in between, or the pass would
+ * end. */
 void queue_set_aside(struct queue *queue, task_filter *goes);
-void queue_bring_back(struct queue *queue);
+void queue_bring_back(struct queue *queue, const struct met_mount *mount);
 /* Wakes the starving workers that are no longer allowed. */
 void queue_wake(struct queue *queue);
 

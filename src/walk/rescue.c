@@ -17,11 +17,14 @@
 
 #include "walk/calls.h"
 #include "walk/scanner.h"
+#include "walk/visit.h"
 
 #define PATIENCE_NS NS_PER_S
 /* At a root or a mount point. Each dead mount hangs the worker that enters it, so with the usual
  * patience many dead mounts would hold up the walk for a second each. */
 #define ENTRANCE_PATIENCE_NS (100 * NS_PER_MS)
+/* How often the time of a stuck call is charged to its directory. */
+#define CHARGE_PERIOD_NS (200 * NS_PER_MS)
 
 enum {
     MOST_REPLACED = 64,
@@ -47,6 +50,11 @@ static bool is_at_mount_point(const struct visit *visit)
     return found;
 }
 
+static void send_results(struct worker *worker, uint64_t now_ns)
+{
+    outbox_rescue(&worker->outbox, visit_take_time(worker, now_ns));
+}
+
 static void examine(struct worker *worker, uint64_t now_ns)
 {
     struct worker_pool *pool = &worker->walk->pool;
@@ -56,6 +64,8 @@ static void examine(struct worker *worker, uint64_t now_ns)
         worker->seen_since_ns = now_ns;
         return;
     }
+    if (worker->stuck && now_ns >= worker->clock_ns + CHARGE_PERIOD_NS)
+        send_results(worker, now_ns);
     uint64_t waited_ns = now_ns - worker->seen_since_ns;
     uint64_t least_ns = min_u64(ENTRANCE_PATIENCE_NS << pool->false_alarms, PATIENCE_NS);
     if (worker->stuck || waited_ns < least_ns ||
@@ -74,7 +84,7 @@ static void examine(struct worker *worker, uint64_t now_ns)
     }
     worker->stuck_on = entering ? NULL : visit->dir->mount;
     scanner_give_up(worker);
-    outbox_rescue(&worker->outbox);
+    send_results(worker, now_ns);
 }
 
 static bool is_given_up(const struct met_mount *mount)
@@ -145,8 +155,8 @@ void rescue_results(struct walktop_walk *walk)
     for (unsigned id = 0; id < pool->started; id++) {
         struct worker *worker = pool->workers[id];
         uint64_t call = peek(&worker->call);
-        if (call_kind_of(call) != CALL_NONE && !worker->stuck && detain(worker, call))
-            outbox_rescue(&worker->outbox);
+        if (call_kind_of(call) != CALL_NONE && (worker->stuck || detain(worker, call)))
+            send_results(worker, profiler_now_ns(walk->profiler));
     }
     pthread_mutex_unlock(&pool->rescue_lock);
 }

@@ -59,13 +59,12 @@ static void scan_directory(struct worker *worker, struct dir_node *dir)
         walktop_operator_end(worker->walk->operators.list);
     if (dir->in_transit)
         queue_waiting(worker);
-    descriptor_return(&worker->walk->descriptors, dir, visit->descriptor);
+    call_return(worker, dir, visit->descriptor);
     finish_part(worker, dir, end_visit(worker));
 }
 
 static void scan_slice(struct worker *worker, struct backlog *backlog, struct names slice)
 {
-    struct descriptors *descriptors = &worker->walk->descriptors;
     struct visit *visit = &worker->visit;
     struct dir_node *dir = backlog->dir;
     visit_begin(worker, dir);
@@ -79,11 +78,11 @@ static void scan_slice(struct worker *worker, struct backlog *backlog, struct na
     }
     /* If the directory was kept open, the backlog is its user, and gives it up below. */
     if (dir->descriptor < 0)
-        descriptor_return(descriptors, dir, visit->descriptor);
+        call_return(worker, dir, visit->descriptor);
     atomic_cost_add(&dir->own, end_visit(worker));
     if (--backlog->references == 0) {
         memory_free(backlog);
-        descriptor_forgo(descriptors, dir);
+        call_forgo(worker, dir);
         finish_part(worker, dir, (struct cost){0});
     }
 }

@@ -82,6 +82,7 @@ struct walktop_walk {
     atomic_uint references; /* the owner's, and one for each detached thread */
     atomic_bool started, looping;
     atomic_bool complete, over; /* the last pass reached its end; the figures are final */
+    published passes_begun;
     atomic_int error;
     published over_at_ns;
     published changed_at_ns, changed_at_entries; /* when a knob last changed */

@@ -14,14 +14,20 @@ void visit_begin(struct worker *worker, struct dir_node *dir)
     worker->visit = (struct visit){.dir = dir, .descriptor = dir->descriptor};
 }
 
+uint64_t visit_take_time(struct worker *worker, uint64_t now_ns)
+{
+    uint64_t not_work_ns = worker->outbox.not_work_ns - worker->booked_not_work_ns;
+    uint64_t work_ns = minus(now_ns, worker->clock_ns + not_work_ns);
+    worker->clock_ns = now_ns;
+    worker->booked_not_work_ns = worker->outbox.not_work_ns;
+    return work_ns;
+}
+
 uint64_t visit_book_time(struct worker *worker)
 {
     struct outbox *outbox = &worker->outbox;
     uint64_t now_ns = profiler_now_ns(worker->walk->profiler);
-    uint64_t not_work_ns = outbox->not_work_ns - worker->booked_not_work_ns;
-    uint64_t work_ns = minus(now_ns, worker->clock_ns + not_work_ns);
-    worker->clock_ns = now_ns;
-    worker->booked_not_work_ns = outbox->not_work_ns;
+    uint64_t work_ns = visit_take_time(worker, now_ns);
     outbox->cost.work_ns += work_ns;
     outbox->counts.work_ns += work_ns;
     if (now_ns >= worker->settled_ns + SETTLE_PERIOD_NS) {

@@ -7,6 +7,8 @@
 
 /* Starts a visit, and publishes where the worker is. */
 void visit_begin(struct worker *worker, struct dir_node *dir);
+/* Returns the working time up to `now_ns` that has not been booked, for the caller to book. */
+uint64_t visit_take_time(struct worker *worker, uint64_t now_ns);
 /* Reads the clock, and books the time since the last reading to the visit. Returns that time less
  * any wait for a CPU, which says nothing about how slow the directory is. */
 uint64_t visit_book_time(struct worker *worker);

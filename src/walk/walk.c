@@ -303,7 +303,7 @@ void walk_sample(struct walktop_walk *walk, struct snapshot *snapshot)
 
     frame->queued = peek(&walk->queue.length);
     frame->passes = findings->passes;
-    frame->repeat = findings->passes > (walk->complete ? 1 : 0);
+    frame->repeat = findings->passes > 0 && peek(&walk->passes_begun) > 1;
     frame->setting = walk_setting(walk);
     frame->setting_since_ns = min_u64(peek(&walk->changed_at_ns), frame->elapsed_ns);
     frame->setting_since_entries = min_u64(peek(&walk->changed_at_entries), frame->sum.entries);

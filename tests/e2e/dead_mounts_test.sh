@@ -16,7 +16,7 @@ walk_until() {
     local filter=$1
     shift
     : >stream
-    walktop --stream --interval 100 "$@" >stream 2>errors &
+    "${program:-walktop}" --stream --interval 100 "$@" >stream 2>errors &
     local walker=$!
     # shellcheck disable=SC2064
     trap "kill -KILL $walker 2>/dev/null" EXIT
@@ -62,6 +62,27 @@ test_a_hung_worker_gives_up_its_chunk_and_its_results() {
         equal "$(tr -cd '\0' <list | wc -c) $(stuck_locations)" "89 $1/d2"
     }
     with_server dirs=9,latency_us=100,hang_dir=3 inside
+}
+
+test_a_stuck_call_is_charged_to_its_directory_and_those_above() {
+    inside() {
+        walk_until '.elapsed_ns > 2e9' -j2 "$1"
+        # shellcheck disable=SC2016
+        holds report.json --arg root "$1" '(.workers | map(.stalled_ns) | max) as $stuck |
+            def charged($path): map(select(.path == $root + $path) | .work_ns / $stuck) |
+                length == 1 and .[0] > 0.9 and .[0] < 1.2;
+            (.subtrees | charged("/d0")) and (.slowest_dirs | charged("/d0/d0")) and
+            (.directories | charged("") and charged("/d0") and charged("/d0/d0"))'
+    }
+    with_server dirs=7,fanout=2,files=1,latency_us=100,hang_dir=3 inside
+}
+
+test_a_close_that_hangs_costs_only_itself() {
+    mkdir -p t/{a,b}/c u/hangs v
+    echo data | tee t/{hangs,a/file,b/c/file} >/dev/null
+    # The one worker hangs on a file in t, and its substitute on a directory in u.
+    HANG_CLOSE=hangs program=walktop-faulty walk_until '.totals.dirs == 8' -j1 --op read t u v
+    equal "$(stuck_locations | xargs)" "t u/hangs"
 }
 
 # The server stands still for 2.6 s, a moment after the first listing.

@@ -3,7 +3,8 @@
  *
  *   FAULT=CALL:N:ERRNO        the Nth call fails; with N negative, every -Nth does
  *   FAULT_COUNTS=FILE         at exit, write how often each call was made
- *   BEFORE_OPEN=NAME:COMMAND  run a shell command before the first openat of that name */
+ *   BEFORE_OPEN=NAME:COMMAND  run a shell command before the first openat of that name
+ *   HANG_CLOSE=NAME           closing a file or directory of that name never returns */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -102,6 +103,19 @@ int __wrap_openat64(int parent, const char *name, int flags, ...)
 {
     run_command_if_due(name);
     return fails(OPEN) ? -1 : __real_openat64(parent, name, flags);
+}
+
+int __real_close(int file);
+int __wrap_close(int file);
+
+int __wrap_close(int file)
+{
+    const char *name = getenv("HANG_CLOSE");
+    char link[64], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    while (name && readlink(link, path, sizeof path - 1) > 0 && strcmp(basename(path), name) == 0)
+        pause();
+    return __real_close(file);
 }
 
 static void write_counts(void)

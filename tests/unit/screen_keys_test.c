@@ -138,12 +138,14 @@ TEST(end_and_up_within_one_frame_leave_the_last_row)
     finish(&fixture);
 }
 
-TEST(a_directory_has_the_time_of_a_call_that_is_stuck_in_it)
+TEST(a_directory_with_a_stuck_call_is_marked_and_shows_the_time_that_the_walk_gave_it)
 {
     struct fixture fixture = start(8);
     struct snapshot *now = &fixture.run->now;
-    now->directories.rows[7].cost.work_ns = now->paths.subtrees[2].work_ns = 0;
-    now->directories.rows[8].cost.work_ns = now->directories.rows[9].cost.work_ns = 0;
+    now->directories.rows[7].cost.work_ns = 50 * NS_PER_S;
+    now->directories.rows[8].cost.work_ns = 30 * NS_PER_S;
+    now->directories.rows[9].cost.work_ns = 0;
+    now->paths.slowest[0] = (struct path_cost){0, 0, 30 * NS_PER_S, "/mnt/projects/team2/build2"};
     now->directories.rows[0].finished = false;
     strcpy(now->workers[0].location, "/mnt/projects/team2/build2");
     strcpy(now->workers[1].location, "/mnt/projects/team2/unlisted");
@@ -155,7 +157,7 @@ TEST(a_directory_has_the_time_of_a_call_that_is_stuck_in_it)
     assert_shows(fixture.grid, "50.0 s      822   289 KiB    60.8 ms  team2/  stuck\n");
     assert_shows(fixture.grid, "(files and smaller)  stuck\n");
     assert_shows(fixture.grid,
-                 "30.0 s      N/A       N/A         N/A  stuck /mnt/projects/team2/build2");
+                 "30.0 s        0       0 B         N/A  stuck /mnt/projects/team2/build2");
     act(&fixture, ACTION_OPEN);
     assert_shows(fixture.grid, "▸ 60%");
     assert_shows(fixture.grid, "build2/  stuck\n");
@@ -180,7 +182,8 @@ int main(void)
         cmocka_unit_test(workers_are_sorted),
         cmocka_unit_test(a_click_chooses_a_tab_a_key_or_a_row),
         cmocka_unit_test(end_and_up_within_one_frame_leave_the_last_row),
-        cmocka_unit_test(a_directory_has_the_time_of_a_call_that_is_stuck_in_it),
+        cmocka_unit_test(
+            a_directory_with_a_stuck_call_is_marked_and_shows_the_time_that_the_walk_gave_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

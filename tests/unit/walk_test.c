@@ -14,6 +14,7 @@
 #include "base/common.h"
 #include "base/random.h"
 #include "support/shell.h"
+#include "walk/calls.h"
 #include "walk/monitor.h"
 
 enum {
@@ -250,6 +251,55 @@ TEST(a_retired_worker_keeps_its_totals_and_its_clock_stops)
     free(snapshot);
 }
 
+TEST(a_single_pass_is_never_a_repeat)
+{
+    struct snapshot *snapshot = calloc(1, sizeof *snapshot);
+    for (int round = 0; round < 100; round++) {
+        struct collected collected = {0};
+        struct walktop_walk *walk = prepare("make-tree", 0, &collected);
+        assert_int_equal(walktop_walk_start(walk), 0);
+        for (bool over = false; !over;) {
+            over = walk_is_over(walk);
+            walk_sample(walk, snapshot);
+            assert_false(snapshot->frame.repeat);
+        }
+        walktop_walk_destroy(walk);
+    }
+    free(snapshot);
+}
+
+static bool is_any(__attribute__((unused)) const struct task *task)
+{
+    return true;
+}
+
+TEST(a_call_that_returns_brings_back_only_the_work_of_its_own_mount)
+{
+    struct walktop_walk *walk = walktop_walk_create(0);
+    struct met_mount *mounts[2];
+    for (unsigned i = 0; i < 2; i++) {
+        mounts[i] = walk->mounts.items[walk->mounts.count++] = calloc(1, sizeof *mounts[i]);
+        struct chain chain = {0};
+        while (chain.count < 1 + 10 * i) {
+            struct dir_node *dir = dir_create(&(struct dir_finisher){0}, NULL, "waiting");
+            dir->mount = mounts[i];
+            chain_append(&chain, &dir->task);
+        }
+        queue_push(&walk->queue, chain);
+    }
+    queue_set_aside(&walk->queue, is_any);
+    static struct worker worker;
+    worker.walk = walk;
+    struct met_mount *stuck_on[] = {NULL, mounts[0], mounts[1]};
+    const uint64_t queued[] = {0, 1, 12};
+    for (size_t i = 0; i < COUNT_OF(queued); i++) {
+        worker.stuck_on = stuck_on[i];
+        call_return_from_rescue(&worker);
+        assert_int_equal(peek(&walk->queue.length), queued[i]);
+    }
+    walktop_walk_destroy(walk);
+}
+
 static bool leave_directory(const struct walktop_entry *entry, void *context)
 {
     return collect(entry, context) && chdir("/") == 0;
@@ -317,6 +367,8 @@ int main(void)
         cmocka_unit_test(a_sink_that_has_had_enough_is_not_called_again),
         cmocka_unit_test(a_stopped_walk_says_so_and_ends_the_sink),
         cmocka_unit_test(a_retired_worker_keeps_its_totals_and_its_clock_stops),
+        cmocka_unit_test(a_single_pass_is_never_a_repeat),
+        cmocka_unit_test(a_call_that_returns_brings_back_only_the_work_of_its_own_mount),
         cmocka_unit_test(a_relative_root_stays_where_it_was_at_the_start),
         cmocka_unit_test(a_held_worker_is_outside_wall_and_sees_a_lifted_cap_at_once),
         cmocka_unit_test(a_held_walk_can_be_stopped),

@@ -85,21 +85,19 @@ static const char *path_of(char path[LISTED_PATH_SIZE], const struct run *run, u
     return path;
 }
 
-static uint64_t stuck_ns_in(const struct run *run, unsigned row)
+static unsigned stuck_under(const struct run *run, unsigned row)
 {
     char path[LISTED_PATH_SIZE];
     return run->now.directories.rows[row].finished
                ? 0
-               : uncharged_ns_under(run, path_of(path, run, row));
+               : stuck_workers_in(run, path_of(path, run, row), true);
 }
 
 static void add_row(struct listing *listing, enum path_order order, unsigned row, struct cost cost,
-                    uint64_t in_calls_ns)
+                    bool stuck)
 {
-    cost.work_ns = saturating_add(cost.work_ns, in_calls_ns);
     listing->whole = cost_sum(listing->whole, cost);
-    listing->rows[listing->count++] =
-        (struct listed){key_of(cost, order), cost, row, in_calls_ns > 0};
+    listing->rows[listing->count++] = (struct listed){key_of(cost, order), cost, row, stuck};
 }
 
 static void list(struct listing *listing, const struct screen *screen, const struct run *run)
@@ -108,18 +106,18 @@ static void list(struct listing *listing, const struct screen *screen, const str
     const struct directories *tree = listing->tree;
     listing->count = listing->cursor = 0;
     listing->whole = (struct cost){0};
-    uint64_t listed_ns = 0;
+    unsigned stuck_in_rows = 0;
     for (unsigned row = 0; row < tree->count; row++) {
         if (directories_parent(tree, row) != listing->opened)
             continue;
-        uint64_t in_calls_ns = stuck_ns_in(run, row);
-        listed_ns += in_calls_ns;
-        add_row(listing, screen->path_order, row, tree->rows[row].cost, in_calls_ns);
+        unsigned stuck = stuck_under(run, row);
+        stuck_in_rows += stuck;
+        add_row(listing, screen->path_order, row, tree->rows[row].cost, stuck > 0);
     }
     qsort(listing->rows, (size_t)listing->count, sizeof *listing->rows, largest_first);
     if (listing->opened != NO_DIRECTORY)
         add_row(listing, screen->path_order, REST, directories_rest(tree, listing->opened),
-                minus(stuck_ns_in(run, listing->opened), listed_ns));
+                stuck_under(run, listing->opened) > stuck_in_rows);
     for (int i = 0; i < listing->count; i++)
         if (mark_of(tree, listing->rows[i].row) == screen->trail.marks[listing->depth])
             listing->cursor = i;

@@ -147,11 +147,9 @@ bool looks_stuck(const struct run *run, const struct thread_sample *thread);
 /* How much of a period it has spent in that call. */
 uint64_t stuck_ns(const struct run *run, const struct thread_sample *thread,
                   const struct period *period);
-/* The time of a stuck call that the lists of paths lack, since a directory is charged only when a
- * call returns. 0 once they are of a pass that is over. */
-uint64_t uncharged_ns(const struct run *run, const struct thread_sample *worker);
-/* Its sum over the workers that are in a directory or below it. */
-uint64_t uncharged_ns_under(const struct run *run, const char *path);
+/* How many workers are stuck in a directory, for marking its row. 0 once the lists of paths are
+ * those of a finished pass. */
+unsigned stuck_workers_in(const struct run *run, const char *path, bool or_below);
 /* The worker that has been stuck the longest, and how many are; worker 0 if none is. */
 unsigned longest_stuck(const struct run *run, unsigned *count);
 

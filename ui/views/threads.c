@@ -1,6 +1,7 @@
 #include "views/parts.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -35,20 +36,15 @@ uint64_t stuck_ns(const struct run *run, const struct thread_sample *thread,
     return looks_stuck(run, thread) ? min_u64(thread->stalled_ns, period->duration_ns) : 0;
 }
 
-uint64_t uncharged_ns(const struct run *run, const struct thread_sample *worker)
+unsigned stuck_workers_in(const struct run *run, const char *path, bool or_below)
 {
-    return run->now.frame.passes == 0 && looks_stuck(run, worker) ? worker->stalled_ns : 0;
-}
-
-uint64_t uncharged_ns_under(const struct run *run, const char *path)
-{
-    uint64_t sum_ns = 0;
-    for (unsigned id = 0; id < run->now.worker_count; id++) {
-        uint64_t ns = uncharged_ns(run, &run->now.workers[id]);
-        if (ns > 0 && path_is_within(run->now.workers[id].location, path))
-            sum_ns = saturating_add(sum_ns, ns);
+    unsigned count = 0;
+    for (unsigned id = 0; id < run->now.worker_count && run->now.frame.passes == 0; id++) {
+        const struct thread_sample *worker = &run->now.workers[id];
+        count += looks_stuck(run, worker) && (or_below ? path_is_within(worker->location, path)
+                                                       : strcmp(worker->location, path) == 0);
     }
-    return sum_ns;
+    return count;
 }
 
 unsigned longest_stuck(const struct run *run, unsigned *count)
