@@ -168,7 +168,7 @@ struct snapshot {
     unsigned caveats;
 
     struct walktop_step_profile steps; /* of the first loop */
-    uint64_t expected_entries; /* the inodes in use, in a walk of one whole file system; else 0 */
+    uint64_t expected_entries; /* the tree's inodes, where its file system counts them; else 0 */
     uint64_t offline_files;    /* that --op read left unread */
     char snapshots_path[LISTED_PATH_SIZE]; /* the first directory of snapshots entered, if any */
     struct watched watched;

@@ -14,6 +14,8 @@ extern const struct counter_reader cifs_counters, nfs_counters;
         "FUSE threads", 10, "More clients may help." \
     }
 
+#define CEPH_ENTRIES "ceph.dir.rentries"
+
 /* The first row that matches a mount is its kind. */
 const struct fs_kind fs_kinds[] = {
     {"nfs,nfs4", .magics = {NFS_SUPER_MAGIC}, .shared = true, .timed_request = TIMED_REQUEST_STATFS,
@@ -31,15 +33,18 @@ const struct fs_kind fs_kinds[] = {
     {"cifs,smb3", .magics = {0xff534d42, 0xfe534d42}, .shared = true,
      .timed_request = TIMED_REQUEST_STATFS, .counters = &cifs_counters},
     /* Its statfs goes to the monitors, which a walk does not load. */
-    {"ceph", .magics = {0x00c36400}, .shared = true, .timed_request = TIMED_REQUEST_FORCED_STATX},
+    {"ceph", .magics = {0x00c36400}, .shared = true, .timed_request = TIMED_REQUEST_FORCED_STATX,
+     .listing = {.entries_attribute = CEPH_ENTRIES}},
     {"9p", .magics = {V9FS_MAGIC}, .shared = true, .timed_request = TIMED_REQUEST_STATFS},
     {"virtiofs", .shared = true, .timed_request = TIMED_REQUEST_STATFS},
 
-    /* MooseFS, sshfs, and then any other FUSE server. */
+    /* MooseFS, sshfs, CephFS, and then any other FUSE server. */
     {"fuse", .source_prefix = "mfs#", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
      .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}},
     {"fuse.sshfs", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
      .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}},
+    {"fuse.ceph-fuse", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
+     .listing = {.entries_attribute = CEPH_ENTRIES}},
     {"fuse,fuseblk", .magics = {0x65735546}, .shared = true, .timed_request = TIMED_REQUEST_STATFS},
 
     /* The parallel file systems answer statfs from a cache, or ask every server. */

@@ -40,6 +40,8 @@ struct listing_rules {
     const char *no_attributes_option; /* unless it is mounted with this option */
     bool follows_opener;              /* it fetches attributes ahead for the thread that opened */
     bool counts_inodes; /* statfs counts exactly the inodes that a walk from its top would find */
+    /* A directory's extended attribute that counts it and all below it, in decimal. */
+    const char *entries_attribute;
 };
 
 struct fs_kind {

@@ -1,6 +1,9 @@
 #include "walk/inspection.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 
 #include "walk/calls.h"
 #include "walk/files.h"
@@ -17,12 +20,30 @@ static bool is_excluded(const struct walktop_walk *walk, const struct walk_root 
                                                     .is_directory = S_ISDIR(status->st_mode)});
 }
 
-/* A walk of one whole file system will see about as many entries as that has inodes in use. */
-static void count_inodes(struct walktop_walk *walk, const struct walk_root *root, int descriptor)
+/* Returns the number in an extended attribute, or 0. It is a request to the server. */
+static uint64_t read_count(struct worker *worker, int descriptor, const char *attribute)
 {
+    char path[32], digits[24] = "";
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor); /* fgetxattr refuses O_PATH */
+    take_permit(worker, NO_YIELD);
+    call_begin(worker, CALL_STAT);
+    ssize_t length = TEMP_FAILURE_RETRY(getxattr(path, attribute, digits, sizeof digits - 1));
+    call_end(worker);
+    return length > 0 ? strtoull(digits, NULL, 10) : 0;
+}
+
+/* A walk will see about as many entries as its tree has inodes in use. Some file systems count
+ * those for each directory, and others only for the whole. */
+static void count_inodes(struct worker *worker, const struct walk_root *root, int descriptor)
+{
+    struct walktop_walk *walk = worker->walk;
+    if (walk->roots.count != 1 || walk->sharing.outbox || walk->excludes.first)
+        return;
+    const char *attribute = root->mount->kind->listing.entries_attribute;
     struct statfs system;
-    if (walk->roots.count == 1 && !walk->sharing.outbox && !walk->excludes.first &&
-        root->mount->counts_inodes && fstatfs(descriptor, &system) == 0)
+    if (attribute)
+        publish(&walk->inodes_in_use, read_count(worker, descriptor, attribute));
+    else if (root->mount->counts_inodes && fstatfs(descriptor, &system) == 0)
         publish(&walk->inodes_in_use, minus(system.f_files, system.f_ffree));
 }
 
@@ -43,7 +64,7 @@ static bool enter_root(struct worker *worker, struct walk_root *root, struct sta
     bool met = opening_meet_mount(worker, descriptor, status->st_dev);
     if (met) {
         root->mount = worker->visit.dir->mount;
-        count_inodes(walk, root, descriptor);
+        count_inodes(worker, root, descriptor);
     }
     if (descriptor >= 0)
         close(descriptor);

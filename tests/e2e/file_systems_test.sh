@@ -43,4 +43,16 @@ test_sshfs_gives_the_totals_of_du_and_the_paths_of_find_for_as_few_requests() {
     on_rig with-sshfs dirs=30,files=10,delay_ms=2 walk_beside_du_and_find
 }
 
+# The benchmark holds the same figure against a real CephFS.
+test_cephfs_tells_how_many_entries_to_expect_in_any_directory() {
+    needs_slowfs
+    local server=as_ceph,dirs=20,files=10,latency_us=100
+    with-slowfs $server walktop --json {}/d0 >report.json
+    holds report.json '.expected_entries == 9 * 11 and .totals.entries == 9 * 11'
+    with-slowfs $server walktop --json --exclude f1 {} >report.json
+    holds report.json '.expected_entries == null'
+    with-slowfs $server walktop --json {}/f0 >report.json
+    holds report.json '.expected_entries == null and .totals.entries == 1'
+}
+
 run_tests "$@"
