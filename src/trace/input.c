@@ -14,6 +14,7 @@
 
 enum {
     READ_SIZE = 64 * 1024,
+    GZIP_MAGIC = 0x8b1f,
     ZERO_TAIL_BYTES = 64, /* fewer zeros at a file's end are data */
     TRAILER_BYTES = 8     /* the most zeros that a whole compressed stream can end in */
 };
@@ -122,16 +123,21 @@ static bool fetch(struct input *input)
     return input->end > before;
 }
 
-static bool may_begin_with(const struct input *input, const char *magic)
+/* Whether the bytes so far match the bits of `mask` in a little-endian magic number. */
+static bool may_begin_with(const struct input *input, uint32_t magic, uint32_t mask)
 {
-    return memcmp(input->packed, magic, min_u64(input->end, strlen(magic))) == 0;
+    for (size_t i = 0; i < min_u64(input->end, sizeof magic); i++)
+        if ((input->packed[i] ^ magic >> 8 * i) & mask >> 8 * i & 0xff)
+            return false;
+    return true;
 }
 
 static void choose_wrapper(struct input *input)
 {
-    /* pzstd begins with a skippable frame. */
-    bool zstd = may_begin_with(input, "\x28\xb5\x2f\xfd") || may_begin_with(input, "P*M\x18");
-    if (may_begin_with(input, "\x1f\x8b")) {
+    /* A zstd file may begin with a skippable frame, as those of pzstd do. */
+    bool zstd = may_begin_with(input, ZSTD_MAGICNUMBER, UINT32_MAX) ||
+                may_begin_with(input, ZSTD_MAGIC_SKIPPABLE_START, ZSTD_MAGIC_SKIPPABLE_MASK);
+    if (may_begin_with(input, GZIP_MAGIC, UINT16_MAX)) {
         if (input->end < 2)
             return;
         if (inflateInit2(&input->gzip, MAX_WBITS + 16) == Z_OK)

@@ -147,6 +147,17 @@ test_bad_files_are_refused_with_the_cause() {
     contains errors 'unpacks to over 256 times its size'
 }
 
+test_zstd_may_begin_with_any_kind_of_skippable_frame() {
+    mkdir tree
+    walktop --json --record a.zst tree >live.json
+    local kind
+    for kind in {0..9} {a..f}; do
+        { printf '%b' "\\x5$kind" '\x2a\x4d\x18\x02\0\0\0hi' && cat a.zst; } >skipping.zst
+        zstd -qt skipping.zst
+        same_report live.json skipping.zst
+    done
+}
+
 test_the_export_has_a_track_a_worker() {
     make_tree
     walktop -b -j 2 --loop --duration 0.2 --record a.zst tree >/dev/null
