@@ -36,7 +36,7 @@ _arguments -s -S \
     '--ascii[draw with ASCII characters only]' \
     '--theme=[the ground of pictures]:theme:(dark light)' \
     '(--replay)--compare[compare 2 to 8 JSON reports]' \
-    '--fail-if-slower=[exit 3 if the last case is that much slower]:percent:' \
+    '--fail-if-slower=[fail if the last case is that much slower]:percent:' \
     '(--replay)--record=[write a Turbopack trace]:file:_files' \
     '--trace-version=[the format of the trace]:version:(0 1)' \
     '(--compare --record *)--replay=[show a trace in place of a walk]:trace:_files' \

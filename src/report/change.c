@@ -120,7 +120,8 @@ static struct case_figure measure(const struct compared_case *subject, struct qu
     }
     result.value = bottom > 0 ? top / bottom : NAN;
     for (unsigned i = 0; i < subject->run_count && result.value > 0; i++)
-        result.squares += pow(values[i] / result.value - 1, 2);
+        result.squares +=
+            pow(figure.is_share ? values[i] / result.value - 1 : log(values[i] / result.value), 2);
     return result;
 }
 

@@ -9,6 +9,8 @@
 /* A factor is named if it moved the speed by this much, and by this part of the largest effect. */
 #define LEAST_EFFECT 1.02
 #define LEAST_PART 0.1
+/* A change of this size is not called "no difference", however noisy the runs are. */
+#define LARGE_CHANGE_PERCENT 10
 
 const char *side_name(unsigned side)
 {
@@ -135,26 +137,50 @@ static void take_factors(struct comparison *comparison)
 
 /* ---- Sentences ---- */
 
+static bool has_speeds(const struct comparison *comparison)
+{
+    return isfinite(log(change_ratio(comparison->speed)));
+}
+
+static void find_obstacle(struct comparison *comparison)
+{
+    comparison->obstacle =
+        obstacle_between(comparison_side(comparison, BEFORE), comparison_side(comparison, AFTER));
+    if (!*comparison->obstacle.text && !has_speeds(comparison))
+        comparison->obstacle = phrase_of(comparison->by_run ? "A program did not reach its end."
+                                                            : "A run counted no entries.");
+}
+
+static const char *finding_of(const struct comparison *comparison)
+{
+    struct change speed = comparison->speed;
+    bool faster = change_ratio(speed) > 1;
+    if (*comparison->obstacle.text)
+        return "Not comparable";
+    if (speed.real)
+        return faster ? "Faster" : "Slower";
+    if (isnan(speed.low))
+        return "Too short to tell from noise";
+    if (fabs(comparison_loss(comparison)) >= LARGE_CHANGE_PERCENT)
+        return faster ? "Faster, but that may be noise" : "Slower, but that may be noise";
+    return "No difference beyond noise";
+}
+
 static void write_headline(struct comparison *comparison)
 {
     struct change speed = comparison->speed;
-    if (!comparison_has_speeds(comparison)) {
-        snprintf(comparison->headline, SENTENCE_SIZE, "The %s.",
-                 comparison->by_run
-                     ? "times cannot be compared: a run failed, or did not reach its end"
-                     : "rates cannot be compared: a run counted no entries");
-        return;
-    }
-    const char *finding = change_ratio(speed) > 1 ? "Faster" : "Slower";
-    if (!speed.real)
-        finding = isnan(speed.low) ? "Too short to tell from noise" : "No difference beyond noise";
+    char *headline = comparison->headline;
+    snprintf(headline, SENTENCE_SIZE, "%s", finding_of(comparison));
     struct phrase interval = phrase_of(", 95%% interval %s to %s", format_ratio(speed.low).text,
                                        format_ratio(speed.high).text);
-    snprintf(comparison->headline, SENTENCE_SIZE, "%s: from %.12s to %.12s%s (%s%.12s%.60s).",
-             finding, format_speed(comparison, speed.side[BEFORE]).text,
-             format_speed(comparison, speed.side[AFTER]).text,
-             comparison->by_run ? "" : " entries/s", comparison->by_run ? "speed " : "",
-             format_change(speed).text, isnan(speed.low) ? "" : interval.text);
+    if (has_speeds(comparison))
+        text_append(headline, SENTENCE_SIZE, ": from %s to %s%s (%s%s%s)",
+                    format_speed(comparison, speed.side[BEFORE]).text,
+                    format_speed(comparison, speed.side[AFTER]).text,
+                    comparison->by_run ? "" : " entries/s", comparison->by_run ? "speed " : "",
+                    format_change(speed).text, isnan(speed.low) ? "" : interval.text);
+    text_append(headline, SENTENCE_SIZE, ".%s%s", *comparison->obstacle.text ? " " : "",
+                comparison->obstacle.text);
 }
 
 static void explain(struct comparison *comparison, const char *sentence)
@@ -183,7 +209,7 @@ static const struct factor *strongest_factor(const struct comparison *comparison
 static void write_explanation(struct comparison *comparison)
 {
     *comparison->explanation = '\0';
-    if (comparison->by_run && !comparison_has_speeds(comparison))
+    if (comparison->by_run && !has_speeds(comparison))
         return;
     const struct factor *first = strongest_factor(comparison, INFINITY), *factor = first;
     for (int said = 0;
@@ -241,17 +267,22 @@ void comparison_work_out(struct comparison *comparison)
         group_runs(comparison, false);
     take_figures(comparison);
     take_factors(comparison);
+    find_obstacle(comparison);
     write_headline(comparison);
     write_explanation(comparison);
     warn_of_differences(&comparison->warnings, comparison->cases, comparison->case_count);
 }
 
-bool comparison_has_speeds(const struct comparison *comparison)
+double comparison_loss(const struct comparison *comparison)
 {
-    return isfinite(log(change_ratio(comparison->speed)));
+    return 100 - 100 * change_ratio(comparison->speed);
 }
 
-bool comparison_is_slower(const struct comparison *comparison, double percent)
+enum judgement comparison_judge(const struct comparison *comparison, double percent)
 {
-    return comparison->speed.real && change_ratio(comparison->speed) <= 1 - percent / 100;
+    if (*comparison->obstacle.text)
+        return JUDGED_INCOMPARABLE;
+    if (comparison_loss(comparison) < percent)
+        return JUDGED_PASSING;
+    return comparison->speed.real ? JUDGED_SLOWER : JUDGED_UNSURE;
 }

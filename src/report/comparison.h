@@ -48,8 +48,9 @@ struct comparison {
     struct change use_ns_per_entry[USE_COUNT];
     struct factor factors[FACTOR_COUNT];
 
-    /* Sentences, in ASCII. */
-    char headline[SENTENCE_SIZE];        /* the change in speed */
+    /* Sentences, which may quote raw bytes. */
+    struct phrase obstacle;       /* why the first and the last case cannot be compared, or empty */
+    char headline[SENTENCE_SIZE]; /* the change in speed */
     char explanation[2 * SENTENCE_SIZE]; /* what made it, and how far the interval can be trusted */
     struct warnings warnings;
 };
@@ -57,10 +58,17 @@ struct comparison {
 /* Fills in everything that follows from the reports. */
 void comparison_work_out(struct comparison *comparison);
 
-/* Whether the first and the last case have speeds that can be compared at all. */
-bool comparison_has_speeds(const struct comparison *comparison);
-/* Whether the last case's speed is at least that far below the first's, and not by noise. */
-bool comparison_is_slower(const struct comparison *comparison, double percent);
+enum judgement {
+    JUDGED_PASSING, /* the cases can be compared, and the measured loss is under the limit */
+    JUDGED_SLOWER,  /* the loss reaches the limit, and is more than noise */
+    JUDGED_UNSURE,  /* it reaches the limit, but may be noise */
+    JUDGED_INCOMPARABLE
+};
+
+/* How much of the first case's speed the last has lost, in percent. */
+double comparison_loss(const struct comparison *comparison);
+/* For --fail-if-slower. Noise never excuses a loss, so a slower run can never make a case pass. */
+enum judgement comparison_judge(const struct comparison *comparison, double percent);
 
 static inline const struct compared_case *comparison_side(const struct comparison *comparison,
                                                           unsigned side)

@@ -248,17 +248,51 @@ static void check_cache(const struct run_pair *pair)
                  format_share(blocked[!side]).text);
 }
 
+/* ---- Runs that went wrong ---- */
+
+/* Such a run may have skipped work, and so look fast. Empty if nothing went wrong. */
+static struct phrase failure_of(const struct saved_report *run)
+{
+    if (run->watched.exit_status > 0)
+        return phrase_of("The program failed %s, with exit status %u.", run->where,
+                         run->watched.exit_status);
+    if (run->lost_rank)
+        return phrase_of("The run %s lost a rank.", run->where);
+    if (run->left_stuck)
+        return phrase_of("The run %s ended with a worker stuck.", run->where);
+    if (run->totals.errors > 0)
+        return phrase_of("The run %s is partial: it could not read %s of its entries.", run->where,
+                         format_exact(run->totals.errors).text);
+    return run->cut_short ? phrase_of("The run %s is partial: it was cut short.", run->where)
+                          : (struct phrase){""};
+}
+
+struct phrase obstacle_between(const struct compared_case *before,
+                               const struct compared_case *after)
+{
+    const struct saved_report *first = before->runs[0];
+    for (unsigned i = 0; i < before->run_count + after->run_count; i++) {
+        const struct saved_report *run =
+            i < before->run_count ? before->runs[i] : after->runs[i - before->run_count];
+        if (*failure_of(run).text)
+            return failure_of(run);
+        if (measured(&run->conditions, MEASURED_TREE) &&
+            measured(&first->conditions, MEASURED_TREE) &&
+            run->conditions.op != first->conditions.op)
+            return phrase_of("The work differs: --op is %s %s, and %s %s.",
+                             op_name(first->conditions.op), first->where,
+                             op_name(run->conditions.op), run->where);
+    }
+    return (struct phrase){""};
+}
+
 static void check_wholeness(struct warnings *warnings, const struct saved_report *run)
 {
-    if (run->failed)
-        warn(warnings, "The program failed %s, with exit status %u.", run->where,
-             run->watched.exit_status);
+    if (*failure_of(run).text)
+        warn(warnings, "%s", failure_of(run).text);
     else if (!run->complete)
         warn(warnings, "The run %s is partial: it ended before %s.", run->where,
              measured(&run->conditions, MEASURED_ENTRIES) ? "a whole pass" : "the program did");
-    else if (run->totals.errors > 0)
-        warn(warnings, "The run %s is partial: it could not read %s of its entries.", run->where,
-             format_exact(run->totals.errors).text);
 }
 
 void warn_of_differences(struct warnings *warnings, const struct compared_case *cases,

@@ -15,6 +15,9 @@ static inline bool is_stuck(const struct thread_sample *thread)
 
 /* The same. Once a walk has ended: it left the worker in a call far longer than a usual wait. */
 bool is_left_stuck(const struct run *run, const struct thread_sample *worker);
+/* The second of those tests, from the sums and the verdict of the whole run. */
+bool is_unusual_stall(uint64_t stalled_ns, const struct breakdown *sum,
+                      const struct verdict *verdict);
 
 /* A pass reached its end; for what is not a directory walk, the trace or the program did. */
 bool run_is_complete(const struct run *run);

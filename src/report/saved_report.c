@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "report/facts.h"
 #include "report/json_fields.h"
 #include "report/json_file.h"
 
@@ -18,6 +19,44 @@ static const struct field report_fields[] = {
 };
 #undef OWNER
 static const struct field_table report_table = FIELD_TABLE(report_fields);
+
+/* How the workers and the ranks were left at the end. */
+struct last_states {
+    unsigned worker_count, rank_count;
+    struct last_state {
+        uint64_t stalled_ns;
+        bool lost;
+    } workers[MAX_WORKERS], ranks[MAX_WORKERS];
+};
+
+#define OWNER struct last_state
+static const struct field state_fields[] = {
+    {FIELD_LEVEL("stalled_ns", stalled_ns), .optional = true},
+    {FIELD_FLAG("lost", lost)},
+};
+#undef OWNER
+static const struct field_table state_table = FIELD_TABLE(state_fields);
+
+#define OWNER struct last_states
+static const struct field states_fields[] = {
+    {FIELD_LIST("workers", worker_count, NULL, workers, state_table), .optional = true},
+    {FIELD_LIST("ranks", rank_count, NULL, ranks, state_table), .optional = true},
+};
+#undef OWNER
+static const struct field_table states_table = FIELD_TABLE(states_fields);
+
+static void read_last_states(struct json_reader *reader, const json_t *value,
+                             struct saved_report *report)
+{
+    struct last_states states = {0};
+    json_read_fields(reader, value, "", &states_table, &states);
+    for (unsigned i = 0; i < states.rank_count; i++)
+        report->lost_rank |= states.ranks[i].lost;
+    for (unsigned i = 0; i < states.worker_count; i++)
+        report->left_stuck |=
+            states.workers[i].stalled_ns >= NS_PER_S &&
+            is_unusual_stall(states.workers[i].stalled_ns, &report->end.sum, &report->verdict);
+}
 
 static void check_kind(struct json_reader *reader, const json_t *report)
 {
@@ -64,10 +103,13 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
     report->end = end.frame;
     report->totals = end.totals;
     check_sums(&reader, &report->end.sum);
+    read_last_states(&reader, value, report);
     json_decref(value);
 
     text_keep_tail(report->file, sizeof report->file, file);
     report->conditions.measured = reader.measured;
+    report->cut_short = !report->complete && !end.stopped_by_tuner &&
+                        end.ending != ENDING_DURATION && end.ending != ENDING_QUIT;
     report->repeat = end.frame.repeat || end.frame.passes > 1;
     *problem = reader.problem;
     return reader.failed ? -EBADMSG : 0;

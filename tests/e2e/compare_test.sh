@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # --compare. The fixture is a report of schema 1, which every later release must still open.
+# shellcheck disable=SC2016 # jq expands what is in single quotes
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -42,6 +43,89 @@ test_every_report_counts_and_the_last_case_is_judged() {
     equal "$(tail -n 1 c.csv | cut -d , -f 1,2)" '"new",4'
     walktop --compare a?.json b?.json --fail-if-slower 60 >out
     walktop --compare a1.json b1.json "$fixture" --fail-if-slower 40 >out
+}
+
+# made_up NAME TITLE JQ_FILTER: a report of the walk whose stretches the filter lists. Each has 100
+# entries and is {s, starved}: how long it took, and for what share of that the workers starved.
+made_up() {
+    jq --arg title "$2" '. as $run | [foreach ('"$3"') as $part ({n: 0, ns: 0, starved: 0};
+            .n += 100 | .ns += $part.s * 1e9 | .starved += $part.s * 1e9 * ($part.starved // 0))] |
+        [{n: 0, ns: 0, starved: 0}] + . | map(. as $at | $run.history[0] |
+            .elapsed_ns = $at.ns | .entries_seen = $at.n | .cpu_ns = 0 | .park_ns[] = 0 |
+            .park_ns += {peers: $at.starved, storage_metadata: ($at.ns - $at.starved)} |
+            .attribution[] = 0 | .attribution +=
+                {wall_ns: $at.ns, starved_ns: $at.starved, work_ns: ($at.ns - $at.starved)}) |
+        $run + last + {$title, history: ., passes: 1}' "$fixture" >"$1.json"
+}
+
+# gated STATUS TEXT REPORT...: --fail-if-slower 10 exits with that, and says why in one line
+gated() {
+    local status=0
+    walktop --compare "${@:3}" --fail-if-slower 10 --json >c.json 2>err || status=$?
+    equal "exit $status, $(wc -l <err) line" "exit $1, 1 line"
+    contains err "$2"
+}
+
+test_a_loss_that_may_be_noise_does_not_pass() {
+    made_up steady "" 'range(17) | {s: 0.1}'
+    made_up stalled "" 'range(17) | {s: (if . == 7 then 6.7 else 0.1 end)}'
+    gated 2 "79.5% slower than the first, but that may be noise" steady.json stalled.json
+    contains err "--title"
+    holds c.json '.headline | startswith("Slower, but that may be noise")'
+    made_up short "" 'range(4) | {s: (0.35 / 4)}'
+    made_up longer "" 'range(4) | {s: (0.47 / 4)}'
+    gated 2 "too short to tell that from noise" short.json longer.json
+    walktop --compare short.json longer.json --fail-if-slower 26 >out
+    walktop --compare stalled.json steady.json --fail-if-slower 0 >out
+}
+
+test_one_very_slow_repeat_does_not_hide_that_all_are_slower() {
+    local i
+    for i in 1 2 3 4; do
+        made_up a$i old 'range(3) | {s: (0.25 / 3)}'
+        made_up b$i new "range(3) | {s: (if $i == 4 then 4 / 3 else 0.2 end)}"
+    done
+    gated 3 "slower than the first by 10% or more" a?.json b?.json
+}
+
+test_another_op_cannot_be_judged() {
+    mkdir tree
+    walktop --json tree >stat.json
+    walktop --json --op list tree | jq '.elapsed_ns = 1000' >list.json
+    gated 2 "--op is stat before, and list after" stat.json list.json
+    holds c.json '.headline | startswith("Not comparable")'
+}
+
+test_a_run_that_missed_entries_is_not_called_faster() {
+    needs_slowfs
+    with-slowfs dirs=40,fanout=3,latency_us=3000 walktop -j 4 --json {} >whole.json
+    exits 1 with-slowfs dirs=40,fanout=3,latency_us=1000,eio_dir=3 walktop -j 4 --json {} >part.json 2>err
+    gated 2 "could not read 1 of its entries" whole.json part.json
+    holds c.json '.headline | startswith("Not comparable") and contains("could not read")'
+    gated 2 "The run before is partial" part.json whole.json
+}
+
+test_a_run_that_failed_lost_a_rank_or_ended_stuck_cannot_be_judged() {
+    local stored=$WALKTOP_SOURCE/tests/fixtures/recording-1.1.0
+    gated 2 "ended with a worker stuck" "$stored"-limited-v1.json.gz{,}
+    zcat "$stored-launcher-v1.json.gz" >job.json
+    jq '.ranks[1].lost = true' job.json >lost.json
+    gated 2 "lost a rank" job.json lost.json
+    jq '.complete = false | .ended_by = "signal"' job.json >killed.json
+    gated 2 "was cut short" job.json killed.json
+    zcat "$stored-watched-v0.json.gz" | jq '.watched.exit_status = 1' >failed.json
+    gated 2 "with exit status 1" failed.json failed.json
+
+    jq '.title = "new"' job.json >repeat.json
+    jq '.title = "new"' lost.json >lost-repeat.json
+    gated 2 "The run in lost-repeat.json lost a rank" job.json repeat.json lost-repeat.json
+}
+
+test_an_end_by_duration_another_path_and_other_knobs_are_only_noted() {
+    jq '.complete = false | .ended_by = "duration" | .roots[0].path = "/other" |
+        .conditions.command = "walktop -j 9 /other"' "$fixture" >b.json
+    walktop --compare "$fixture" b.json --fail-if-slower 10 --json >c.json
+    holds c.json '.warnings | length == 3'
 }
 
 test_a_long_list_of_differences_keeps_a_partial_run_and_says_that_it_is_cut() {

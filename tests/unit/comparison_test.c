@@ -99,7 +99,7 @@ TEST(noise_is_seldom_a_result_and_a_fifth_always_is_however_skewed_the_tree)
         struct comparison *like = COMPARE(seed, noisy, noisy),
                           *unlike = COMPARE(seed, noisy, slower);
         false_alarms += like->speed.real;
-        found += comparison_is_slower(unlike, 5);
+        found += comparison_judge(unlike, 5) == JUDGED_SLOWER;
         covered += unlike->speed.low < 0.8006 && unlike->speed.high > 0.8006;
         free(like);
         free(unlike);
@@ -116,13 +116,68 @@ TEST(repeats_that_disagree_make_a_steady_difference_noise)
     assert_int_equal(comparison->case_count, 2);
     assert_string_equal(comparison->cases[1].name, "new");
     assert_string_equal(comparison->cases[1].runs[1]->file, "4.json");
-    assert_false(comparison->speed.real || comparison_is_slower(comparison, 5));
+    assert_false(comparison->speed.real);
+    assert_int_equal(comparison_judge(comparison, 5), JUDGED_UNSURE);
     free(comparison);
 
     comparison = COMPARE(1, {"old", 4, 1, 2e6, 0, 0}, {"new", 4, 1, 2.3e6, 0, 0},
                          {"old", 4, 1, 2.01e6, 0, 0}, {"new", 4, 1, 2.31e6, 0, 0});
-    assert_true(comparison_is_slower(comparison, 10) && !comparison_is_slower(comparison, 15));
+    assert_int_equal(comparison_judge(comparison, 10), JUDGED_SLOWER);
+    assert_int_equal(comparison_judge(comparison, 15), JUDGED_PASSING);
     free(comparison);
+}
+
+/* From one point of its history on, the run is that much later, as after a stall. */
+static void delay(struct saved_report *report, unsigned from, uint64_t ns)
+{
+    for (unsigned i = from; i < report->frame_count; i++)
+        report->history[i].elapsed_ns += ns;
+    report->end.elapsed_ns += ns;
+}
+
+static struct comparison *compare_at_random(uint64_t *random)
+{
+    struct comparison *comparison = calloc(1, sizeof *comparison);
+    assert_non_null(comparison);
+    unsigned frames = (unsigned[]){3, 8, 101}[random_below(random, 3)];
+    bool by_run = random_below(random, 4) == 0;
+    for (unsigned side = 0; side < SIDE_COUNT; side++) {
+        double wait_ns = 2e6 * (1 + side * 0.3 * noise(random)), scatter = fabs(noise(random));
+        for (unsigned runs = 1 + random_below(random, 4); runs > 0; runs--) {
+            struct made_up_walk walk = {side_name(side), 4, 1, wait_ns * (1 + 0.1 * noise(random)),
+                                        scatter,         0};
+            struct saved_report *report = add_run(comparison, walk, random);
+            report->frame_count = frames;
+            report->end = report->history[frames - 1];
+            report->conditions.measured &= by_run ? ~(unsigned)MEASURED_ENTRIES : ~0U;
+        }
+    }
+    comparison_work_out(comparison);
+    return comparison;
+}
+
+TEST(a_slower_run_in_the_last_case_never_makes_a_failure_pass)
+{
+    unsigned seen[JUDGED_INCOMPARABLE + 1] = {0};
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        uint64_t random = seed;
+        struct comparison *comparison = compare_at_random(&random);
+        double percent = random_below(&random, 30);
+        for (int step = 0; step < 6; step++) {
+            enum judgement before = comparison_judge(comparison, percent);
+            unsigned runs = comparison_side(comparison, AFTER)->run_count;
+            struct saved_report *run =
+                &comparison->report[comparison->report_count - 1 - random_below(&random, runs)];
+            delay(run, 1 + random_below(&random, run->frame_count - 1),
+                  (uint64_t)((double)run->end.elapsed_ns * pow(10, 1.5 * noise(&random) - 0.5)));
+            comparison_work_out(comparison);
+            if (before != JUDGED_PASSING && comparison_judge(comparison, percent) == JUDGED_PASSING)
+                fail_msg("seed %u, step %d: %s", (unsigned)seed, step, comparison->headline);
+            seen[before]++;
+        }
+        free(comparison);
+    }
+    assert_true(seen[JUDGED_PASSING] > 50 && seen[JUDGED_SLOWER] > 50 && seen[JUDGED_UNSURE] > 50);
 }
 
 TEST(runs_that_all_share_a_title_are_compared_one_by_one)
@@ -177,13 +232,13 @@ TEST(programs_that_count_no_entries_are_compared_by_their_whole_time)
     assert_has(comparison->explanation, "Threads busy went from 4.00 to 16.0");
     comparison->report[AFTER].watched.exit_status = 1;
     comparison_work_out(comparison);
-    assert_false(comparison_has_speeds(comparison));
+    assert_true(isnan(comparison->speed.side[AFTER]));
     assert_string_equal(comparison->warnings.texts[0],
                         "The program failed after, with exit status 1.");
     comparison->report[AFTER].watched.exit_status = 0;
     comparison->report[AFTER].complete = false;
     comparison_work_out(comparison);
-    assert_has(comparison->headline, "cannot be compared");
+    assert_has(comparison->headline, "Not comparable. A ");
     free(comparison);
 }
 
@@ -251,7 +306,7 @@ TEST(a_run_with_nothing_measured_gives_no_figures)
     comparison_work_out(comparison);
     assert_true(isnan(comparison->speed.side[BEFORE]));
     assert_true(isnan(comparison->use_share[USE_ON_CPU].side[BEFORE]));
-    assert_has(comparison->headline, "cannot be compared");
+    assert_has(comparison->headline, "Not comparable. A ");
     assert_has(comparison->explanation, "cannot be explained");
     free(comparison);
 }
@@ -289,6 +344,7 @@ int main(void)
         cmocka_unit_test(like_runs_get_no_warning),
         cmocka_unit_test(noise_is_seldom_a_result_and_a_fifth_always_is_however_skewed_the_tree),
         cmocka_unit_test(repeats_that_disagree_make_a_steady_difference_noise),
+        cmocka_unit_test(a_slower_run_in_the_last_case_never_makes_a_failure_pass),
         cmocka_unit_test(runs_that_all_share_a_title_are_compared_one_by_one),
         cmocka_unit_test(a_change_is_explained_by_factors_that_multiply_into_it),
         cmocka_unit_test(without_a_history_only_a_large_change_is_a_result),

@@ -111,7 +111,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
                         .heading = "Comparing"},
     [OPTION_FAIL_IF_SLOWER] =
         {"fail-if-slower", 0, MODE_COMPARE, "PERCENT", "a percentage from 0 to 99.9, such as 10",
-         .help = "exit 3 if the last case is slower than the first by that much, beyond noise"},
+         .help = "fail if the last case is slower than the first by that much: exit 3, or 2 if "
+                 "that may be noise or the runs cannot be compared"},
 
     [OPTION_RECORD] = {"record", 0, LIVE_RUN, "FILE", "a file name",
                        "write a Turbopack trace, compressed if FILE ends in .gz or .zst",

@@ -54,20 +54,35 @@ static bool compare(struct comparison *comparison, const struct options *options
     return print(comparison, options) && written;
 }
 
+static enum exit_status judge(const struct comparison *comparison, double percent)
+{
+    enum judgement judgement = comparison_judge(comparison, percent);
+    bool repeated = comparison->report_count > comparison->case_count;
+    if (judgement == JUDGED_INCOMPARABLE)
+        complain("--fail-if-slower cannot compare these runs. %s", comparison->obstacle.text);
+    else if (judgement == JUDGED_SLOWER)
+        complain("the last case is slower than the first by %g%% or more", percent);
+    else if (judgement == JUDGED_UNSURE)
+        complain("the last case is %.1f%% slower than the first, but %s; to settle it, %s",
+                 comparison_loss(comparison),
+                 isnan(comparison->speed.low) ? "the runs are too short to tell that from noise"
+                                              : "that may be noise",
+                 repeated ? "compare four longer runs of each case, made alternately"
+                          : "run each case three times under a --title of its own");
+    return judgement == JUDGED_PASSING  ? STATUS_OK
+           : judgement == JUDGED_SLOWER ? STATUS_SLOWER
+                                        : STATUS_TROUBLE;
+}
+
 int compare_main(const struct options *options)
 {
     struct comparison *comparison = calloc(1, sizeof *comparison);
     if (!comparison)
         complain("%s", strerror(ENOMEM));
-    bool good = comparison && compare(comparison, options);
-    double percent = options->fail_if_slower;
-    if (good && !isnan(percent) && !comparison_has_speeds(comparison)) {
-        complain("--fail-if-slower has no speeds to judge");
-        good = false;
-    }
-    bool slower = good && !isnan(percent) && comparison_is_slower(comparison, percent);
-    if (slower)
-        complain("the last case is slower than the first by %g%% or more", percent);
+    enum exit_status status = STATUS_TROUBLE;
+    if (comparison && compare(comparison, options))
+        status =
+            isnan(options->fail_if_slower) ? STATUS_OK : judge(comparison, options->fail_if_slower);
     free(comparison);
-    return slower ? STATUS_SLOWER : good ? STATUS_OK : STATUS_TROUBLE;
+    return status;
 }
