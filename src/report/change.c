@@ -1,7 +1,7 @@
-/* A run's speed depends on where in the tree it is, and like runs share that. So each run is cut
- * into the same fractions of its work, and the scatter of the differences between matching parts
- * gives the interval. That cannot see what varies from one run to the next. Repeats can, and the
- * wider of the two intervals stands. */
+/* Repeats show all the noise that there is, so their scatter gives the interval. One run of each
+ * case can show only the noise within a run. Its speed depends on where in the tree it is, which
+ * like runs share. So each is cut into the same fractions of its work, and the scatter of the
+ * differences between matching parts gives the interval. */
 #include "report/change.h"
 
 #include <math.h>
@@ -42,6 +42,7 @@ static double total_at(const struct saved_report *run, const struct frame *frame
     const struct breakdown *sum = &frame->sum;
     uint64_t blocked_ns =
         period_storage_ns(&(struct period){.sum = *sum}) + sum->park_ns[WALKTOP_REASON_NETWORK];
+    uint64_t busy_ns = blocked_ns + sum->cpu_ns + sum->park_ns[WALKTOP_REASON_SCHEDULER];
     switch (total) {
     case TOTAL_ENTRIES:
         return if_measured(run, MEASURED_ENTRIES, sum->entries);
@@ -62,8 +63,11 @@ static double total_at(const struct saved_report *run, const struct frame *frame
     case TOTAL_BLOCKED:
         return if_measured(run, MEASURED_PARKS, blocked_ns);
     case TOTAL_BUSY:
-        return if_measured(run, MEASURED_PARKS,
-                           blocked_ns + sum->cpu_ns + sum->park_ns[WALKTOP_REASON_SCHEDULER]);
+        return if_measured(run, MEASURED_PARKS, busy_ns);
+    case TOTAL_IDLE:
+        return if_measured(run, MEASURED_PARKS, minus(frame->elapsed_ns, busy_ns));
+    case TOTAL_BUSY_OR_IDLE:
+        return if_measured(run, MEASURED_PARKS, max_u64(frame->elapsed_ns, busy_ns));
     default:
         if (total >= TOTAL_USES)
             return if_measured(run, MEASURED_PARKS, use_ns(sum, total - TOTAL_USES));
@@ -88,49 +92,36 @@ static double share_by(const struct saved_report *run, double done, unsigned tot
     return (low + (total_at(run, after, total) - low) * (done - from) / (to - from)) / whole;
 }
 
-/* One case's figure, and what is known of its noise. Deviations are relative to the figure. */
-struct case_figure {
-    double value;
-    double squares;                               /* of the runs' deviations */
-    double parts[MOST_PARTS];                     /* each part's pull on it, over the runs */
-    double tops[MOST_PARTS], bottoms[MOST_PARTS]; /* and how much of each total it has */
-};
-
-static struct case_figure measure(const struct compared_case *subject, struct quotient figure,
-                                  unsigned parts)
+static double pooled_figure(const struct saved_report *const *runs, unsigned count,
+                            struct quotient figure)
 {
-    struct case_figure result = {0};
-    double top = 0, bottom = 0, values[MAX_COMPARED_REPORTS];
-    for (unsigned i = 0; i < subject->run_count; i++) {
-        const struct saved_report *run = subject->runs[i];
-        double own_top = total_at(run, &run->end, figure.top);
-        double own_bottom = total_at(run, &run->end, figure.bottom);
-        top += own_top;
-        bottom += own_bottom;
-        values[i] = own_top / own_bottom;
-        for (unsigned part = 0; part < parts; part++) {
-            double from = (double)part / parts, to = (part + 1.0) / parts;
-            double of_top = share_by(run, to, figure.top) - share_by(run, from, figure.top);
-            double of_bottom =
-                share_by(run, to, figure.bottom) - share_by(run, from, figure.bottom);
-            result.parts[part] += (of_top - of_bottom) / subject->run_count;
-            result.tops[part] += of_top;
-            result.bottoms[part] += of_bottom;
-        }
+    double top = 0, bottom = 0;
+    for (unsigned i = 0; i < count; i++) {
+        top += total_at(runs[i], &runs[i]->end, figure.top);
+        bottom += total_at(runs[i], &runs[i]->end, figure.bottom);
     }
-    result.value = bottom > 0 ? top / bottom : NAN;
-    for (unsigned i = 0; i < subject->run_count && result.value > 0; i++)
-        result.squares +=
-            pow(figure.is_share ? values[i] / result.value - 1 : log(values[i] / result.value), 2);
-    return result;
+    return bottom > 0 ? top / bottom : NAN;
 }
 
-static unsigned part_count(const struct compared_case *subject)
+/* A share is judged by its difference, and any other figure by the logarithm of its ratio. */
+static double distance(double from, double to, struct quotient figure)
 {
-    unsigned parts = MOST_PARTS;
-    for (unsigned i = 0; i < subject->run_count; i++)
-        parts = (unsigned)min_u64(parts, minus(subject->runs[i]->frame_count, 1) / FRAMES_PER_PART);
-    return parts < FEWEST_PARTS ? 0 : parts;
+    return from == to ? 0 : figure.is_share ? to - from : log(to / from);
+}
+
+/* Half the width of the 95% interval of the distance, by Student's t with a pooled variance. */
+static double margin_of_repeats(const struct compared_case *const cases[SIDE_COUNT],
+                                const double values[SIDE_COUNT], struct quotient figure)
+{
+    double squares = 0, weight = 0;
+    for (unsigned side = 0; side < SIDE_COUNT; side++) {
+        for (unsigned i = 0; i < cases[side]->run_count; i++)
+            squares += pow(
+                distance(values[side], pooled_figure(&cases[side]->runs[i], 1, figure), figure), 2);
+        weight += 1.0 / cases[side]->run_count;
+    }
+    unsigned degrees = cases[BEFORE]->run_count + cases[AFTER]->run_count - 2;
+    return student_t(degrees) * sqrt(squares / degrees * weight);
 }
 
 /* Where a few parts have most of the time, they make most of the noise, and count as fewer. */
@@ -144,29 +135,51 @@ static double effective_parts(const double *weights, unsigned parts)
     return fmax(squares * squares / fourths, FEWEST_PARTS);
 }
 
+/* The share of a total that one of a run's `count` parts has. */
+static double share_in_part(const struct saved_report *run, unsigned total, unsigned part,
+                            unsigned count)
+{
+    return share_by(run, (part + 1.0) / count, total) - share_by(run, (double)part / count, total);
+}
+
+/* The same for one run of each case; NAN if their histories are too short. */
+static double margin_of_parts(const struct saved_report *const runs[SIDE_COUNT],
+                              const double values[SIDE_COUNT], struct quotient figure)
+{
+    unsigned frames = (unsigned)min_u64(runs[BEFORE]->frame_count, runs[AFTER]->frame_count);
+    unsigned count = (unsigned)min_u64(minus(frames, 1) / FRAMES_PER_PART, MOST_PARTS);
+    if (count < FEWEST_PARTS)
+        return NAN;
+    double tops[SIDE_COUNT][MOST_PARTS], bottoms[SIDE_COUNT][MOST_PARTS], squares = 0;
+    for (unsigned part = 0; part < count; part++) {
+        double pulls[SIDE_COUNT]; /* how far this part moves each run's figure */
+        for (unsigned side = 0; side < SIDE_COUNT; side++) {
+            tops[side][part] = share_in_part(runs[side], figure.top, part, count);
+            bottoms[side][part] = share_in_part(runs[side], figure.bottom, part, count);
+            pulls[side] =
+                (tops[side][part] - bottoms[side][part]) * (figure.is_share ? values[side] : 1);
+        }
+        squares += pow(pulls[AFTER] - pulls[BEFORE], 2);
+    }
+    double worth =
+        fmin(effective_parts(tops[BEFORE], count), effective_parts(bottoms[BEFORE], count));
+    return student_t((unsigned)lround(worth) - 1) * sqrt(squares * worth / (worth - 1));
+}
+
 struct change change_between(const struct compared_case *before, const struct compared_case *after,
                              struct quotient figure)
 {
-    unsigned parts = (unsigned)min_u64(part_count(before), part_count(after));
-    struct case_figure a = measure(before, figure, parts), b = measure(after, figure, parts);
-    /* A ratio is judged by its logarithm, whose noise is the relative one. */
-    double a_scale = figure.is_share ? a.value : 1, b_scale = figure.is_share ? b.value : 1;
-    double size = figure.is_share ? b.value - a.value : log(b.value / a.value);
-
-    double margin = NAN, squares = 0;
-    for (unsigned part = 0; part < parts; part++)
-        squares += pow(b_scale * b.parts[part] - a_scale * a.parts[part], 2);
-    double worth = fmin(effective_parts(a.tops, parts), effective_parts(a.bottoms, parts));
-    if (parts > 0)
-        margin = student_t((unsigned)lround(worth) - 1) * sqrt(squares * worth / (worth - 1));
-    unsigned freedom = before->run_count + after->run_count - 2;
-    if (freedom > 0) {
-        double variance = (a_scale * a_scale * a.squares + b_scale * b_scale * b.squares) / freedom;
-        margin = fmax(margin, student_t(freedom) *
-                                  sqrt(variance / before->run_count + variance / after->run_count));
-    }
-
-    struct change change = {{a.value, b.value}, .is_share = figure.is_share};
+    struct change change = {{pooled_figure(before->runs, before->run_count, figure),
+                             pooled_figure(after->runs, after->run_count, figure)},
+                            .is_share = figure.is_share};
+    double size =
+        figure.is_share ? change.side[AFTER] - change.side[BEFORE] : log(change_ratio(change));
+    double margin =
+        before->run_count + after->run_count > SIDE_COUNT
+            ? margin_of_repeats((const struct compared_case *[]){before, after}, change.side,
+                                figure)
+            : margin_of_parts((const struct saved_report *[]){*before->runs, *after->runs},
+                              change.side, figure);
     change.low = figure.is_share ? size - margin : exp(size - margin);
     change.high = figure.is_share ? size + margin : exp(size + margin);
     double least = figure.is_share ? LEAST_SHARE : log(LEAST_RATIO);

@@ -41,7 +41,9 @@ enum total {
     TOTAL_SETTLED,
     TOTAL_WAITS,
     TOTAL_BLOCKED,
-    TOTAL_BUSY,                                    /* blocked, on a CPU, or waiting for one */
+    TOTAL_BUSY, /* blocked, on a CPU, or waiting for one */
+    TOTAL_IDLE, /* what the busy time lacks to fill the elapsed time of even one thread */
+    TOTAL_BUSY_OR_IDLE,
     TOTAL_ACTIVITIES,                              /* plus an enum walktop_activity */
     TOTAL_USES = TOTAL_ACTIVITIES + ACTIVITY_COUNT /* plus a use, as in report/facts.h */
 };

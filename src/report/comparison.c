@@ -91,7 +91,7 @@ static double logarithmic_mean(struct change change)
     return fabs(after - before) < 1e-9 * before ? before : (after - before) / log(after / before);
 }
 
-/* A factor that is one term of the busy time of a unit, whose logarithmic mean is `cost_ns`. */
+/* A factor that is one term of the time that a unit takes, whose logarithmic mean is `cost_ns`. */
 static struct factor term_of(const struct comparison *comparison, const char *key, const char *name,
                              unsigned total, double cost_ns)
 {
@@ -105,7 +105,7 @@ static void take_factors(struct comparison *comparison)
     bool by_run = comparison->by_run;
     enum total unit = unit_of(comparison);
     struct factor *factors = comparison->factors;
-    double cost_ns = logarithmic_mean(change_of(comparison, TOTAL_BUSY, unit, false));
+    double cost_ns = logarithmic_mean(change_of(comparison, TOTAL_BUSY_OR_IDLE, unit, false));
     factors[FACTOR_BLOCKED] =
         term_of(comparison, "blocked_ns_per_entry", by_run ? "blocked time" : "blocked per entry",
                 TOTAL_BLOCKED, cost_ns);
@@ -115,10 +115,15 @@ static void take_factors(struct comparison *comparison)
     factors[FACTOR_RUN_QUEUE] = term_of(comparison, "run_queue_ns_per_entry",
                                         by_run ? "run-queue time" : "run queue per entry",
                                         TOTAL_USES + WALKTOP_REASON_SCHEDULER, cost_ns);
+    factors[FACTOR_IDLE] = term_of(comparison, "idle_ns_per_entry",
+                                   by_run ? "idle time" : "idle per entry", TOTAL_IDLE, cost_ns);
+    if (factors[FACTOR_IDLE].change.side[BEFORE] + factors[FACTOR_IDLE].change.side[AFTER] == 0)
+        factors[FACTOR_IDLE].effect = NAN;
 
+    struct change at_least_one = change_of(comparison, TOTAL_BUSY_OR_IDLE, TOTAL_ELAPSED, false);
     struct change busy = change_of(comparison, TOTAL_BUSY, TOTAL_ELAPSED, false);
     factors[FACTOR_BUSY] = (struct factor){"workers_busy", by_run ? "threads busy" : "workers busy",
-                                           format_small_count, busy, change_ratio(busy)};
+                                           format_small_count, busy, change_ratio(at_least_one)};
 
     /* The blocked time is a product, whose effect is divided between its two factors. */
     struct change waits = change_of(comparison, TOTAL_WAITS, unit, false);

@@ -11,7 +11,8 @@
 #include "report/facts.h"
 
 /* The rate is the workers that are busy over the time that they spend on an entry: in waits, on a
- * CPU, and waiting for one. So the factors' effects multiply to the change in speed. */
+ * CPU, and waiting for one. So the factors' effects multiply to the change in speed. Where less
+ * than one is busy, that would make much of trifles, so one counts and its idle time is a term. */
 enum factor_id {
     FACTOR_BUSY,
     FACTOR_WAITS,
@@ -19,6 +20,7 @@ enum factor_id {
     FACTOR_BLOCKED, /* those two as one, where a report did not count waits */
     FACTOR_CPU,
     FACTOR_RUN_QUEUE,
+    FACTOR_IDLE,
     FACTOR_COUNT
 };
 

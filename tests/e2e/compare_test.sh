@@ -128,6 +128,26 @@ test_an_end_by_duration_another_path_and_other_knobs_are_only_noted() {
     holds c.json '.warnings | length == 3'
 }
 
+test_repeats_that_agree_make_a_result_of_a_change_in_one_part_of_the_tree() {
+    local i
+    for i in 1 2 3; do
+        made_up a$i old "range(24) | if . < 23 then {s: 0.1} else {s: (0.18 + $i / 200), starved: 0.98} end"
+        made_up b$i new "range(24) | if . < 23 then {s: 0.1} else {s: (1.03 + $i / 200), starved: 0.98} end"
+    done
+    walktop --compare a?.json b?.json --json >c.json
+    holds c.json '.attribution_shares.starved | .noise == false and .low > 0.22 and .high < 0.24'
+}
+
+test_a_longer_sleep_is_put_down_to_idle_time() {
+    walktop --report a.json --run sleep 0.3 2>/dev/null &
+    walktop --report b.json --run sleep 1.2 2>/dev/null
+    wait $!
+    walktop --compare a.json b.json --json >c.json
+    holds c.json '(.moved | startswith("Idle time went from")) and
+        ([.factors[].effect | values | log] | add | exp) / .cases[1].speed.ratio > 0.999 and
+        ([.factors[].effect | values | log] | add | exp) / .cases[1].speed.ratio < 1.001'
+}
+
 test_a_long_list_of_differences_keeps_a_partial_run_and_says_that_it_is_cut() {
     local i
     for i in {1..8}; do
