@@ -68,6 +68,16 @@ static double total_at(const struct saved_report *run, const struct frame *frame
         return if_measured(run, MEASURED_PARKS, minus(frame->elapsed_ns, busy_ns));
     case TOTAL_BUSY_OR_IDLE:
         return if_measured(run, MEASURED_PARKS, max_u64(frame->elapsed_ns, busy_ns));
+    case TOTAL_REQUESTS:
+        return run->end.storage.span_ns ? (double)frame->storage.requests : NAN;
+    case TOTAL_COUNTED_SECONDS:
+        return (double)frame->storage.span_ns / NS_PER_S;
+    case TOTAL_TIMED:
+        return (double)frame->response.totals.requests;
+    case TOTAL_RESPONSE:
+        return run->end.response.median_ns
+                   ? (double)frame->response.totals.requests * (double)frame->response.median_ns
+                   : NAN;
     default:
         if (total >= TOTAL_USES)
             return if_measured(run, MEASURED_PARKS, use_ns(sum, total - TOTAL_USES));

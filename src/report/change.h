@@ -44,7 +44,11 @@ enum total {
     TOTAL_BUSY, /* blocked, on a CPU, or waiting for one */
     TOTAL_IDLE, /* what the busy time lacks to fill the elapsed time of even one thread */
     TOTAL_BUSY_OR_IDLE,
-    TOTAL_ACTIVITIES,                              /* plus an enum walktop_activity */
+    TOTAL_REQUESTS,        /* as the kernel counted them */
+    TOTAL_COUNTED_SECONDS, /* the time that the kernel's counts cover */
+    TOTAL_TIMED,           /* timed requests */
+    TOTAL_RESPONSE,        /* their number times their median, which is no total by itself */
+    TOTAL_ACTIVITIES,      /* plus an enum walktop_activity */
     TOTAL_USES = TOTAL_ACTIVITIES + ACTIVITY_COUNT /* plus a use, as in report/facts.h */
 };
 
@@ -59,6 +63,11 @@ struct change change_between(const struct compared_case *before, const struct co
 static inline double change_ratio(struct change change)
 {
     return change.side[AFTER] / change.side[BEFORE];
+}
+
+static inline bool change_is_measured(struct change change)
+{
+    return !isnan(change.side[BEFORE]) || !isnan(change.side[AFTER]);
 }
 
 /* These give "N/A" for what is not known. */

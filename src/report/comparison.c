@@ -68,6 +68,9 @@ static void take_figures(struct comparison *comparison)
     comparison->speed = comparison_side(comparison, AFTER)->speed;
     comparison->cpus = change_of(comparison, TOTAL_USES + USE_ON_CPU, TOTAL_ELAPSED, false);
     comparison->wall_ns_per_entry = change_of(comparison, TOTAL_WALL, unit, false);
+    comparison->response_ns = change_of(comparison, TOTAL_RESPONSE, TOTAL_TIMED, false);
+    comparison->requests_per_s =
+        change_of(comparison, TOTAL_REQUESTS, TOTAL_COUNTED_SECONDS, false);
     for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
         comparison->activity_share[activity] =
             change_of(comparison, TOTAL_ACTIVITIES + activity, TOTAL_WALL, true);

@@ -45,6 +45,8 @@ struct comparison {
     struct change speed; /* entries, or runs, a second */
     struct change cpus;  /* kept busy by the workers */
     struct change wall_ns_per_entry;
+    struct change response_ns,
+        requests_per_s; /* the median of the timed request; the kernel's count */
     struct change activity_share[ACTIVITY_COUNT]; /* of wall, by enum walktop_activity */
     struct change use_share[USE_COUNT];           /* of settled time */
     struct change use_ns_per_entry[USE_COUNT];

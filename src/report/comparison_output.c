@@ -100,6 +100,8 @@ int comparison_write_json(const struct comparison *comparison, FILE *stream)
                {"cases", cases_json(comparison)},
                {"entries_per_s", change_json(comparison->by_run ? unknown : comparison->speed, 3)},
                {"factors", factors_json(comparison->factors)},
+               {"response_ns", change_json(comparison->response_ns, 0)},
+               {"requests_per_s", change_json(comparison->requests_per_s, 3)},
                {"cpus_busy", change_json(comparison->cpus, 3)},
                {"wall_ns_per_entry", change_json(comparison->wall_ns_per_entry, 0)},
                {"attribution_shares", activities_json(comparison->activity_share)},
@@ -118,11 +120,18 @@ int comparison_write_csv(const struct comparison *comparison, FILE *stream)
 static const struct column change_columns[] = {{"", -21},     {"before", 9},        {"after", 9},
                                                {"change", 9}, {"95% interval", 16}, {0}};
 
+/* A table with no column for the effect leaves it out. */
+static void write_change(struct document *document, const char *name, struct change change,
+                         struct figure (*format)(double), double effect)
+{
+    DOCUMENT_ROW(document, name, format(change.side[BEFORE]).text, format(change.side[AFTER]).text,
+                 format_change(change).text, format_change_interval(change).text,
+                 format_ratio(effect).text);
+}
+
 static void write_share(struct document *document, const char *name, struct change share)
 {
-    DOCUMENT_ROW(document, name, format_share(share.side[BEFORE]).text,
-                 format_share(share.side[AFTER]).text, format_change(share).text,
-                 format_change_interval(share).text);
+    write_change(document, name, share, format_share, NAN);
 }
 
 static void write_cases(struct document *document, const struct comparison *comparison)
@@ -159,10 +168,18 @@ static void write_factors(struct document *document, const struct factor *factor
     document_table(document, columns);
     for (const struct factor *each = factors; each < factors + FACTOR_COUNT; each++)
         if (isfinite(each->effect))
-            DOCUMENT_ROW(
-                document, each->name, each->format(each->change.side[BEFORE]).text,
-                each->format(each->change.side[AFTER]).text, format_change(each->change).text,
-                format_change_interval(each->change).text, format_ratio(each->effect).text);
+            write_change(document, each->name, each->change, each->format, each->effect);
+}
+
+static void write_storage(struct document *document, const struct comparison *comparison)
+{
+    if (!change_is_measured(comparison->response_ns) &&
+        !change_is_measured(comparison->requests_per_s))
+        return;
+    document_heading(document, "Load on the storage");
+    document_table(document, change_columns);
+    write_change(document, "response time", comparison->response_ns, format_duration, NAN);
+    write_change(document, "requests a second", comparison->requests_per_s, format_count, NAN);
 }
 
 static void write_shares(struct document *document, const struct comparison *comparison)
@@ -208,6 +225,7 @@ int comparison_write_markdown(const struct comparison *comparison, FILE *stream)
     document_paragraph(&document, comparison->headline, "%s", comparison->explanation);
     write_cases(&document, comparison);
     write_factors(&document, comparison->factors);
+    write_storage(&document, comparison);
     write_shares(&document, comparison);
     for (unsigned i = 0; i < comparison->case_count; i++)
         write_case(&document,

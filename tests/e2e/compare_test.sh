@@ -148,6 +148,25 @@ test_a_longer_sleep_is_put_down_to_idle_time() {
         ([.factors[].effect | values | log] | add | exp) / .cases[1].speed.ratio < 1.001'
 }
 
+test_the_response_time_and_the_requests_are_compared() {
+    zcat "$WALKTOP_SOURCE/tests/fixtures/recording-1.1.0-nfs-v1.json.gz" >a.json
+    jq '(.. | objects | .median_ns | numbers) *= 3 | (.. | .storage_totals? | objects | .requests) *= 2' \
+        a.json >b.json
+    walktop --compare a.json b.json --report c.json --report c.md >c.txt
+    holds c.json --slurpfile a a.json '$a[0] as $run |
+        (.response_ns | .before == $run.response.median_ns and .ratio == 3 and .noise == false) and
+        (.requests_per_s | .ratio == 2 and .noise == false and
+            (.before - ($run.storage_totals | .requests / .span_ns * 1e9) | fabs) < 1e-3)'
+    local file
+    for file in c.md c.txt; do
+        grep -qE 'response time.* 52.3 ms.* 157 ms.* 3.00x' $file
+        grep -qE 'requests a second.* 36.* 72.* 2.00x' $file
+    done
+    walktop --compare "$fixture" "$fixture" --report c.json >c.txt
+    holds c.json '[.response_ns[], .requests_per_s[]] | length == 14 and all(. == null)'
+    lacks c.txt "response time"
+}
+
 test_a_long_list_of_differences_keeps_a_partial_run_and_says_that_it_is_cut() {
     local i
     for i in {1..8}; do

@@ -65,33 +65,54 @@ static void draw_speeds(struct sheet *sheet, const struct comparison *comparison
     }
 }
 
-static void draw_factors(struct sheet *sheet, const struct factor *factors)
+static const struct table_column wide_columns[] = {{"before", 10},
+                                                   {"after", 10},
+                                                   {"change", 10},
+                                                   {"95% interval", INTERVAL_WIDTH + 2},
+                                                   {"effect on speed", 18}};
+
+/* Only a table of factors has the last column. */
+static void start_changes(struct sheet *sheet, const char *title, bool of_factors)
 {
-    static const struct table_column wide[] = {{"before", 10},
-                                               {"after", 10},
-                                               {"change", 10},
-                                               {"95% interval", INTERVAL_WIDTH + 2},
-                                               {"effect on speed", 18}};
-    if (isnan(factors[FACTOR_BUSY].effect))
-        return;
-    sheet_heading(sheet, "What multiplies into the change", "from the first to the last");
+    sheet_heading(sheet, title, "from the first to the last");
     struct pen pen = sheet_line(sheet);
     pen_skip(&pen, NAME_WIDTH);
-    draw_titles(&pen, wide, COUNT_OF(wide));
-    for (const struct factor *each = factors; each < factors + FACTOR_COUNT; each++) {
-        if (isnan(each->effect))
-            continue;
-        struct change change = each->change;
-        const struct figure figures[] = {
-            each->format(change.side[BEFORE]), each->format(change.side[AFTER]),
-            format_change(change), format_change_interval(change), format_ratio(each->effect)};
-        unsigned look = !change.real                     ? INK_MUTED
-                        : fabs(each->effect - 1) >= 0.05 ? CELL_BOLD
-                                                         : INK_TEXT;
-        pen = sheet_line(sheet);
-        pen_left(&pen, NAME_WIDTH, INK_TEXT, each->name);
-        draw_figures(&pen, wide, COUNT_OF(wide), look, figures);
-    }
+    draw_titles(&pen, wide_columns, COUNT_OF(wide_columns) - !of_factors);
+}
+
+/* `effect` is NAN for what is no factor. */
+static void draw_change(struct sheet *sheet, const char *name, struct change change,
+                        struct figure (*format)(double), double effect)
+{
+    const struct figure figures[] = {format(change.side[BEFORE]), format(change.side[AFTER]),
+                                     format_change(change), format_change_interval(change),
+                                     format_ratio(effect)};
+    unsigned look = !change.real ? INK_MUTED : fabs(effect - 1) < 0.05 ? INK_TEXT : CELL_BOLD;
+    struct pen pen = sheet_line(sheet);
+    pen_left(&pen, NAME_WIDTH, INK_TEXT, name);
+    draw_figures(&pen, wide_columns, COUNT_OF(wide_columns) - (isnan(effect) ? 1 : 0), look,
+                 figures);
+}
+
+static void draw_factors(struct sheet *sheet, const struct factor *factors)
+{
+    if (isnan(factors[FACTOR_BUSY].effect))
+        return;
+    start_changes(sheet, "What multiplies into the change", true);
+    for (const struct factor *each = factors; each < factors + FACTOR_COUNT; each++)
+        if (!isnan(each->effect))
+            draw_change(sheet, each->name, each->change, each->format, each->effect);
+    sheet->row++;
+}
+
+static void draw_storage_load(struct sheet *sheet, const struct comparison *comparison)
+{
+    if (!change_is_measured(comparison->response_ns) &&
+        !change_is_measured(comparison->requests_per_s))
+        return;
+    start_changes(sheet, "Load on the storage", false);
+    draw_change(sheet, "response time", comparison->response_ns, format_duration, NAN);
+    draw_change(sheet, "requests a second", comparison->requests_per_s, format_count, NAN);
     sheet->row++;
 }
 
@@ -174,6 +195,7 @@ static int draw_comparison(struct grid *grid, const struct comparison *compariso
     draw_speeds(&sheet, comparison);
     sheet.row++;
     draw_factors(&sheet, comparison->factors);
+    draw_storage_load(&sheet, comparison);
     draw_bars(&sheet, comparison);
     sheet.row++;
     draw_shares(&sheet, comparison);
