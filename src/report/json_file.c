@@ -12,6 +12,7 @@
 
 enum {
     MAX_BYTES = MAX_JSON_FILE_MIB << 20,
+    FINAL_BLANKS_BYTES = 64, /* more than follow the last line, and fewer than it has */
     PARSE_FLAGS = JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES
 };
 
@@ -19,26 +20,6 @@ struct file_text {
     char *start;
     size_t length;
 };
-
-/* Its length is not known beforehand, but pages that it does not fill cost nothing. */
-static int unpack(struct file_text *contents, int fd, struct problem *problem)
-{
-    struct input *input = input_create(fd, problem);
-    contents->start = malloc(MAX_BYTES + 1);
-    ssize_t count = input && contents->start ? 1 : problem_from_errno(problem, -ENOMEM);
-    while (count > 0 && contents->length <= MAX_BYTES) {
-        count =
-            input_read(input, contents->start + contents->length, MAX_BYTES + 1 - contents->length);
-        contents->length += count > 0 ? (size_t)count : 0;
-    }
-    if (count > 0)
-        count = problem_set(problem, -EFBIG, "larger than %d MiB, the limit for a report",
-                            MAX_JSON_FILE_MIB);
-    else if (count == 0 && contents->length > 0 && input_unfinished(input))
-        count = problem_set(problem, -EBADMSG, "the compressed file is cut short");
-    input_destroy(input);
-    return (int)count;
-}
 
 static bool starts_with(struct file_text bytes, const char *mark)
 {
@@ -57,12 +38,14 @@ static int decode(struct file_text *text, struct file_text contents)
         text->start = (char *)u8_cpy_alloc((uint8_t *)contents.start + skipped, text->length);
         return text->start ? 0 : -ENOMEM;
     }
-    uint16_t *units = (uint16_t *)(void *)contents.start + 1;
     size_t count = contents.length / 2 - 1;
-    for (size_t i = 0; i < count; i++)
+    uint16_t *units = u16_cpy_alloc((uint16_t *)(void *)contents.start + 1, count);
+    for (size_t i = 0; units && i < count; i++)
         units[i] = big_endian ? be16toh(units[i]) : le16toh(units[i]);
-    text->start = (char *)u16_to_u8(units, count, NULL, &text->length);
-    return text->start ? 0 : errno == ENOMEM ? -ENOMEM : -EILSEQ;
+    text->start = units ? (char *)u16_to_u8(units, count, NULL, &text->length) : NULL;
+    int error = text->start ? 0 : errno == ENOMEM ? -ENOMEM : -EILSEQ;
+    free(units);
+    return error;
 }
 
 static struct file_text without_final_blanks(struct file_text text)
@@ -80,6 +63,48 @@ static bool is_stream(struct file_text text)
     bool poll = json_object_get(first, "complete") && !json_object_get(first, "schema");
     json_decref(first);
     return poll;
+}
+
+/* Makes room in what --stream wrote, by dropping the lines between its first and its latest.
+ * Those are ASCII, so in UTF-16 too the cut is from one line feed to another. Returns false for any
+ * other file. */
+static bool drop_middle_lines(struct file_text *contents)
+{
+    char *first_end = memchr(contents->start, '\n', contents->length);
+    char *latest = memrchr(contents->start, '\n', contents->length - FINAL_BLANKS_BYTES);
+    if (!latest || latest == first_end)
+        return false;
+    struct file_text first = {0};
+    bool streamed =
+        decode(&first,
+               (struct file_text){contents->start, (size_t)(first_end - contents->start)}) == 0 &&
+        is_stream(first);
+    free(first.start);
+    if (streamed) {
+        contents->length -= (size_t)(latest - first_end);
+        memmove(first_end, latest, contents->length - (size_t)(first_end - contents->start));
+    }
+    return streamed;
+}
+
+/* The file's length is not known beforehand, but pages that it does not fill cost nothing. */
+static int unpack(struct file_text *contents, int fd, struct problem *problem)
+{
+    struct input *input = input_create(fd, problem);
+    contents->start = malloc(MAX_BYTES + 1);
+    ssize_t count = input && contents->start ? 1 : problem_from_errno(problem, -ENOMEM);
+    while (count > 0 && (contents->length <= MAX_BYTES || drop_middle_lines(contents))) {
+        count =
+            input_read(input, contents->start + contents->length, MAX_BYTES + 1 - contents->length);
+        contents->length += count > 0 ? (size_t)count : 0;
+    }
+    if (count > 0)
+        count = problem_set(problem, -EFBIG, "larger than %d MiB, the limit for a report",
+                            MAX_JSON_FILE_MIB);
+    else if (count == 0 && contents->length > 0 && input_unfinished(input))
+        count = problem_set(problem, -EBADMSG, "the compressed file is cut short");
+    input_destroy(input);
+    return (int)count;
 }
 
 static int parse(json_t **value, struct file_text text, struct problem *problem)

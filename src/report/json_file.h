@@ -11,8 +11,9 @@ enum {
     MAX_JSON_FILE_MIB = 16
 };
 
-/* Every number becomes a real. Of what --stream writes, gives the last line. Returns 0, or a
- * negative errno and says why in `problem`: -EBADMSG if it is not JSON, -EFBIG past the limit. */
+/* Every number becomes a real. Of what --stream writes, however long, gives the last line. Returns
+ * 0, or a negative errno and says why in `problem`: -EBADMSG if it is not JSON, -EFBIG past the
+ * limit. */
 int json_file_load(json_t **value, const char *file, struct problem *problem);
 
 #endif

@@ -148,6 +148,19 @@ test_a_longer_sleep_is_put_down_to_idle_time() {
         ([.factors[].effect | values | log] | add | exp) / .cases[1].speed.ratio < 1.001'
 }
 
+test_the_last_line_of_a_stream_of_any_length_is_read() {
+    walktop --stream --loop --duration 0.1 --interval 10 . >short.jsonl
+    compare_input <short.jsonl >expected
+    long_stream() {
+        awk 'NR == 1 { while ((bytes += length) < 36e6) print } { print }' short.jsonl
+    }
+    long_stream | compare_input | diff expected -
+    { printf '\xff\xfe' && long_stream | sed 's/$/\r/' | iconv -f UTF-8 -t UTF-16LE; } |
+        compare_input | diff expected -
+    long_stream | head -n -1 | refused_input "it has no schema field: of --stream"
+    refused "larger than 16 MiB" --compare <(yes '{}' || true) "$fixture"
+}
+
 test_the_response_time_and_the_requests_are_compared() {
     zcat "$WALKTOP_SOURCE/tests/fixtures/recording-1.1.0-nfs-v1.json.gz" >a.json
     jq '(.. | objects | .median_ns | numbers) *= 3 | (.. | .storage_totals? | objects | .requests) *= 2' \
