@@ -1,11 +1,14 @@
 #include "model/conditions.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/cpus.h"
+#include "base/text.h"
 
 enum {
     MOST_CPUS = 1 << 20,
@@ -40,6 +43,7 @@ static const struct field_table host_table = FIELD_TABLE(host_fields);
 #define OWNER struct conditions
 static const struct field workload_fields[] = {
     {FIELD_BYTES("command", command)},
+    {FIELD_BYTES("directory", directory)},
     {FIELD_DATE("started_at", started_at)},
     {FIELD_CHOICE("op", op, ops), .otherwise = OP_UNKNOWN, .needs = MEASURED_TREE},
     {FIELD_LEVEL("read_limit", read_limit), .needs = MEASURED_TREE, .known = reads_files,
@@ -70,6 +74,9 @@ void conditions_describe_host(struct conditions *conditions)
     snprintf(conditions->version, sizeof conditions->version, "%s", walktop_version());
     snprintf(conditions->host, sizeof conditions->host, "%s", system.nodename);
     snprintf(conditions->kernel, sizeof conditions->kernel, "%s", system.release);
+    char directory[PATH_MAX];
+    if (getcwd(directory, sizeof directory))
+        text_keep_tail(conditions->directory, sizeof conditions->directory, directory);
     conditions->started_at = time(NULL);
     conditions->cpus = usable_cpus();
 }

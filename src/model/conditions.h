@@ -19,8 +19,9 @@ struct root {
 struct conditions {
     char version[NAME_SIZE]; /* of the walktop that measured */
     char title[MAX_TITLE_BYTES + 1];
-    char command[1024]; /* quoted for a shell; a longer one is cut */
-    int64_t started_at; /* seconds since 1970; 0 if unknown */
+    char command[1024];               /* quoted for a shell; a longer one is cut */
+    char directory[LISTED_PATH_SIZE]; /* in which it ran; empty if unknown */
+    int64_t started_at;               /* seconds since 1970; 0 if unknown */
     char host[NAME_SIZE + 1], kernel[NAME_SIZE + 1];
     double cpus; /* what affinity and cgroup quota allow, so perhaps 0.5; 0 if unknown */
     unsigned measured;
@@ -38,7 +39,7 @@ static inline bool measured(const struct conditions *conditions, enum measured f
     return conditions->measured & figure;
 }
 
-/* Fills in the version, start time, host, kernel and CPUs of this process. */
+/* Fills in the version, directory, start time, host, kernel and CPUs of this process. */
 void conditions_describe_host(struct conditions *conditions);
 void conditions_copy(struct conditions *to, const struct conditions *from);
 

@@ -168,8 +168,9 @@ static int words_to_skip(const struct conditions *conditions, const char *word)
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (strlen(options[i].name) == length && strncmp(word, options[i].name, length) == 0)
             return word[length] ? 1 : options[i].words;
-    struct phrase bare = phrase_of("%.*s", (int)strcspn(word, "'"), word);
-    return measured(conditions, MEASURED_TREE) && find_root(conditions, bare.text);
+    char path[LISTED_PATH_SIZE];
+    absolute_path(path, conditions, phrase_of("%.*s", (int)strcspn(word, "'"), word).text);
+    return measured(conditions, MEASURED_TREE) && find_root(conditions, path);
 }
 
 /* The options that bear on the speed. */

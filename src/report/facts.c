@@ -85,6 +85,14 @@ double activity_share(const struct conditions *conditions, const struct walktop_
     return ratio(activity_ns(value, activity), value->wall_ns);
 }
 
+const char *directory_of_roots(const struct conditions *conditions)
+{
+    for (unsigned i = 0; i < conditions->root_count && *conditions->directory; i++)
+        if (*conditions->roots[i].path != '/')
+            return conditions->directory;
+    return NULL;
+}
+
 const char *measuring_version(const struct conditions *conditions)
 {
     return *conditions->version ? conditions->version : walktop_version();

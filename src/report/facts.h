@@ -44,6 +44,8 @@ uint64_t use_ns(const struct breakdown *time, unsigned use);
 /* An activity's share of wall; NAN if it was not measured. */
 double activity_share(const struct conditions *conditions, const struct walktop_attribution *value,
                       enum walktop_activity activity);
+/* The directory that the run was started in, if that is known and a root is relative; or NULL. */
+const char *directory_of_roots(const struct conditions *conditions);
 /* Such as "stat", or "read of 64.0 KiB a file, one file system". */
 struct phrase workload_phrase(const struct conditions *conditions);
 /* Of the walktop that measured, or of this one if the conditions do not say. */

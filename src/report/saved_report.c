@@ -1,6 +1,8 @@
 #include "report/saved_report.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "report/facts.h"
@@ -89,6 +91,23 @@ static void check_sums(struct json_reader *reader, const struct breakdown *sum)
         json_refuse(reader, "cpu_ns and park_ns add up to more than 584 years");
 }
 
+void absolute_path(char whole[LISTED_PATH_SIZE], const struct conditions *conditions,
+                   const char *path)
+{
+    char joined[2 * LISTED_PATH_SIZE] = "";
+    if (*path != '/' && *conditions->directory == '/') {
+        strcpy(joined, strcmp(conditions->directory, "/") == 0 ? "" : conditions->directory);
+        /* The directory has no symbolic link in it, so a leading ".." can be taken off its end. */
+        for (size_t dots; (dots = strspn(path, ".")) > 0 && dots <= 2 && strchr("/", path[dots]);
+             path += dots + strspn(path + dots, "/"))
+            if (dots == 2 && *joined)
+                *strrchr(joined, '/') = '\0';
+        text_append(joined, sizeof joined, "%s", *path || !*joined ? "/" : "");
+    }
+    text_append(joined, sizeof joined, "%s", path);
+    text_keep_tail(whole, LISTED_PATH_SIZE, joined);
+}
+
 int saved_report_load(struct saved_report *report, const char *file, struct problem *problem)
 {
     json_t *value = NULL;
@@ -108,6 +127,9 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
 
     text_keep_tail(report->file, sizeof report->file, file);
     report->conditions.measured = reader.measured;
+    for (struct root *root = report->conditions.roots;
+         root < report->conditions.roots + report->conditions.root_count; root++)
+        absolute_path(root->path, &report->conditions, root->path);
     report->cut_short = !report->complete && !end.stopped_by_tuner &&
                         end.ending != ENDING_DURATION && end.ending != ENDING_QUIT;
     report->repeat = end.frame.repeat || end.frame.passes > 1;

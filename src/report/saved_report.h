@@ -34,4 +34,9 @@ struct saved_report {
  * `problem`; -EBADMSG means that the file is no report. */
 int saved_report_load(struct saved_report *report, const char *file, struct problem *problem);
 
+/* Writes the path as it is from the root, if the conditions name the directory that it is relative
+ * to. A loaded report's roots are in this form. */
+void absolute_path(char whole[LISTED_PATH_SIZE], const struct conditions *conditions,
+                   const char *path);
+
 #endif

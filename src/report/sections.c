@@ -22,6 +22,8 @@ void section_roots(struct document *document, const struct conditions *condition
     }
     if (conditions->root_count > LISTED_ROOTS)
         document_item(document, "Path", "and %u more", conditions->root_count - LISTED_ROOTS);
+    if (directory_of_roots(conditions))
+        document_item(document, "Started in", "%s", conditions->directory);
 }
 
 static const char *or_unknown(const char *text)

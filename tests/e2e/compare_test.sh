@@ -148,6 +148,22 @@ test_a_longer_sleep_is_put_down_to_idle_time() {
         ([.factors[].effect | values | log] | add | exp) / .cases[1].speed.ratio < 1.001'
 }
 
+test_a_relative_path_is_of_the_directory_that_the_walk_ran_in() {
+    mkdir a b
+    (cd a && walktop --report ../a.json --record ../a.trace >../a.txt)
+    (cd b && walktop --json >../b.json && walktop --json ../a/ >../a-from-b.json)
+    walktop --json "$PWD/a" >absolute.json
+    holds a.json --arg a "$PWD/a" '.roots[0].path == "." and .conditions.directory == $a'
+    contains a.txt "$PWD/a"
+    walktop --replay a.trace --report replayed.txt >/dev/null
+    contains replayed.txt "$PWD/a"
+    walktop --compare a.json b.json --json >c.json
+    holds c.json --arg top "$PWD" '.warnings | index("Other tree: \($top)/a before, \($top)/b after.")'
+    walktop --compare a.json absolute.json a-from-b.json >out
+    lacks out "Other tree"
+    lacks out "Other options"
+}
+
 test_the_last_line_of_a_stream_of_any_length_is_read() {
     walktop --stream --loop --duration 0.1 --interval 10 . >short.jsonl
     compare_input <short.jsonl >expected

@@ -172,6 +172,8 @@ static void add_walk_facts(struct facts *facts, const struct conditions *conditi
     }
     if (conditions->root_count > NAMED_ROOTS)
         add_fact(facts, "%u more roots", conditions->root_count - NAMED_ROOTS);
+    if (directory_of_roots(conditions))
+        add_fact(facts, "in %s", conditions->directory);
     add_fact(facts, "op %s", workload_phrase(conditions).text);
     if (!repeat)
         add_fact(facts, "first pass");
