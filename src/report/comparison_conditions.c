@@ -102,22 +102,14 @@ static struct phrase unshared_option(const char *one, const char *other)
     return phrase_of("none");
 }
 
-static bool lies_within(const char *path, const char *directory)
-{
-    size_t length = strlen(directory);
-    return length > 0 && strncmp(path, directory, length) == 0 &&
-           (path[length] == '/' || directory[length - 1] == '/');
-}
-
 static void check_tree(const struct run_pair *pair)
 {
     const struct saved_report *a = pair->runs[BEFORE], *b = pair->runs[AFTER];
     const char *gone = unshared_root(&a->conditions, &b->conditions);
     const char *added = unshared_root(&b->conditions, &a->conditions);
-    /* A watched program's root is only a guess: the parent of the paths that it was seen to wait
-     * on. */
+    /* A watched program's root is only a guess, from the paths that it was seen to wait on. */
     bool nested = (is_watched(&a->watched) || is_watched(&b->watched)) && gone && added &&
-                  (lies_within(gone, added) || lies_within(added, gone));
+                  (path_is_within(gone, added) || path_is_within(added, gone));
     if ((gone || added) && !nested)
         warn_if_other(pair, "tree", gone ? gone : "one path fewer",
                       added ? added : "one path fewer");
