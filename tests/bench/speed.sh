@@ -6,6 +6,7 @@
 # The trees are made once, in $BENCH_TREES. Exits with 1 if a target is missed.
 # shellcheck disable=SC2317 # the parts are called by name
 source "$(dirname "$0")/../e2e/walk_lib.sh"
+source "$(dirname "$0")/lib/peers.sh"
 set -euo pipefail
 trees=${BENCH_TREES:-${TMPDIR:-/var/tmp}/walktop-bench-trees}
 scratch=$(mktemp -d)
@@ -32,17 +33,6 @@ installed_peers() {
     for peer in du ncdu dust dua gdu; do
         if command -v "$peer" >/dev/null; then echo "$peer"; fi
     done
-}
-
-# peer_command PEER [THREADS]: each prints one total, so that none is timed for its output
-peer_command() {
-    case $1 in
-    du) echo "du -sB1" ;;
-    ncdu) echo "ncdu -0 -o /dev/null" ;;
-    dust) echo "dust -d0 -ob -P -b -c ${2:+-T $2}" ;;
-    dua) echo "dua -f bytes ${2:+-t $2}" ;;
-    gdu) echo "gdu -nsp --no-prefix ${2:+-m $2}" ;;
-    esac
 }
 
 # add_peers TREE THREADS...: adds each peer to $runners, at its default and at each count
