@@ -44,7 +44,7 @@ struct cluster {
     int streams[STREAM_COUNT]; /* our ends of its descriptors; -1 once closed */
     struct byte_queue unsent, printed[STREAM_COUNT], rows, messages;
     struct numbered_knobs knobs;
-    bool fresh;
+    bool fresh; /* a snapshot has come since the last cluster_sample */
 
     /* The rows are a recording, which the reader takes from a pipe. */
     int feed;
@@ -126,6 +126,8 @@ void cluster_turn(struct cluster *cluster, const struct knob_values *knobs)
     if (!moved && knobs->detail == old->detail && knobs->paused == old->paused &&
         fields_equal(&limits_table, &knobs->limits, &old->limits))
         return;
+    /* A snapshot that has come already is of the old setting, and would steer back to it. */
+    cluster->fresh &= !moved;
     cluster->knobs = (struct numbered_knobs){cluster->knobs.serial + moved, *knobs};
     order(cluster, ORDER_KNOBS, &cluster->knobs, sizeof cluster->knobs);
 }
@@ -361,13 +363,11 @@ static int take_news(struct cluster *cluster)
     return error ? error : other_error ? other_error : row_error;
 }
 
-bool cluster_poll(struct cluster *cluster)
+void cluster_poll(struct cluster *cluster)
 {
-    cluster->fresh = false;
     int error = take_news(cluster);
     if (cluster->state < CLUSTER_OVER && (error || is_silent(cluster)))
         break_off(cluster, error);
-    return cluster->fresh;
 }
 
 int cluster_descriptor(const struct cluster *cluster)
@@ -385,17 +385,15 @@ const struct tick *cluster_tick(const struct cluster *cluster)
     return &cluster->tick;
 }
 
-void cluster_sample(const struct cluster *cluster, struct snapshot *snapshot)
+bool cluster_sample(struct cluster *cluster, struct snapshot *snapshot,
+                    struct conditions *conditions)
 {
     snapshot_copy(snapshot, &cluster->latest.snapshot);
     tick_apply(&cluster->tick, snapshot);
     snapshot->ending = ENDING_NONE;
     if (cluster->tick.frame.ranks == 0)
         snapshot->frame.setting = cluster->knobs.knobs.setting;
-}
 
-void cluster_describe(const struct cluster *cluster, struct conditions *conditions)
-{
     const struct conditions *theirs = &cluster->latest.conditions;
     conditions->cpus = theirs->cpus;
     conditions->measured = theirs->measured;
@@ -405,6 +403,10 @@ void cluster_describe(const struct cluster *cluster, struct conditions *conditio
     conditions->cached_sizes = theirs->cached_sizes;
     conditions->root_count = theirs->root_count;
     memcpy(conditions->roots, theirs->roots, theirs->root_count * sizeof *theirs->roots);
+
+    bool fresh = cluster->fresh;
+    cluster->fresh = false;
+    return fresh;
 }
 
 const char *cluster_problem(const struct cluster *cluster)

@@ -31,16 +31,17 @@ void cluster_stop(struct cluster *cluster);
 
 /* Readable when there is news for cluster_poll. */
 int cluster_descriptor(const struct cluster *cluster);
-/* Takes the news. Returns whether a new snapshot has come, as one does about 20 times a second. */
-bool cluster_poll(struct cluster *cluster);
+/* Takes what the launcher has printed. A new snapshot comes about 20 times a second. */
+void cluster_poll(struct cluster *cluster);
 enum cluster_state cluster_state(const struct cluster *cluster);
 
-/* That of the latest snapshot. */
+/* The frame and the totals of the latest snapshot. */
 const struct tick *cluster_tick(const struct cluster *cluster);
 /* As walk_sample and walk_describe do, from the latest snapshot, with the storage and the response
- * time too. `cpus` is that of one client. While it is launching, the figures are zeroes. */
-void cluster_sample(const struct cluster *cluster, struct snapshot *snapshot);
-void cluster_describe(const struct cluster *cluster, struct conditions *conditions);
+ * time too. `cpus` is that of one client. While it is launching, the figures are zeroes. Returns
+ * whether the snapshot is new since the last call. */
+bool cluster_sample(struct cluster *cluster, struct snapshot *snapshot,
+                    struct conditions *conditions);
 
 /* Why it failed, or which rank was lost; empty if nothing went wrong. Raw bytes, on one line. */
 const char *cluster_problem(const struct cluster *cluster);

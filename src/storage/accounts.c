@@ -93,7 +93,7 @@ void storage_accounts_destroy(struct storage_accounts *accounts)
 static dev_t device_of(const struct mount *mount)
 {
     struct stat status;
-    if (major(mount->device) == 0 && strncmp(mount->source, "/dev/", strlen("/dev/")) == 0 &&
+    if (major(mount->device) == 0 && text_after(mount->source, "/dev/") &&
         stat(mount->source, &status) == 0 && S_ISBLK(status.st_mode))
         return status.st_rdev;
     return mount->device;

@@ -355,6 +355,7 @@ void family_describe(const struct family *family, struct watched *watched)
         strcpy(watched->program, chief->name);
     else if (family->first)
         strcpy(watched->program, family->first->stat.name);
+    watched->pid = (unsigned)family->root;
     watched->processes = family->processes;
     watched->live_processes = family->live_processes;
     watched->threads = family->census.threads;

@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/statx.h"
+#include "base/text.h"
 #include "model/snapshot.h"
 
 enum {
@@ -41,11 +42,6 @@ static ssize_t read_file(const struct task_files *files, int kept, const char *n
 {
     return kept >= 0 ? proc_read_again(kept, text, size)
                      : proc_read(files->process, files->tid, name, text, size);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* ---- Descriptors ---- */
@@ -77,10 +73,10 @@ static enum sleep sleep_on_descriptor(const struct task_files *files, int descri
 {
     bool reading = on_file == SLEEP_FILE_READ;
     char start[16];
-    if (!read_link(files, descriptor, start, sizeof start) || starts_with(start, "/proc/") ||
-        starts_with(start, "/sys/"))
+    if (!read_link(files, descriptor, start, sizeof start) || text_after(start, "/proc/") ||
+        text_after(start, "/sys/"))
         return SLEEP_UNKNOWN;
-    if (starts_with(start, "socket:"))
+    if (text_after(start, "socket:"))
         return reading ? SLEEP_SOCKET_READ : SLEEP_SOCKET_WRITE;
     if (*start == '/') {
         /* A FIFO or a terminal has a path too. The type is cached, so no server is asked. */
@@ -122,7 +118,7 @@ static void look_without_call(const struct task_files *files, struct sighting *s
     struct proc_stat stat;
     if (!read_state(files, sighting, &stat))
         return;
-    if (starts_with(stat.name, "iou-")) {
+    if (text_after(stat.name, "iou-")) {
         sighting->caveats |= CAVEAT_IO_URING;
         return;
     }

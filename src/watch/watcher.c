@@ -227,15 +227,11 @@ bool watcher_sample(struct watcher *watcher, struct snapshot *snapshot,
     const struct findings_so_far *shared = &watcher->shared;
     bool fresh = watcher->fresh;
     if (fresh) {
-        struct watched *watched = &snapshot->watched;
-        strcpy(watched->program, shared->watched.program);
-        watched->processes = shared->watched.processes;
-        watched->threads = shared->watched.threads;
-        watched->live_processes = shared->watched.live_processes;
-        watched->live_threads = shared->watched.live_threads;
+        snapshot->watched = shared->watched;
         snapshot->frame.elapsed_ns = shared->elapsed_ns;
         snapshot->frame.sum = shared->sum;
-        snapshot->frame.setting.workers = (unsigned)min_u64(watched->live_threads, MAX_WORKERS);
+        snapshot->frame.setting.workers =
+            (unsigned)min_u64(shared->watched.live_threads, MAX_WORKERS);
         snapshot->caveats |= shared->caveats | CAVEAT_SAMPLED;
         snapshot->worker_count = shared->row_count;
         memcpy(snapshot->workers, shared->rows, shared->row_count * sizeof *shared->rows);

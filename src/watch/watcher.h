@@ -43,9 +43,9 @@ struct watcher_news {
     char arguments[1024];
 };
 
-/* Fills in the threads, the frame's times and counts, the program's name and counts, the caveats,
- * and the root where it waits. Give it the same three each time: it returns false and leaves
- * them as they are if there is nothing new. */
+/* Fills in the threads, the frame's times and counts, `watched` but for its command and exit, the
+ * caveats, and the root where it waits. If there is nothing new, it returns false and changes
+ * nothing. */
 bool watcher_sample(struct watcher *watcher, struct snapshot *snapshot,
                     struct conditions *conditions, struct watcher_news *news);
 

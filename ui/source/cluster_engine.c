@@ -22,7 +22,7 @@ struct cluster_engine {
     int error;               /* of the start */
     char rank_program[PATH_MAX];
     struct knob_values knobs;
-    bool fresh, walked, stopped;
+    bool walked, stopped;
 };
 
 static int find_rank_program(char path[PATH_MAX])
@@ -56,9 +56,6 @@ static void turn(struct engine *engine, const struct knob_values *knobs)
     struct cluster_engine *many = (struct cluster_engine *)engine;
     if (many->walked && knobs->paused != many->knobs.paused)
         profiler_set_paused(engine->profiler, knobs->paused);
-    /* A snapshot that has come already is of the old setting, and would steer back to it. */
-    many->fresh &=
-        same_setting(knobs->setting, many->knobs.setting) && knobs->clients == many->knobs.clients;
     many->knobs = *knobs;
     if (many->cluster)
         cluster_turn(many->cluster, knobs);
@@ -67,7 +64,7 @@ static void turn(struct engine *engine, const struct knob_values *knobs)
 static enum engine_state poll_cluster(struct engine *engine)
 {
     struct cluster_engine *many = (struct cluster_engine *)engine;
-    many->fresh |= cluster_poll(many->cluster);
+    cluster_poll(many->cluster);
     enum cluster_state state = cluster_state(many->cluster);
     if (state != CLUSTER_WALKING)
         return state == CLUSTER_LAUNCHING ? ENGINE_LAUNCHING : ENGINE_OVER;
@@ -85,12 +82,10 @@ static bool sample(struct engine *engine, struct snapshot *snapshot, struct run 
     if (!many->cluster)
         return false;
     struct limits limits = snapshot->frame.limits;
-    bool paused = snapshot->paused, fresh = many->fresh;
-    cluster_sample(many->cluster, snapshot);
-    cluster_describe(many->cluster, &run->conditions);
+    bool paused = snapshot->paused;
+    bool fresh = cluster_sample(many->cluster, snapshot, &run->conditions);
     snapshot->paused = paused;
     snapshot->frame.limits = limits;
-    many->fresh = false;
     return fresh;
 }
 

@@ -128,7 +128,9 @@ static bool take_threads(struct program_engine *program, struct snapshot *snapsh
     if (!program->watcher ||
         !watcher_sample(program->watcher, snapshot, conditions, &program->news))
         return false;
-    if (!program->options->run)
+    if (program->options->run)
+        strcpy(snapshot->watched.command, program->command);
+    else
         quote_arguments(&snapshot->watched, &program->news);
     for (unsigned i = 0; i < program->news.mount_count; i++)
         sensors_add_mount(program->sensors, program->news.mount_ids[i]);
