@@ -21,7 +21,8 @@
 #define NAP_NS (10 * NS_PER_MS)
 
 /* Ranks end when their orders do, but a launcher in a queue reads none, and a signal on our death
- * would reach only the shell. So a watcher ends the whole group when the lifeline closes. */
+ * would reach only the shell. So a subshell waits on the lifeline, a socket that closes when
+ * walktop ends, and then ends the whole process group. */
 #define SCRIPT "( (read -r _; kill 0) <&3 >/dev/null 2>&1 & ); exec 3<&-; %s \"$@\""
 
 enum {
@@ -69,7 +70,7 @@ static void send_orders(struct cluster *cluster)
     int fd = cluster->streams[STDIN_FILENO];
     if (fd < 0 || unsent->length == 0)
         return;
-    ssize_t count = send(fd, unsent->room.bytes, unsent->length, MSG_NOSIGNAL | MSG_DONTWAIT);
+    ssize_t count = send(fd, unsent->buffer.bytes, unsent->length, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (count < 0 && errno != EAGAIN) { /* the end of its output will tell why */
         close_stream(cluster, STDIN_FILENO);
         return;
@@ -110,7 +111,7 @@ static bool add_job(struct cluster *cluster, const struct cluster_job *job)
            add_order(cluster, ORDER_START, &start, sizeof start);
 }
 
-/* Without its orders, a job ends. */
+/* If memory runs out, the stream of orders is closed, which ends the job. */
 static void order(struct cluster *cluster, enum order_kind kind, const void *body, size_t size)
 {
     if (add_order(cluster, kind, body, size))
@@ -260,7 +261,7 @@ static int take_rows(struct cluster *cluster)
     int status = 0;
     for (size_t at = 0, size; at < cluster->rows.length && status >= 0; at += size) {
         size = min_u64(cluster->rows.length - at, PIECE_BYTES);
-        status = write(cluster->feed, cluster->rows.room.bytes + at, size) < 0
+        status = write(cluster->feed, cluster->rows.buffer.bytes + at, size) < 0
                      ? -errno
                      : trace_file_read(&cluster->file, take_row, cluster);
     }
@@ -268,7 +269,8 @@ static int take_rows(struct cluster *cluster)
     return status < 0 ? status : 0;
 }
 
-/* Its standard error does not tell: what it leaves behind, such as ssh's master, may hold that. */
+/* Whether the launcher's standard output has ended. Its standard error is no guide, since a process
+ * that it leaves behind, such as ssh's master, may keep that open. */
 static bool is_silent(const struct cluster *cluster)
 {
     return cluster->streams[STDOUT_FILENO] < 0;
@@ -278,7 +280,8 @@ static int read_stream(struct cluster *cluster, int number)
 {
     struct byte_queue *text = &cluster->printed[number], *messages = &cluster->messages;
     int error = 0;
-    for (int turn = 0; turn < READS_PER_POLL && cluster->streams[number] >= 0 && !error; turn++) {
+    for (int reads = 0; reads < READS_PER_POLL && cluster->streams[number] >= 0 && !error;
+         reads++) {
         ssize_t count = byte_queue_read(text, cluster->streams[number]);
         if (count == -EAGAIN && !is_silent(cluster))
             break;
@@ -357,7 +360,7 @@ static int take_news(struct cluster *cluster)
     int error = read_stream(cluster, STDOUT_FILENO),
         other_error = read_stream(cluster, STDERR_FILENO);
     int row_error = take_rows(cluster);
-    /* A last line that was cut by the launcher's end is no news. */
+    /* A last line that was cut short by the launcher's end is not an error. */
     if (is_silent(cluster))
         error = 0;
     return error ? error : other_error ? other_error : row_error;
@@ -416,7 +419,7 @@ const char *cluster_problem(const struct cluster *cluster)
 
 const char *cluster_messages(const struct cluster *cluster)
 {
-    return cluster->messages.length ? cluster->messages.room.bytes : "";
+    return cluster->messages.length ? cluster->messages.buffer.bytes : "";
 }
 
 /* ---- The end ---- */
@@ -454,11 +457,11 @@ void cluster_destroy(struct cluster *cluster)
         end_launcher(cluster);
     for (int number = 0; number < STREAM_COUNT; number++) {
         close_stream(cluster, number);
-        buffer_free(&cluster->printed[number].room);
+        buffer_free(&cluster->printed[number].buffer);
     }
-    buffer_free(&cluster->unsent.room);
-    buffer_free(&cluster->rows.room);
-    buffer_free(&cluster->messages.room);
+    buffer_free(&cluster->unsent.buffer);
+    buffer_free(&cluster->rows.buffer);
+    buffer_free(&cluster->messages.buffer);
     trace_file_close(&cluster->file);
     if (cluster->feed >= 0)
         close(cluster->feed);

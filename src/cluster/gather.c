@@ -85,8 +85,7 @@ static void add_threads(struct snapshot *job, const struct snapshot *rank)
     }
 }
 
-/* ---- Paths. Several ranks may each have a part of one, so they are added up by a hash of it. ----
- */
+/* ---- Paths: several ranks may each have a part of one, so they are summed by its hash ---- */
 
 static uint64_t hash_of(uint64_t seed, const char *name)
 {

@@ -14,9 +14,9 @@ enum {
 
 bool byte_queue_add(struct byte_queue *queue, const void *bytes, size_t size)
 {
-    if (!buffer_reserve(&queue->room, queue->length + size + 1))
+    if (!buffer_reserve(&queue->buffer, queue->length + size + 1))
         return false;
-    *(char *)mempcpy(queue->room.bytes + queue->length, bytes, size) = '\0';
+    *(char *)mempcpy(queue->buffer.bytes + queue->length, bytes, size) = '\0';
     queue->length += size;
     return true;
 }
@@ -25,7 +25,7 @@ void byte_queue_drop(struct byte_queue *queue, size_t size)
 {
     queue->length -= size;
     if (size > 0)
-        memmove(queue->room.bytes, queue->room.bytes + size, queue->length + 1);
+        memmove(queue->buffer.bytes, queue->buffer.bytes + size, queue->length + 1);
 }
 
 ssize_t byte_queue_read(struct byte_queue *queue, int fd)
@@ -74,7 +74,8 @@ int lines_decode(struct byte_queue *text, struct byte_queue *bytes, struct byte_
     size_t used = 0;
     int error = 0;
     while (!error && used < text->length) {
-        const char *line = text->room.bytes + used, *end = memchr(line, '\n', text->length - used);
+        const char *line = text->buffer.bytes + used,
+                   *end = memchr(line, '\n', text->length - used);
         if (!end)
             break;
         size_t length = (size_t)(end + 1 - line);

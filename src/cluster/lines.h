@@ -16,7 +16,7 @@ enum {
 
 /* Bytes that are added at the end and taken from the front. All zeroes is an empty one. */
 struct byte_queue {
-    struct buffer room;
+    struct buffer buffer;
     size_t length;
 };
 

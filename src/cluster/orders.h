@@ -46,7 +46,7 @@ struct order_head {
 };
 
 struct numbered_knobs {
-    uint64_t serial; /* which snapshots repeat */
+    uint64_t serial; /* comes back in frame.orders, once the ranks have obeyed */
     struct knob_values knobs;
 };
 

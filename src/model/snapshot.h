@@ -63,7 +63,7 @@ struct frame {
     /* In a walk from many clients, how many take part, and how many there are; else 0. The setting
      * is then that of each, and all else is of the whole job. */
     unsigned clients, ranks;
-    uint64_t orders; /* the serial number of the last that the clients have obeyed */
+    uint64_t orders; /* the serial number of the last order that the clients have obeyed */
     uint64_t setting_since_ns, setting_since_entries; /* elapsed_ns and sum.entries at the change */
     struct storage_totals storage;                    /* over all mounts */
     struct response response;
@@ -172,7 +172,7 @@ struct snapshot {
     uint64_t offline_files;    /* that --op read left unread */
     char snapshots_path[LISTED_PATH_SIZE]; /* the first directory of snapshots entered, if any */
     struct watched watched;
-    unsigned worker_count, helper_count, operator_count; /* ever attached; ever run */
+    unsigned worker_count, helper_count, operator_count; /* including those that have ended */
     /* With frame.ranks, a row is a rank and all its workers: `name` is its host, it is attached
      * while it takes part, and the rest is of the worker that has stalled the longest. */
     struct thread_sample workers[MAX_WORKERS];

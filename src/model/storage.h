@@ -40,8 +40,8 @@ struct mount_storage {
     struct storage_totals totals;
     struct storage_totals recent; /* of the last few seconds */
 
-    /* NFS. A limit of 0 is none, or is not known. */
-    bool sessions; /* 4.1 and later: slot_limit is max_session_slots, not sunrpc's table size */
+    /* The client's limits. One of 0 is none, or is not known. */
+    bool sessions; /* NFS 4.1 on: slot_limit is max_session_slots, not sunrpc's table size */
     unsigned connections, slot_limit;
     unsigned most_in_flight; /* requests at the server, in the run's busiest seconds */
 

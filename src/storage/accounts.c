@@ -14,7 +14,7 @@
 #include "storage/counters.h"
 #include "storage/throttle.h"
 
-/* "Recent" is the last two to three of these. */
+/* A mount's `recent` totals cover the last two to three of these steps. */
 #define RECENT_STEP_NS NS_PER_S
 
 enum {
@@ -173,7 +173,7 @@ static uint64_t read_disk_limits(struct storage_accounts *accounts, struct mount
     snprintf(devices, sizeof devices, "%s/sys/dev/block", accounts->root);
     struct throttles before = account->throttles;
     throttles_read(&account->throttles, group, devices, account->mount.device);
-    /* The group's own count was not taken before, so the device's stands in for it this once. */
+    /* On the first reading the cgroup has no earlier count, so the device's reads stand in. */
     if (!before.count) {
         before = account->throttles;
         for (unsigned i = 0; i < before.count; i++)
@@ -252,7 +252,7 @@ static struct storage_totals read_mount(struct storage_accounts *accounts,
     struct storage_totals change = change_between(&account->last, &now);
     change.span_ns = span_ns;
     uint64_t reads = minus(now.operations[0].requests, account->last.operations[0].requests);
-    if (shown->counters == COUNTERS_BLOCK && reads) /* which spares a cached walk */
+    if (shown->counters == COUNTERS_BLOCK && reads) /* a cached walk need not read the cgroup */
         change.allowance_ns = read_disk_limits(accounts, account, reads);
 
     if (span_ns) {
@@ -279,7 +279,7 @@ void storage_accounts_read(struct storage_accounts *accounts, uint64_t now_ns, b
     for (unsigned i = 0; i < accounts->count; i++) {
         struct storage_totals change = read_mount(accounts, accounts->items[i], span_ns);
         allowance_ns = max_u64(allowance_ns, change.allowance_ns);
-        change.span_ns = change.allowance_ns = 0; /* mounts share the time */
+        change.span_ns = change.allowance_ns = 0; /* times are not summed over mounts */
         if (!accounts->items[i]->shown.repeats)
             fields_add(&storage_totals_table, &accounts->totals, &change);
         accounts->totals.kinds |= accounts->items[i]->shown.totals.kinds;

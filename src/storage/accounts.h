@@ -17,7 +17,7 @@ void storage_accounts_destroy(struct storage_accounts *accounts);
 /* Counts a mount from the last reading on. An id that the mount table lacks is left out. */
 void storage_accounts_add(struct storage_accounts *accounts, int mount_id);
 
-/* Takes a reading. Unless `counts`, what has happened since the last one is no part of the run. */
+/* Takes a reading. What has happened since the last one is added to the run only if `counts`. */
 void storage_accounts_read(struct storage_accounts *accounts, uint64_t now_ns, bool counts);
 
 /* `totals` is over all mounts, with shared counters taken once. Leaves unlisted_count alone. */

@@ -89,7 +89,7 @@ static int compare_batch(const struct idle_time *idle, const struct samples *bat
     struct sample_summary summary = samples_summary(batch, MAX_SAMPLES);
     double change = summary.median_ns / idle->summary.median_ns;
     if (agree(summary) && idle->kept.count < MANY_SAMPLES && change < 0.5)
-        return -1; /* the storage is tidy, so those kept had others' load in them */
+        return -1; /* the batch agrees, so the slower samples kept had others' load in them */
     if (change > NOTABLE_RATIO && score > SLOWER_BATCH)
         return 1;
     double needed = idle->kept.count < MANY_SAMPLES ? FASTER_THAN_FEW : FASTER_THAN_MANY;
@@ -106,8 +106,8 @@ static void keep(struct idle_time *idle, const struct samples *batch, bool alone
     idle->summary = samples_summary(&idle->kept, MAX_SAMPLES);
 }
 
-/* Where those kept agree, a slower sample has others' load in it. Ranks cannot show that for
- * one or two, and they would make tidy storage look noisy. */
+/* Where the kept samples agree, a slower one has others' load in it. The rank test cannot show that
+ * for one or two samples, and keeping them would make steady storage look noisy. */
 static void drop_slow_samples(struct idle_time *idle)
 {
     struct samples *batch = &idle->batch;
@@ -137,7 +137,7 @@ void idle_time_check(struct idle_time *idle, const struct samples *loaded, uint6
     for (uint64_t i = minus(loaded->count, FEW_SAMPLES); i < loaded->count; i++)
         samples_add(&latest, loaded->ns[i]);
     struct sample_summary now = samples_summary(&latest, FEW_SAMPLES);
-    /* This is asked so often that ranks alone would now and then say yes by chance. */
+    /* This is asked so often that the rank test alone would now and then say yes by chance. */
     if (now.count == FEW_SAMPLES &&
         now.median_ns + now.spread_ns < idle->summary.least_ns / NOTABLE_RATIO)
         keep(idle, &latest, true, now_ns);

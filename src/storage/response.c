@@ -1,6 +1,6 @@
 /* Each mount that is measured has a thread, which may be stuck in the kernel for ever. So the
- * thread shares with the poller only a `line`, which the last of the two to leave frees: the poller
- * publishes how often to ask and until when, and the thread publishes its answers. */
+ * thread shares with the poller only an `exchange`, which the last of the two to leave frees: the
+ * poller publishes how often to ask and until when, and the thread publishes its answers. */
 #include "storage/response.h"
 
 #include <fcntl.h>
@@ -28,28 +28,29 @@
 enum {
     MAX_TARGETS = 32,
     KEPT_ANSWERS = 256,
-    /* Of the run. One that was cut short has a queue to drain, and nobody is timing it. */
+    /* The wait for the idle time is at most 1/50 of the run. A run that was cut short may wait
+     * 1/16, since it leaves a queue to drain and nobody is timing it. */
     FINISH_PART = 50,
     CUT_SHORT_PART = 16,
     BUSY_THREADS = 2,
     FINISH_REQUESTS = 5
 };
 
-enum mount_kind {
-    KIND_UNKNOWN,
-    KIND_LOCAL,
-    KIND_UNTIMED, /* shared, but with no request to time */
-    KIND_TIMED
+enum mount_timing {
+    MOUNT_UNKNOWN,
+    MOUNT_LOCAL,
+    MOUNT_UNTIMED, /* shared, but with no request to time */
+    MOUNT_TIMED
 };
 
-struct line {
-    atomic_int holders;
-    int bell; /* an eventfd, rung when the terms change */
+struct exchange {
+    atomic_int owners;
+    int wakeup; /* an eventfd, written when the next three change */
 
-    published gap_ns, until_ns;
+    published gap_ns, until_ns; /* a lease: the mean time between requests, and when they cease */
     atomic_bool closed;
 
-    _Atomic enum mount_kind kind;
+    _Atomic enum mount_timing timing;
     published sent_at_ns; /* of the request that is out, or 0 */
     published answer_count;
     struct {
@@ -59,12 +60,12 @@ struct line {
     char path[];
 };
 
-static void line_release(struct line *line)
+static void exchange_release(struct exchange *exchange)
 {
-    if (atomic_fetch_sub(&line->holders, 1) > 1)
+    if (atomic_fetch_sub(&exchange->owners, 1) > 1)
         return;
-    close(line->bell);
-    free(line);
+    close(exchange->wakeup);
+    free(exchange);
 }
 
 /* ---- The measuring thread ---- */
@@ -99,9 +100,9 @@ static int open_top(const struct mount *mount)
     return -1;
 }
 
-static request_function *identify(struct line *line, struct mount *mount)
+static request_function *identify(struct exchange *exchange, struct mount *mount)
 {
-    int descriptor = open(line->path, O_PATH | O_CLOEXEC), id = mount_id_of(descriptor);
+    int descriptor = open(exchange->path, O_PATH | O_CLOEXEC), id = mount_id_of(descriptor);
     if (descriptor >= 0)
         close(descriptor);
     bool shared = mount_describe(0, id, mount) == 0 && mount->kind->shared;
@@ -110,23 +111,25 @@ static request_function *identify(struct line *line, struct mount *mount)
         close(descriptor);
         request = request_functions[mount->kind->timed_request];
     }
-    line->kind = request ? KIND_TIMED : shared ? KIND_UNTIMED : KIND_LOCAL;
+    exchange->timing = request ? MOUNT_TIMED : shared ? MOUNT_UNTIMED : MOUNT_LOCAL;
     return request;
 }
 
 /* Waits until `share` of a gap has passed since the last request. Returns false once closed. */
-static bool await_turn(struct line *line, uint64_t last_ns, double share)
+static bool await_next_request(struct exchange *exchange, uint64_t last_ns, double share)
 {
-    while (!line->closed) {
+    while (!exchange->closed) {
         uint64_t now_ns = monotonic_ns();
-        bool leased = now_ns < peek(&line->until_ns);
-        uint64_t due_ns = last_ns ? last_ns + (uint64_t)(share * (double)peek(&line->gap_ns)) : 0;
+        bool leased = now_ns < peek(&exchange->until_ns);
+        uint64_t due_ns =
+            last_ns ? last_ns + (uint64_t)(share * (double)peek(&exchange->gap_ns)) : 0;
         if (leased && now_ns >= due_ns)
             return true;
         struct timespec left = timespec_of(minus(due_ns, now_ns));
-        eventfd_t rings;
-        if (ppoll(&(struct pollfd){line->bell, POLLIN, 0}, 1, leased ? &left : NULL, NULL) > 0)
-            eventfd_read(line->bell, &rings);
+        eventfd_t count;
+        if (ppoll(&(struct pollfd){exchange->wakeup, POLLIN, 0}, 1, leased ? &left : NULL, NULL) >
+            0)
+            eventfd_read(exchange->wakeup, &count);
     }
     return false;
 }
@@ -135,7 +138,7 @@ static bool await_turn(struct line *line, uint64_t last_ns, double share)
  *
  * Nothing is kept open between requests: a watched program could then not unmount the file system,
  * nor on NFS be rid of the file that was held. */
-static uint64_t send_request(struct line *line, request_function *request,
+static uint64_t send_request(struct exchange *exchange, request_function *request,
                              const struct mount *mount, int schedstat)
 {
     int descriptor = open_top(mount);
@@ -143,222 +146,223 @@ static uint64_t send_request(struct line *line, request_function *request,
         return monotonic_ns();
     uint64_t queued_before_ns = 0, queued_ns = 0, sent_at_ns = monotonic_ns();
     bool queue_known = schedstat >= 0 && schedstat_read_delay(schedstat, &queued_before_ns);
-    publish(&line->sent_at_ns, sent_at_ns);
+    publish(&exchange->sent_at_ns, sent_at_ns);
     bool answered = request(descriptor) == 0;
-    publish(&line->sent_at_ns, 0);
+    publish(&exchange->sent_at_ns, 0);
     uint64_t took_ns = monotonic_ns() - sent_at_ns;
     if (queue_known && schedstat_read_delay(schedstat, &queued_ns))
         took_ns = minus(took_ns, queued_ns - queued_before_ns);
     close(descriptor);
     if (answered && took_ns > 0) {
-        uint64_t count = peek(&line->answer_count);
-        publish(&line->answers[count % KEPT_ANSWERS].sent_at_ns, sent_at_ns);
-        publish(&line->answers[count % KEPT_ANSWERS].took_ns, took_ns);
-        publish(&line->answer_count, count + 1);
+        uint64_t count = peek(&exchange->answer_count);
+        publish(&exchange->answers[count % KEPT_ANSWERS].sent_at_ns, sent_at_ns);
+        publish(&exchange->answers[count % KEPT_ANSWERS].took_ns, took_ns);
+        publish(&exchange->answer_count, count + 1);
     }
     return sent_at_ns;
 }
 
 static void *measure(void *argument)
 {
-    struct line *line = argument;
+    struct exchange *exchange = argument;
     struct mount mount;
-    request_function *request = identify(line, &mount);
+    request_function *request = identify(exchange, &mount);
     if (request) {
         int schedstat = schedstat_open();
         uint64_t seed = monotonic_ns(), last_ns = 0;
         /* Uneven gaps keep it from falling into step with the load. */
-        while (await_turn(line, last_ns, 0.5 + random_below(&seed, 1000) / 1000.0))
-            last_ns = send_request(line, request, &mount, schedstat);
+        while (await_next_request(exchange, last_ns, 0.5 + random_below(&seed, 1000) / 1000.0))
+            last_ns = send_request(exchange, request, &mount, schedstat);
         if (schedstat >= 0)
             close(schedstat);
     }
-    line_release(line);
+    exchange_release(exchange);
     return NULL;
 }
 
 /* ---- The poller ---- */
 
-struct probed_mount {
-    struct line *line;
+struct timed_mount {
+    struct exchange *exchange;
     bool started;
     uint64_t answers_read;
     struct response_meter meter;
 };
 
-struct response_probe {
+struct response_timer {
     unsigned count;
-    struct probed_mount *targets[MAX_TARGETS];
-    struct probed_mount *present;
-    uint64_t present_seen_ns; /* when the work was last there */
+    struct timed_mount *targets[MAX_TARGETS];
+    struct timed_mount *current;
+    uint64_t current_seen_ns; /* when the work was last there */
     uint64_t polled_at_ns, continued_at_ns;
     bool finishing;
     struct response_totals totals;
     struct response response; /* of the last mount that gave any */
 };
 
-struct response_probe *response_probe_create(void)
+struct response_timer *response_timer_create(void)
 {
-    return calloc(1, sizeof(struct response_probe));
+    return calloc(1, sizeof(struct response_timer));
 }
 
-static void target_destroy(struct probed_mount *target)
+static void target_destroy(struct timed_mount *target)
 {
-    target->line->closed = true;
+    target->exchange->closed = true;
     if (target->started)
-        eventfd_write(target->line->bell, 1);
-    line_release(target->line);
+        eventfd_write(target->exchange->wakeup, 1);
+    exchange_release(target->exchange);
     free(target);
 }
 
-void response_probe_destroy(struct response_probe *probe)
+void response_timer_destroy(struct response_timer *timer)
 {
-    for (unsigned i = 0; probe && i < probe->count; i++)
-        target_destroy(probe->targets[i]);
-    free(probe);
+    for (unsigned i = 0; timer && i < timer->count; i++)
+        target_destroy(timer->targets[i]);
+    free(timer);
 }
 
-static struct probed_mount *target_create(const char *path)
+static struct timed_mount *target_create(const char *path)
 {
     size_t size = strlen(path) + 1;
-    struct probed_mount *target = calloc(1, sizeof *target);
-    struct line *line = calloc(1, sizeof *line + size);
-    if (!target || !line) {
+    struct timed_mount *target = calloc(1, sizeof *target);
+    struct exchange *exchange = calloc(1, sizeof *exchange + size);
+    if (!target || !exchange) {
         free(target);
-        free(line);
+        free(exchange);
         return NULL;
     }
-    line->holders = 1;
-    line->bell = -1;
-    memcpy(line->path, path, size);
-    target->line = line;
+    exchange->owners = 1;
+    exchange->wakeup = -1;
+    memcpy(exchange->path, path, size);
+    target->exchange = exchange;
     return target;
 }
 
-/* When there is no room for a new one, the oldest makes way. */
-static struct probed_mount *target_for(struct response_probe *probe, const char *path)
+/* Finds or adds the mount of a path. If the list is full, the oldest is dropped. */
+static struct timed_mount *target_for(struct response_timer *timer, const char *path)
 {
-    for (unsigned i = 0; i < probe->count; i++)
-        if (strcmp(probe->targets[i]->line->path, path) == 0)
-            return probe->targets[i];
-    struct probed_mount *target = target_create(path);
+    for (unsigned i = 0; i < timer->count; i++)
+        if (strcmp(timer->targets[i]->exchange->path, path) == 0)
+            return timer->targets[i];
+    struct timed_mount *target = target_create(path);
     if (!target)
-        return probe->present;
-    if (probe->count == MAX_TARGETS) {
-        target_destroy(probe->targets[0]);
+        return timer->current;
+    if (timer->count == MAX_TARGETS) {
+        target_destroy(timer->targets[0]);
         for (unsigned i = 1; i < MAX_TARGETS; i++)
-            probe->targets[i - 1] = probe->targets[i];
-        probe->count--;
+            timer->targets[i - 1] = timer->targets[i];
+        timer->count--;
     }
-    return probe->targets[probe->count++] = target;
+    return timer->targets[timer->count++] = target;
 }
 
-static void follow(struct response_probe *probe, const char *path, uint64_t elapsed_ns)
+static void follow(struct response_timer *timer, const char *path, uint64_t elapsed_ns)
 {
-    struct probed_mount *present = probe->present;
+    struct timed_mount *current = timer->current;
     if (!path)
         return;
-    if (present && strcmp(present->line->path, path) == 0) {
-        probe->present_seen_ns = elapsed_ns;
-    } else if (!present || present->line->kind < KIND_UNTIMED ||
-               elapsed_ns >= probe->present_seen_ns + FOLLOW_AFTER_NS) {
-        if (present) {
-            publish(&present->line->until_ns, 0);
-            present->meter.polled = false; /* what happens elsewhere is not its load */
+    if (current && strcmp(current->exchange->path, path) == 0) {
+        timer->current_seen_ns = elapsed_ns;
+    } else if (!current || current->exchange->timing < MOUNT_UNTIMED ||
+               elapsed_ns >= timer->current_seen_ns + FOLLOW_AFTER_NS) {
+        if (current) {
+            publish(&current->exchange->until_ns, 0);
+            current->meter.polled = false; /* work on another mount is no load on this one */
         }
-        probe->present = target_for(probe, path);
-        probe->present_seen_ns = elapsed_ns;
+        timer->current = target_for(timer, path);
+        timer->current_seen_ns = elapsed_ns;
     }
 }
 
 /* If the system has no thread or descriptor to spare, the next poll tries again. */
-static void start_thread(struct probed_mount *target)
+static void start_thread(struct timed_mount *target)
 {
-    struct line *line = target->line;
-    if (line->bell < 0)
-        line->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (line->bell < 0)
+    struct exchange *exchange = target->exchange;
+    if (exchange->wakeup < 0)
+        exchange->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (exchange->wakeup < 0)
         return;
-    line->holders = 2;
-    target->started = thread_start(NULL, THREAD_SMALL_STACK, measure, line) == 0;
+    exchange->owners = 2;
+    target->started = thread_start(NULL, THREAD_SMALL_STACK, measure, exchange) == 0;
     if (!target->started)
-        line->holders = 1;
+        exchange->owners = 1;
 }
 
-static void lease(struct probed_mount *target, uint64_t gap_ns, uint64_t until_ns)
+static void lease(struct timed_mount *target, uint64_t gap_ns, uint64_t until_ns)
 {
-    struct line *line = target->line;
+    struct exchange *exchange = target->exchange;
     if (gap_ns == UINT64_MAX) {
-        publish(&line->until_ns, 0);
+        publish(&exchange->until_ns, 0);
         return;
     }
-    publish(&line->gap_ns, gap_ns);
-    publish(&line->until_ns, until_ns);
+    publish(&exchange->gap_ns, gap_ns);
+    publish(&exchange->until_ns, until_ns);
     if (!target->started)
         start_thread(target);
-    else if (line->kind == KIND_TIMED)
-        eventfd_write(line->bell, 1);
+    else if (exchange->timing == MOUNT_TIMED)
+        eventfd_write(exchange->wakeup, 1);
 }
 
-/* A request that was out while the process was stopped timed the stop. */
-static struct response collect(struct response_probe *probe, struct probed_mount *target,
+/* Gives the new answers to the meter. It leaves out those that were sent before walktop was last
+ * stopped, since their times include the stop. */
+static struct response collect(struct response_timer *timer, struct timed_mount *target,
                                uint64_t now_ns)
 {
-    struct line *line = target->line;
-    uint64_t count = peek(&line->answer_count);
+    struct exchange *exchange = target->exchange;
+    uint64_t count = peek(&exchange->answer_count);
     uint64_t first = max_u64(target->answers_read, minus(count, KEPT_ANSWERS / 2));
     for (uint64_t i = first; i < count; i++) {
-        uint64_t sent_at_ns = peek(&line->answers[i % KEPT_ANSWERS].sent_at_ns);
-        if (sent_at_ns >= probe->continued_at_ns)
+        uint64_t sent_at_ns = peek(&exchange->answers[i % KEPT_ANSWERS].sent_at_ns);
+        if (sent_at_ns >= timer->continued_at_ns)
             response_meter_add(&target->meter, minus(now_ns, sent_at_ns),
-                               peek(&line->answers[i % KEPT_ANSWERS].took_ns));
+                               peek(&exchange->answers[i % KEPT_ANSWERS].took_ns));
     }
-    probe->totals.requests += count - target->answers_read;
+    timer->totals.requests += count - target->answers_read;
     target->answers_read = count;
-    uint64_t sent_at_ns = peek(&line->sent_at_ns);
+    uint64_t sent_at_ns = peek(&exchange->sent_at_ns);
     return response_meter_read(
         &target->meter,
-        sent_at_ns ? minus(now_ns, max_u64(sent_at_ns, probe->continued_at_ns)) : 0);
+        sent_at_ns ? minus(now_ns, max_u64(sent_at_ns, timer->continued_at_ns)) : 0);
 }
 
-void response_probe_poll(struct response_probe *probe, const char *path, struct frame *frame)
+void response_timer_poll(struct response_timer *timer, const char *path, struct frame *frame)
 {
     uint64_t now_ns = monotonic_ns();
     if (frame->after_stop)
-        probe->continued_at_ns = now_ns;
-    follow(probe, path, frame->elapsed_ns);
-    struct probed_mount *target = probe->present;
+        timer->continued_at_ns = now_ns;
+    follow(timer, path, frame->elapsed_ns);
+    struct timed_mount *target = timer->current;
     if (!target)
         return;
 
     struct response_meter *meter = &target->meter;
     struct response_totals before = meter->response.totals;
-    if (!probe->finishing)
+    if (!timer->finishing)
         response_meter_observe(meter, frame);
-    struct response response = collect(probe, target, now_ns);
-    probe->totals.samples += response.totals.samples - before.samples;
-    probe->totals.log_sum += response.totals.log_sum - before.log_sum;
+    struct response response = collect(timer, target, now_ns);
+    timer->totals.samples += response.totals.samples - before.samples;
+    timer->totals.log_sum += response.totals.log_sum - before.log_sum;
     uint64_t lease_ns =
-        clamp_u64(2 * (now_ns - probe->polled_at_ns), SHORTEST_LEASE_NS, LONGEST_LEASE_NS);
-    lease(target, probe->finishing ? UINT64_MAX : response_meter_gap_ns(meter),
-          now_ns + (probe->polled_at_ns ? lease_ns : SHORTEST_LEASE_NS));
-    probe->polled_at_ns = now_ns;
+        clamp_u64(2 * (now_ns - timer->polled_at_ns), SHORTEST_LEASE_NS, LONGEST_LEASE_NS);
+    lease(target, timer->finishing ? UINT64_MAX : response_meter_gap_ns(meter),
+          now_ns + (timer->polled_at_ns ? lease_ns : SHORTEST_LEASE_NS));
+    timer->polled_at_ns = now_ns;
 
     if (response.totals.samples > 0)
-        probe->response = response;
+        timer->response = response;
     else
-        probe->response.recent_ns = 0;
-    probe->response.totals = probe->totals;
-    enum mount_kind kind = target->line->kind;
-    probe->response.shared = kind >= KIND_UNTIMED;
-    probe->response.timed = kind == KIND_TIMED;
-    frame->response = probe->response;
+        timer->response.recent_ns = 0;
+    timer->response.totals = timer->totals;
+    enum mount_timing timing = target->exchange->timing;
+    timer->response.shared = timing >= MOUNT_UNTIMED;
+    timer->response.timed = timing == MOUNT_TIMED;
+    frame->response = timer->response;
 }
 
-uint64_t response_probe_finish(struct response_probe *probe)
+uint64_t response_timer_finish(struct response_timer *timer)
 {
-    struct probed_mount *target = probe->present;
-    if (!target || probe->finishing)
+    struct timed_mount *target = timer->current;
+    if (!target || timer->finishing)
         return 0;
     uint64_t now_ns = monotonic_ns();
     struct response_meter *meter = &target->meter;
@@ -370,7 +374,7 @@ uint64_t response_probe_finish(struct response_probe *probe)
     if (response->idle_ns > 0 || response->recent_ns == 0 || response->recent_ns >= wait_ns ||
         FINISH_REQUESTS * meter->idle.summary.least_ns > (double)wait_ns)
         return 0;
-    probe->finishing = true;
+    timer->finishing = true;
     response_meter_end_load(meter, wait_ns);
     lease(target, response_meter_gap_ns(meter), now_ns + wait_ns);
     return wait_ns;

@@ -8,20 +8,20 @@
 
 #include "model/snapshot.h"
 
-struct response_probe;
+struct response_timer;
 
 /* No thread is started until something blocks. Returns NULL if memory runs out. */
-struct response_probe *response_probe_create(void);
+struct response_timer *response_timer_create(void);
 /* A request that is stuck is left behind. Takes NULL too. */
-void response_probe_destroy(struct response_probe *probe);
+void response_timer_destroy(struct response_timer *timer);
 
 /* Fills in frame->response. The signs of activity are the frame's elapsed_ns, its sum's waits and
  * time blocked on storage, and its limits; requests cease within moments of the last call that
  * shows any. `path` is somewhere on the mount where the work is now, or NULL if that is unknown.
- * The probe follows it to another mount once it has stayed there for a while. */
-void response_probe_poll(struct response_probe *probe, const char *path, struct frame *frame);
+ * The timer follows it to another mount once it has stayed there for a while. */
+void response_timer_poll(struct response_timer *timer, const char *path, struct frame *frame);
 
 /* As sensors_wind_down. */
-uint64_t response_probe_finish(struct response_probe *probe);
+uint64_t response_timer_finish(struct response_timer *timer);
 
 #endif

@@ -19,7 +19,7 @@
 #define SHORT_ROUND_NS (300 * NS_PER_MS)
 #define LONG_ROUND_NS NS_PER_S
 
-/* Requests for each wait of the load, and requests a second. */
+/* A share is timed requests for each wait of the load. A rate is timed requests a second. */
 #define USUAL_SHARE 0.01
 #define GIVEN_SHARE 0.03 /* a tight limit needs many samples */
 #define LIMITED_SHARE 0.055
@@ -43,7 +43,7 @@ enum {
     FREE_REQUESTS = 16
 };
 
-/* The requests that were on their way must drain first. */
+/* The storage is idle only once the requests that were in flight have been answered. */
 static void begin_ease(struct response_meter *meter)
 {
     idle_time_end_batch(&meter->idle, meter->now_ns);
@@ -105,7 +105,7 @@ void response_meter_end_load(struct response_meter *meter, uint64_t wait_ns)
     meter->ended = true;
 }
 
-/* A count that the slowdown limit has made small is no sign of idle storage: quite the opposite. */
+/* Few blocked threads mean little load, unless the slowdown limit has cut the count to that. */
 static bool load_is_light(const struct response_meter *meter)
 {
     return meter->blocked_threads <= LIGHT_THREADS && !meter->has_eased &&
@@ -233,7 +233,7 @@ uint64_t response_meter_gap_ns(const struct response_meter *meter)
     if (meter->now_ns >= meter->active_until_ns && !meter->ended)
         return UINT64_MAX;
     double rate = wanted_rate(meter);
-    if (limits->max_rate > 0) /* it has what the walk's pace leaves of the cap */
+    if (limits->max_rate > 0) /* timed requests get the part of the cap that the walk leaves */
         rate = fmin(rate, limits->easing ? EASING_SHARE * limits->max_rate
                                          : RESPONSE_SHARE_OF_CAP * limits->max_rate);
     if (limits->max_rate > 0 && !limits->easing && rate * (double)meter->now_ns < NS_PER_S)

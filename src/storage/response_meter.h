@@ -1,5 +1,5 @@
 /* Turns samples of one mount's response time into figures, and says how often to take more. It
- * reads no clock and makes no request, so it serves a real probe, a simulated one, and the
+ * reads no clock and makes no request, so it serves real timed requests, simulated ones, and the
  * workers' own waits alike. */
 #ifndef STORAGE_RESPONSE_METER_H
 #define STORAGE_RESPONSE_METER_H
@@ -17,7 +17,7 @@ struct response_meter {
     bool polled;
     uint64_t waits_seen, active_until_ns;
     double waits_per_s, blocked_threads; /* of late, when not easing */
-    double smoothed_ns;                  /* the time that has gone into those */
+    double smoothed_ns;                  /* the time that those two are averaged over */
     struct limits limits;
     uint64_t eased_from_ns, eased_until_ns; /* requests sent between the two are of idle storage */
     bool has_eased, ended;

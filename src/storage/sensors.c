@@ -16,7 +16,7 @@
 #include "storage/accounts.h"
 #include "storage/response.h"
 
-#define READING_INTERVAL_NS (190 * NS_PER_MS) /* every other poll */
+#define READING_INTERVAL_NS (190 * NS_PER_MS) /* every other poll, at the default interval */
 /* The verdict looks at four seconds, and without a reading in them would miss a client's limit. */
 #define LONGEST_INTERVAL_NS (3 * NS_PER_S / 2)
 #define LONGEST_WAIT_NS (500 * NS_PER_MS)
@@ -29,7 +29,7 @@ enum {
 
 struct sensors {
     /* The poller's. */
-    struct response_probe *response;
+    struct response_timer *response;
     bool has_reader;
     bool reading; /* the reader has `shared` */
     bool was_paused;
@@ -106,7 +106,7 @@ static bool await_reading(struct sensors *sensors, uint64_t deadline_ns)
 struct sensors *sensors_create(void)
 {
     struct sensors *sensors = calloc(1, sizeof *sensors);
-    if (!sensors || !(sensors->response = response_probe_create())) {
+    if (!sensors || !(sensors->response = response_timer_create())) {
         free(sensors);
         return NULL;
     }
@@ -133,7 +133,7 @@ void sensors_destroy(struct sensors *sensors)
 {
     if (!sensors)
         return;
-    response_probe_destroy(sensors->response);
+    response_timer_destroy(sensors->response);
     sensors->ending = true;
     sem_post(&sensors->asked);
     release(sensors);
@@ -159,7 +159,7 @@ static void fill(const struct sensors *sensors, struct snapshot *snapshot)
 static bool take_figures(struct sensors *sensors, const char *path, struct snapshot *snapshot,
                          uint64_t deadline_ns)
 {
-    response_probe_poll(sensors->response, path, &snapshot->frame);
+    response_timer_poll(sensors->response, path, &snapshot->frame);
     /* Other processes' requests are left out for as long as the run's clock stands still. */
     sensors->has_gap |= sensors->was_paused || snapshot->frame.after_stop;
     sensors->was_paused = snapshot->paused;
@@ -171,7 +171,7 @@ static bool take_figures(struct sensors *sensors, const char *path, struct snaps
 
 static bool reading_is_due(const struct sensors *sensors, const struct snapshot *snapshot)
 {
-    /* The first reading is kept until a mount is met, since looking up a root takes requests. */
+    /* Keep the first reading until a mount is met, so that the lookup of the root counts too. */
     if (!sensors->met_count)
         return false;
     if (snapshot->paused || sensors->has_gap)
@@ -192,7 +192,7 @@ void sensors_poll(struct sensors *sensors, const char *path, struct snapshot *sn
 
 uint64_t sensors_wind_down(struct sensors *sensors)
 {
-    return response_probe_finish(sensors->response);
+    return response_timer_finish(sensors->response);
 }
 
 void sensors_finish(struct sensors *sensors, const char *path, struct snapshot *snapshot)

@@ -14,7 +14,7 @@ enum {
     MOST_PERIODS = 6
 };
 
-/* A sighting says nothing of a longer time before it, as after walktop was stopped. */
+/* A sighting that is later than this, as after walktop was stopped, does not explain the gap. */
 #define LONGEST_LATENESS_NS (500 * NS_PER_MS)
 
 static void book(struct breakdown *sum, enum walktop_activity activity, uint64_t *slice,
@@ -44,7 +44,7 @@ struct account account_open_running(const struct sighting *first)
                             .earliest_ns = first->at_ns,
                             .cpu_before_ns = first->cpu_ns,
                             .run_queue_before_ns = first->run_queue_ns,
-                            .booked_turns = first->turns,
+                            .booked_timeslices = first->timeslices,
                             .voluntary_share = 1};
 }
 
@@ -61,17 +61,18 @@ struct account account_open_new(const struct sighting *first, uint64_t absent_ns
                             .voluntary_share = 1};
 }
 
-/* The kernel's figures may hold time from before the first sighting, which must not pass wall. */
+/* Books CPU and run-queue time, but never more than the wall time that is not yet booked: the
+ * kernel's figures may include time from before the first sighting. */
 static void book_awake(struct account *account, const struct sighting *sighting,
                        struct breakdown *change)
 {
-    uint64_t room_ns = minus(sighting->at_ns, account->earliest_ns + account->cpu_ns +
-                                                  account->run_queue_ns + account->sleep_ns);
+    uint64_t unbooked_ns = minus(sighting->at_ns, account->earliest_ns + account->cpu_ns +
+                                                      account->run_queue_ns + account->sleep_ns);
     uint64_t cpu_ns =
-        min_u64(room_ns, minus(sighting->cpu_ns, account->cpu_before_ns + account->cpu_ns));
+        min_u64(unbooked_ns, minus(sighting->cpu_ns, account->cpu_before_ns + account->cpu_ns));
     uint64_t run_queue_ns =
-        min_u64(room_ns - cpu_ns, minus(sighting->run_queue_ns,
-                                        account->run_queue_before_ns + account->run_queue_ns));
+        min_u64(unbooked_ns - cpu_ns, minus(sighting->run_queue_ns,
+                                            account->run_queue_before_ns + account->run_queue_ns));
     account->cpu_ns += cpu_ns;
     account->run_queue_ns += run_queue_ns;
     book(change, WALKTOP_ACTIVITY_WORK, &change->cpu_ns, cpu_ns);
@@ -96,17 +97,18 @@ static void book_unexplained(struct account *account, uint64_t ns, struct breakd
         book_sleep(change, SLEEP_UNKNOWN, ns);
 }
 
-/* Each turn on a CPU follows a wait or a preemption, and goes with the sleep that is seen next. */
+/* Each timeslice follows a wait or a preemption. The waits among them count as waits on storage if
+ * that is what the thread is next seen asleep in. */
 static void book_waits(struct account *account, const struct sighting *sighting,
                        struct breakdown *change)
 {
     if (sleep_is_storage(sighting->sleep)) {
-        account->part_of_a_wait +=
-            account->voluntary_share * (double)minus(sighting->turns, account->booked_turns);
+        account->part_of_a_wait += account->voluntary_share *
+                                   (double)minus(sighting->timeslices, account->booked_timeslices);
         change->waits = (uint64_t)account->part_of_a_wait;
         account->part_of_a_wait -= (double)change->waits;
     }
-    account->booked_turns = sighting->turns;
+    account->booked_timeslices = sighting->timeslices;
 }
 
 struct breakdown account_add(struct account *account, const struct sighting *sighting,
@@ -114,7 +116,7 @@ struct breakdown account_add(struct account *account, const struct sighting *sig
 {
     struct breakdown change = {0};
     const struct sighting *last = &account->last;
-    bool has_run = sighting->turns != last->turns || sighting->cpu_ns != last->cpu_ns;
+    bool has_run = sighting->timeslices != last->timeslices || sighting->cpu_ns != last->cpu_ns;
     uint64_t gap_ns = minus(sighting->at_ns, last->at_ns), carried_ns = MOST_PERIODS * period_ns;
     book_awake(account, sighting, &change);
     if (sighting->state == SIGHTED_ASLEEP) {

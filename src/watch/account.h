@@ -13,7 +13,7 @@ struct account {
     uint64_t origin_ns, earliest_ns; /* when its time began: the estimate, and the bound */
     uint64_t cpu_before_ns, run_queue_before_ns;
     uint64_t cpu_ns, run_queue_ns, sleep_ns; /* booked */
-    uint64_t booked_turns;
+    uint64_t booked_timeslices;
     struct switches switches;
     double voluntary_share, part_of_a_wait;
 };

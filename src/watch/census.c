@@ -47,10 +47,10 @@ static bool status_is_due(const struct census *census, const struct followed_thr
 }
 
 static void begin(struct census *census, struct followed_thread *thread,
-                  const struct sighting *sighting, const struct round *round)
+                  const struct sighting *sighting, const struct sweep *sweep)
 {
-    thread->account = round->is_baseline ? account_open_running(sighting)
-                                         : account_open_new(sighting, round->last_ns);
+    thread->account = sweep->is_baseline ? account_open_running(sighting)
+                                         : account_open_new(sighting, sweep->last_ns);
     thread->first_seen_ns = sighting->at_ns;
     read_status(census, thread, sighting->at_ns);
     thread->seat = rows_join(&census->rows, thread->files.tid, *thread->name ? thread->name : "?");
@@ -60,9 +60,9 @@ static void begin(struct census *census, struct followed_thread *thread,
 }
 
 static void end(struct census *census, struct followed_thread *thread, uint64_t now_ns,
-                const struct round *round)
+                const struct sweep *sweep)
 {
-    struct breakdown change = account_close(&thread->account, now_ns, round->period_ns);
+    struct breakdown change = account_close(&thread->account, now_ns, sweep->period_ns);
     book(census, thread, &change);
     census->guessed_storage_ns += storage_ns(&change);
     rows_leave(&census->rows, &thread->seat);
@@ -107,7 +107,7 @@ static void show_state(struct census *census, struct followed_thread *thread)
     }
 }
 
-/* Its id has passed to another thread, by reuse or by an exec. */
+/* Whether its id has passed to another thread, by reuse or by an exec. */
 static bool is_replaced(const struct followed_thread *thread, const struct sighting *sighting)
 {
     return thread->stage == STAGE_ENDED
@@ -116,12 +116,12 @@ static bool is_replaced(const struct followed_thread *thread, const struct sight
 }
 
 uint64_t census_look(struct census *census, struct followed_thread *thread,
-                     const struct round *round, bool process_stopped)
+                     const struct sweep *sweep, bool process_stopped)
 {
     struct sighting sighting = sighting_take(&thread->files);
     if (sighting.state == SIGHTED_GONE || is_replaced(thread, &sighting)) {
         if (thread->stage == STAGE_LIVE)
-            end(census, thread, sighting.at_ns, round);
+            end(census, thread, sighting.at_ns, sweep);
         thread->stage = STAGE_GONE;
         return 0;
     }
@@ -132,15 +132,15 @@ uint64_t census_look(struct census *census, struct followed_thread *thread,
         sighting.sleep = SLEEP_UNKNOWN;
     census->caveats |= sighting.caveats;
     if (thread->stage == STAGE_UNSEEN)
-        begin(census, thread, &sighting, round);
+        begin(census, thread, &sighting, sweep);
 
-    struct breakdown change = account_add(&thread->account, &sighting, round->period_ns);
+    struct breakdown change = account_add(&thread->account, &sighting, sweep->period_ns);
     book(census, thread, &change);
     show_state(census, thread);
     if (status_is_due(census, thread, sighting.at_ns))
         read_status(census, thread, sighting.at_ns);
     if (sighting.state == SIGHTED_ZOMBIE) {
-        end(census, thread, sighting.at_ns, round);
+        end(census, thread, sighting.at_ns, sweep);
         thread->stage = STAGE_ENDED;
     }
     return change.attribution.work_ns;
@@ -151,7 +151,7 @@ bool census_counts_waits(const struct census *census)
     return 10 * census->guessed_storage_ns <= storage_ns(&census->sum);
 }
 
-void census_begin_round(struct census *census)
+void census_begin_sweep(struct census *census)
 {
     for (unsigned i = 0; i < census->rows.count; i++)
         census->rows.samples[i].stalled_ns = 0;

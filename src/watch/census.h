@@ -1,4 +1,4 @@
-/* The figures of all threads that have been seen, and the keeping of each one's share in them. */
+/* Books each thread's time, both to its row and to the sum of all threads that have been seen. */
 #ifndef WATCH_CENSUS_H
 #define WATCH_CENSUS_H
 
@@ -17,7 +17,7 @@ struct census {
 };
 
 /* One pass over all threads. */
-struct round {
+struct sweep {
     uint64_t now_ns, last_ns; /* when it began, and when the one before did */
     uint64_t period_ns;
     bool is_baseline; /* the threads found in it were there before the watching began */
@@ -30,7 +30,7 @@ enum stage {
     STAGE_GONE
 };
 
-/* All zeroes but for its files is one that has not been looked at. */
+/* A new one has its files, and is otherwise all zeroes. */
 struct followed_thread {
     struct task_files files;
     enum stage stage;
@@ -40,15 +40,15 @@ struct followed_thread {
     uint64_t first_seen_ns, status_at_ns, located_at_ns;
 };
 
-/* Looks at a thread, and books what it has done. Returns the work in that. */
+/* Looks at a thread, and books what it has done. Returns how much of that time was work. */
 uint64_t census_look(struct census *census, struct followed_thread *thread,
-                     const struct round *round, bool process_stopped);
+                     const struct sweep *sweep, bool process_stopped);
 
 /* False where much of the waiting is done by threads that end before their waits can be counted. */
 bool census_counts_waits(const struct census *census);
 
-/* Call it before each round. */
-void census_begin_round(struct census *census);
+/* Call it before each sweep. */
+void census_begin_sweep(struct census *census);
 
 /* `cpu_ns` is the least that the program has used in all. Books what no thread was seen to use. */
 void census_reconcile(struct census *census, uint64_t cpu_ns);

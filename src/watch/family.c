@@ -72,7 +72,7 @@ static struct process *find_process(const struct family *family, pid_t pid)
     return process;
 }
 
-/* Whoever has merely ended is not missed. */
+/* An error earns the caveat, unless it only says that the thread or process has ended. */
 static void note_failure(struct family *family, int error)
 {
     if (error < 0 && error != -ENOENT && error != -ESRCH)
@@ -139,8 +139,7 @@ static bool search_is_due(struct family *family, uint64_t now_ns)
     proc_read_again(family->loadavg, text, sizeof text);
     const char *last_word = strrchr(text, ' ');
     long last_pid = last_word ? strtol(last_word, NULL, 10) : 0;
-    /* A pid is handed out a moment before its owner is listed, so a change calls for two searches.
-     */
+    /* A pid is handed out just before its owner is listed, so a change calls for two searches. */
     bool changed = last_pid == 0 || last_pid != family->last_pid;
     bool due = changed || now_ns >= family->search_at_ns;
     if (due)
@@ -194,7 +193,7 @@ static void drop_gone_processes(struct family *family)
     family->end = link;
 }
 
-/* ---- A round ---- */
+/* ---- A sweep ---- */
 
 static void read_process(struct process *process)
 {
@@ -213,7 +212,7 @@ static uint64_t read_total_cpu_ns(struct family *family)
     return cpu_ns;
 }
 
-/* Keeps the names that have worked most, in bounded room. */
+/* Adds work to a program's name. In a full table, a new name replaces the one with least work. */
 static void credit_program(struct family *family, const char *name, uint64_t work_ns)
 {
     struct program_work *program = family->programs, *least = program;
@@ -227,7 +226,7 @@ static void credit_program(struct family *family, const char *name, uint64_t wor
 }
 
 /* Returns how many of its threads are alive. */
-static size_t look_at_threads(struct process *process, const struct round *round)
+static size_t look_at_threads(struct process *process, const struct sweep *sweep)
 {
     struct family *family = process->family;
     struct followed_thread *threads = threads_of(process);
@@ -236,7 +235,7 @@ static size_t look_at_threads(struct process *process, const struct round *round
     bool stopped = process->stat.state == 'T' || process->stat.state == 't';
     for (size_t i = 0; i < process->thread_count; i++) {
         struct followed_thread *thread = &threads[i];
-        work_ns += census_look(&family->census, thread, round, stopped);
+        work_ns += census_look(&family->census, thread, sweep, stopped);
         live += thread->stage == STAGE_LIVE;
         if (thread->files.tid == process->pid && *thread->name)
             strcpy(process->stat.name, thread->name);
@@ -251,7 +250,7 @@ static size_t look_at_threads(struct process *process, const struct round *round
     return live;
 }
 
-/* For a process with no live thread that we know of. */
+/* For a process with no live thread that we know of: it has ended, or has threads to be found. */
 static void check_on(struct process *process)
 {
     struct family *family = process->family;
@@ -266,27 +265,27 @@ static void check_on(struct process *process)
         family->departed_cpu_ns += process->stat.cpu_ns;
 }
 
-void family_sample(struct family *family, const struct round *round, bool is_last)
+void family_sample(struct family *family, const struct sweep *sweep, bool is_last)
 {
-    if (search_is_due(family, round->now_ns))
+    if (search_is_due(family, sweep->now_ns))
         search(family);
     uint64_t total_cpu_ns = 0;
-    if (round->now_ns >= family->totals_at_ns || is_last) {
+    if (sweep->now_ns >= family->totals_at_ns || is_last) {
         total_cpu_ns = read_total_cpu_ns(family);
         family->totals_at_ns =
-            round->now_ns + TOTALS_GAP_NS + family->listed_threads * TOTALS_GAP_PER_THREAD_NS;
+            sweep->now_ns + TOTALS_GAP_NS + family->listed_threads * TOTALS_GAP_PER_THREAD_NS;
     }
 
-    census_begin_round(&family->census);
+    census_begin_sweep(&family->census);
     family->live_processes = 0;
     for (struct process *process = family->first; process; process = process->next) {
-        if (look_at_threads(process, round) > 0)
+        if (look_at_threads(process, sweep) > 0)
             family->live_processes++;
         else
             check_on(process);
     }
     drop_gone_processes(family);
-    if (round->is_baseline)
+    if (sweep->is_baseline)
         family->earlier_cpu_ns =
             read_total_cpu_ns(family) + family->processes * proc_cpu_rounding_ns();
     census_reconcile(&family->census, minus(total_cpu_ns, family->earlier_cpu_ns));

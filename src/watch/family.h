@@ -11,8 +11,8 @@ struct family;
 struct family *family_create(pid_t pid, int process);
 void family_destroy(struct family *family);
 
-/* Finds who is new, and looks at every thread. The last round leaves out no figure to save time. */
-void family_sample(struct family *family, const struct round *round, bool is_last);
+/* Finds who is new, and looks at every thread. The last sweep reads even the costly figures. */
+void family_sample(struct family *family, const struct sweep *sweep, bool is_last);
 
 /* Whether the first process has ended. Its descendants may not have. */
 bool family_has_ended(const struct family *family);

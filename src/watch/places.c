@@ -5,7 +5,7 @@
 
 #include "storage/mounts.h"
 
-/* Reading the mount table is dear. */
+/* Reading the mount table is slow, so it is done no more often than this. */
 #define LOOKUP_GAP_NS (100 * NS_PER_MS)
 
 enum {
@@ -96,7 +96,8 @@ void places_note(struct places *places, pid_t pid, const struct whereabouts *whe
     directory[min_u64(length, strlen(directory))] = '\0';
 }
 
-/* A path may lead through a link to another mount than it spells, so descriptors count first. */
+/* A path may lead through a link to another mount than it spells, so a mount that descriptors have
+ * proved comes first. */
 static bool outranks(const struct place *a, const struct place *b)
 {
     bool a_proven = a->proofs >= ENOUGH_PROOFS, b_proven = b->proofs >= ENOUGH_PROOFS;

@@ -13,8 +13,9 @@ enum {
 struct place {
     int mount_id;
     bool ours;           /* our own mount table has it, so its paths are ours too */
-    size_t point_length; /* the directory is never shorter */
-    uint64_t sightings, proofs;
+    size_t point_length; /* of the mount point; the root's path is never cut shorter */
+    uint64_t sightings;
+    uint64_t proofs;    /* sightings in which a descriptor named the mount */
     bool several_paths; /* until then the root is the one path seen, which may be a file's */
     struct root root;
 };

@@ -24,7 +24,7 @@ struct rows {
     uint16_t moved_to[MAX_WORKERS]; /* where each row went when all were grouped */
 };
 
-/* A thread's hold on a row. */
+/* Which row a thread's time goes to. */
 struct seat {
     unsigned index;
     bool grouped;

@@ -111,7 +111,8 @@ static bool read_state(const struct task_files *files, struct sighting *sighting
     return sighting->state == SIGHTED_ASLEEP;
 }
 
-/* Where no call can be read: it is refused, or foreign, or the thread is in a page fault. */
+/* For a thread whose system call cannot be read: the kernel refuses, the program is 32-bit, or the
+ * thread is in a page fault. */
 static void look_without_call(const struct task_files *files, struct sighting *sighting,
                               bool refused)
 {
@@ -126,7 +127,8 @@ static void look_without_call(const struct task_files *files, struct sighting *s
     sighting->sleep = read_kernel_function(files, &hidden);
     if (!refused)
         return;
-    /* A thread that has just woken has no kernel function either, so ask what is guarded alike. */
+    /* wchan is empty both when it is forbidden and when the thread has just woken. The same
+     * permission guards the working directory's link, so reading that tells the two apart. */
     char path[8];
     if (!hidden)
         sighting->caveats |= CAVEAT_CALLS_HIDDEN;
@@ -187,7 +189,7 @@ static bool read_schedstat(const struct task_files *files, struct sighting *sigh
         return false;
     sighting->cpu_ns = strtoull(text, &rest, 10);
     sighting->run_queue_ns = strtoull(rest, &rest, 10);
-    sighting->turns = strtoull(rest, NULL, 10);
+    sighting->timeslices = strtoull(rest, NULL, 10);
     return true;
 }
 
@@ -236,7 +238,7 @@ static int mount_of_descriptor(const struct task_files *files, int descriptor)
 static bool is_still_in_call(const struct task_files *files, const struct sighting *sighting)
 {
     struct sighting now = sighting_take(files);
-    return now.state == SIGHTED_ASLEEP && now.turns == sighting->turns &&
+    return now.state == SIGHTED_ASLEEP && now.timeslices == sighting->timeslices &&
            memcmp(now.arguments, sighting->arguments, sizeof now.arguments) == 0;
 }
 

@@ -29,7 +29,7 @@ struct sighting {
     uint64_t at_ns; /* monotonic, from before anything was read */
     enum sighted state;
     enum sleep sleep;
-    uint64_t cpu_ns, run_queue_ns, turns; /* over its life; a turn is a time on a CPU */
+    uint64_t cpu_ns, run_queue_ns, timeslices; /* over its life, as schedstat has them */
     unsigned caveats;
 
     enum operand operand;
@@ -43,7 +43,7 @@ struct whereabouts {
     int mount_id; /* if a descriptor proves it; else -1 */
 };
 
-/* What the call of a sighting just taken acts on. False if that cannot be told. */
+/* Finds the path that the call acts on. The sighting must be fresh. False if it cannot be told. */
 bool sighting_locate(const struct task_files *files, const struct sighting *sighting,
                      struct whereabouts *whereabouts);
 
@@ -51,7 +51,7 @@ struct switches {
     uint64_t voluntary, forced;
 };
 
-/* The dearer figures, for now and then. Returns false, and changes nothing, if it has gone. */
+/* The figures that cost more to read. Returns false, and changes nothing, if it has gone. */
 bool task_read_status(const struct task_files *files, char name[COMM_SIZE],
                       struct switches *switches);
 

@@ -2,7 +2,7 @@
  *
  *     watcher --> family --> census --> sighting (one look), account (its time), rows, places
  *
- * Rounds come at random times, so that they cannot keep step with anything that the program does.
+ * Sweeps come at random times, so that they cannot keep step with anything that the program does.
  * They come as often as a small share of one CPU allows. */
 #include "watch/watcher.h"
 
@@ -27,7 +27,7 @@
 #define LEAST_BUDGET 0.012
 #define FURTHER_BUDGET 0.04
 
-struct findings_so_far {
+struct latest_figures {
     uint64_t elapsed_ns;
     struct breakdown sum;
     unsigned caveats;
@@ -41,7 +41,7 @@ struct findings_so_far {
 };
 
 struct watcher {
-    atomic_int holders; /* the poller and the thread: the last to let go frees it */
+    atomic_int owners; /* the poller and the thread: the last to let go frees it */
     int stop_event, over_event;
     struct family *family;
     uint64_t start_ns;
@@ -49,12 +49,12 @@ struct watcher {
 
     pthread_mutex_t lock; /* held only for copying, and only ever tried by the poller */
     bool fresh;
-    struct findings_so_far shared;
+    struct latest_figures shared;
 };
 
-static void let_go(struct watcher *watcher)
+static void release(struct watcher *watcher)
 {
-    if (atomic_fetch_sub(&watcher->holders, 1) > 1)
+    if (atomic_fetch_sub(&watcher->owners, 1) > 1)
         return;
     if (watcher->family)
         family_destroy(watcher->family);
@@ -77,7 +77,7 @@ static void hand_over(struct watcher *watcher, uint64_t now_ns, struct watcher_n
     for (unsigned i = 0; i < census->places.count; i++)
         news->mount_ids[i] = census->places.items[i].mount_id;
 
-    struct findings_so_far *shared = &watcher->shared;
+    struct latest_figures *shared = &watcher->shared;
     pthread_mutex_lock(&watcher->lock);
     shared->elapsed_ns = now_ns - watcher->start_ns;
     shared->sum = census->sum;
@@ -115,33 +115,33 @@ static void *sample_until_over(void *argument)
 {
     struct watcher *watcher = argument;
     struct watcher_news news = {0};
-    struct round round = {.now_ns = watcher->start_ns,
+    struct sweep sweep = {.now_ns = watcher->start_ns,
                           .period_ns = SHORTEST_PERIOD_NS,
                           .is_baseline = watcher->attaching};
     uint64_t seed = watcher->start_ns, cost_ns = 0, cpu_ns = 0, handed_ns = 0;
     for (bool is_last = false;;) {
-        round.last_ns = round.now_ns;
-        round.now_ns = monotonic_ns();
-        family_sample(watcher->family, &round, is_last);
+        sweep.last_ns = sweep.now_ns;
+        sweep.now_ns = monotonic_ns();
+        family_sample(watcher->family, &sweep, is_last);
         uint64_t now_ns = monotonic_ns();
         if (is_last || now_ns >= handed_ns + HAND_OVER_GAP_NS)
             hand_over(watcher, handed_ns = now_ns, &news);
         if (is_last)
             break;
-        /* This can block on a process that is stuck, so something has been handed over first. */
-        if (round.is_baseline)
+        /* This can block on a process that is stuck, so it comes after the first hand-over. */
+        if (sweep.is_baseline)
             news.arguments_size =
                 family_read_arguments(watcher->family, news.arguments, sizeof news.arguments);
-        round.is_baseline = false;
+        sweep.is_baseline = false;
 
         uint64_t before_ns = cpu_ns;
         cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         cost_ns = (7 * cost_ns + cpu_ns - before_ns) / 8;
-        round.period_ns = next_period_ns(watcher, now_ns, cost_ns);
-        is_last = family_has_ended(watcher->family) || !rest(watcher, round.period_ns, &seed);
+        sweep.period_ns = next_period_ns(watcher, now_ns, cost_ns);
+        is_last = family_has_ended(watcher->family) || !rest(watcher, sweep.period_ns, &seed);
     }
     eventfd_write(watcher->over_event, 1);
-    let_go(watcher);
+    release(watcher);
     return NULL;
 }
 
@@ -189,12 +189,12 @@ int watcher_start(struct watcher **result, pid_t pid, uint64_t born_ns)
         error = explain_absence(pid, process);
     else if (!(watcher->family = family_create(pid, process)))
         error = -ENOMEM;
-    watcher->holders = 2;
+    watcher->owners = 2;
     if (!error)
         error = thread_start(NULL, THREAD_SMALL_STACK, sample_until_over, watcher);
     if (error) {
-        watcher->holders = 1;
-        let_go(watcher);
+        watcher->owners = 1;
+        release(watcher);
         return error;
     }
     *result = watcher;
@@ -211,7 +211,7 @@ void watcher_destroy(struct watcher *watcher)
     if (!watcher)
         return;
     watcher_stop(watcher);
-    let_go(watcher);
+    release(watcher);
 }
 
 int watcher_over_descriptor(const struct watcher *watcher)
@@ -224,7 +224,7 @@ bool watcher_sample(struct watcher *watcher, struct snapshot *snapshot,
 {
     if (pthread_mutex_trylock(&watcher->lock) != 0)
         return false;
-    const struct findings_so_far *shared = &watcher->shared;
+    const struct latest_figures *shared = &watcher->shared;
     bool fresh = watcher->fresh;
     if (fresh) {
         snapshot->watched = shared->watched;

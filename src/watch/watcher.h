@@ -8,7 +8,7 @@
 
 #include "model/conditions.h"
 
-/* Always; and the waits too, unless its threads are too brief for them to be counted. */
+/* What it always measures. It counts waits too, unless the threads are too brief for that. */
 #define WATCHER_MEASURES (MEASURED_IDLING | MEASURED_PARKS)
 
 struct watcher;

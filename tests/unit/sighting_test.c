@@ -100,9 +100,9 @@ static struct sighting sight(void (*pose)(void), char function[128])
         usleep(20000);
         proc_read(process, pid, "wchan", function, 128);
         now = sighting_take(&files);
-    } while (
-        now.state != SIGHTED_ZOMBIE &&
-        (now.state != SIGHTED_ASLEEP || before.state != now.state || before.turns != now.turns));
+    } while (now.state != SIGHTED_ZOMBIE &&
+             (now.state != SIGHTED_ASLEEP || before.state != now.state ||
+              before.timeslices != now.timeslices));
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
     assert_int_equal(sighting_take(&files).state, SIGHTED_GONE);

@@ -39,7 +39,7 @@ static void play(const struct stint *stints, size_t count, uint64_t born_ns, uin
         enum pose pose = stints[i].pose;
         kernel.state = pose >= STATS ? SIGHTED_ASLEEP : SIGHTED_RUNNABLE;
         kernel.sleep = pose == STATS ? SLEEP_METADATA : SLEEP_PEERS;
-        kernel.turns += pose == RUNS;
+        kernel.timeslices += pose == RUNS;
         switches.voluntary += pose >= STATS;
         switches.forced += pose == QUEUES && stints[(i + count - 1) % count].pose == RUNS;
         for (unsigned step = 0; step < stints[i].steps; step++) {
@@ -132,7 +132,7 @@ TEST(a_sighting_does_not_speak_for_a_minute_in_which_nobody_looked)
     assert_int_equal(account_add(&account, &sighting, PERIOD_NS).attribution.work_ns,
                      60 * NS_PER_S);
     sighting.at_ns += 60 * NS_PER_S;
-    sighting.turns++;
+    sighting.timeslices++;
     struct breakdown change = account_add(&account, &sighting, PERIOD_NS);
     assert_between(share_of(&change, WALKTOP_REASON_UNATTRIBUTED), 0.99, 1);
 }

@@ -63,7 +63,7 @@ struct leader {
 /* Returns false if there is no whole order. */
 static bool peek_order(const struct byte_queue *orders, struct order_head *head)
 {
-    return orders->length >= sizeof *head && (memcpy(head, orders->room.bytes, sizeof *head),
+    return orders->length >= sizeof *head && (memcpy(head, orders->buffer.bytes, sizeof *head),
                                               orders->length >= sizeof *head + head->size);
 }
 
@@ -91,7 +91,7 @@ static bool take_order(struct leader *leader, struct byte_queue *job, enum order
     struct order_head head;
     if (!peek_order(&leader->orders, &head))
         return false;
-    const char *bytes = leader->orders.room.bytes;
+    const char *bytes = leader->orders.buffer.bytes;
     if (head.kind == ORDER_KNOBS) {
         memcpy(&leader->knobs, bytes + sizeof head, sizeof leader->knobs);
         leader->next_call_ns =
@@ -130,14 +130,14 @@ static void send_encoded(struct leader *leader)
     while ((count = byte_queue_read(&bytes, leader->encoded)) > 0)
         continue;
     if (count == 0 &&
-        (ftruncate(leader->encoded, 0) || !lines_encode(&text, bytes.room.bytes, bytes.length)))
+        (ftruncate(leader->encoded, 0) || !lines_encode(&text, bytes.buffer.bytes, bytes.length)))
         count = -ENOMEM;
     post_check(leader->post, (int)count);
     lseek(leader->encoded, 0, SEEK_SET);
-    if (!leader->abandoned && write_fully(STDOUT_FILENO, text.room.bytes, text.length))
+    if (!leader->abandoned && write_fully(STDOUT_FILENO, text.buffer.bytes, text.length))
         leader->abandoned = true;
-    buffer_free(&bytes.room);
-    buffer_free(&text.room);
+    buffer_free(&bytes.buffer);
+    buffer_free(&text.buffer);
 }
 
 /* The job's clock is the leader's own walk's, which always takes part. */

@@ -80,8 +80,8 @@ static bool share_job(struct setup *setup, struct leader *leader)
         post_complain(&setup->post,
                       "got no orders: the launcher must pass its standard input on to rank 0");
     MPI_Bcast(&size, 1, MPI_UINT64_T, LEADER, MPI_COMM_WORLD);
-    post_check(&setup->post, buffer_reserve(&orders->room, size + 1) ? 0 : -ENOMEM);
-    MPI_Bcast(orders->room.bytes, (int)size, MPI_BYTE, LEADER, MPI_COMM_WORLD);
+    post_check(&setup->post, buffer_reserve(&orders->buffer, size + 1) ? 0 : -ENOMEM);
+    MPI_Bcast(orders->buffer.bytes, (int)size, MPI_BYTE, LEADER, MPI_COMM_WORLD);
     orders->length = size;
     return size > 0;
 }
@@ -90,10 +90,10 @@ static bool share_job(struct setup *setup, struct leader *leader)
 static const char *next_order(const struct byte_queue *orders, enum order_kind kind, size_t *at)
 {
     for (struct order_head head; *at < orders->length;) {
-        memcpy(&head, orders->room.bytes + *at, sizeof head);
+        memcpy(&head, orders->buffer.bytes + *at, sizeof head);
         *at += sizeof head + head.size;
         if (head.kind == kind)
-            return orders->room.bytes + *at - head.size;
+            return orders->buffer.bytes + *at - head.size;
     }
     return NULL;
 }

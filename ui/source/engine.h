@@ -68,7 +68,7 @@ struct engine_methods {
     uint64_t (*stop)(struct engine *engine, bool by_force);
     /* So far; final once it is over. */
     struct engine_outcome (*outcome)(struct engine *engine);
-    /* Prints any output that it has held back, and returns false if that fails. Says why the run
+    /* Prints any output that it has kept back, and returns false if that fails. Says why the run
      * failed or is troubled, unless the entries' errors tell that. */
     bool (*finish)(struct engine *engine);
     void (*destroy)(struct engine *engine);

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "probe/profiler.h"
 
-/* Also the most of a SIGSTOP that can be counted as running time. */
+/* At most this much of a SIGSTOP is counted as running time. */
 #define LONGEST_TICK_NS (100 * NS_PER_MS)
 #define FIRST_LAUNCH_NOTICE_NS (2 * NS_PER_S)
 #define TIDYING_UP_NS NS_PER_S /* that a program gets before the user is told of the wait */
@@ -91,7 +91,7 @@ static void steer(struct live *live)
     const struct frame *frame = &live->current.snapshot->frame;
     steering_set_clock(steering, frame->elapsed_ns, clock_ns(CLOCK_REALTIME));
     struct setting setting = steering_step(steering, frame);
-    /* If threads were refused, the count that the user asked for stays asked for. */
+    /* If the system refused threads, don't take the lower count for the user's wish. */
     if (live->pilot != PILOT_MANUAL || !same_setting(setting, frame->setting))
         live->allowed = setting;
     if (live->pilot != PILOT_MANUAL)
@@ -366,7 +366,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
         return;
     }
     tick(live, now_ns);
-    /* Without a screen, there is no point in walking on for nobody. */
+    /* Without a screen, the walk ends once the tuner is done or the list's reader has gone. */
     if (options->batch && options->tune && live->current.run->steering.tuning.stage == TUNING_DONE)
         live_stop(live, ENDING_FINISHED, false);
     else if (options->batch && !options->tune && live_files_are_unwanted(&live->files))
@@ -412,7 +412,7 @@ static void start_steering(struct live *live)
     plan_steering(live, 0);
 }
 
-/* Only now are the clients known, and their CPUs. */
+/* The clients and their CPUs are known only now, so the steering starts afresh. */
 static void end_launch(struct live *live)
 {
     live->phase = LIVE_RUNNING;

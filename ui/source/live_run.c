@@ -76,7 +76,7 @@ static void complain_of_entries(const struct snapshot *snapshot)
                  format_exact(snapshot->totals.errors - paths->error_count).text);
 }
 
-/* That is no fault of the tree's, and a script must not take it for a few unreadable entries. */
+/* This gets its own exit status, or a script would take it for a few unreadable entries. */
 static bool ran_out_of_descriptors(const struct paths *paths)
 {
     for (unsigned i = 0; i < paths->error_count; i++)

@@ -63,8 +63,8 @@ static bool owes_lines(const struct player *player)
            player->position_ns + player->options->interval_ns < player->length_ns;
 }
 
-/* Without a screen there is no playing in real time, but --stream still gets a line a period. One
- * a turn, so that the loop hears signals in between. */
+/* Without a screen there is no playing in real time, but --stream still gets a line a period. Only
+ * one is written for each tick, so that the loop hears signals in between. */
 static void catch_up(struct player *player)
 {
     struct source_listener *listener = player->source.listener;
@@ -180,7 +180,7 @@ static void describe(const struct source *source, struct screen *screen)
                                          .length_ns = player->length_ns};
 }
 
-/* After a stop nothing plays until the next tick, by when this has dropped the stopped time. */
+/* Drops the time for which walktop was stopped, so that the replay does not jump ahead. */
 static void resume(struct source *source)
 {
     ((struct player *)source)->ticked_at_ns = monotonic_ns();

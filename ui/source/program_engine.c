@@ -25,7 +25,7 @@ struct program_engine {
     const struct options *options;
     pid_t pid;
     struct child child; /* with --run, like the next */
-    struct held_output output;
+    struct kept_output output;
     struct watcher *watcher; /* NULL unless it has started */
     int watch_error;
     struct watcher_news news;
@@ -59,7 +59,7 @@ static bool start_child(struct program_engine *program)
         count++;
     quote_command(program->command, sizeof program->command, count, options->run);
     if (!child_start(&program->child, options,
-                     program->output.holding ? program->output.program_end : -1))
+                     program->output.keeping ? program->output.program_end : -1))
         return false;
     program->pid = program->child.pid;
     program->awaits_child = true;
@@ -225,7 +225,7 @@ static void describe_wait(const struct engine *engine, char *text, size_t size)
 static bool finish(struct engine *engine)
 {
     struct program_engine *program = (struct program_engine *)engine;
-    bool printed = held_output_print(&program->output);
+    bool printed = kept_output_print(&program->output);
     if (program->child.start_error)
         complain("cannot run %s: %s", program->options->run[0],
                  strerror(program->child.start_error));
@@ -237,7 +237,7 @@ static bool finish(struct engine *engine)
 static void destroy(struct engine *engine)
 {
     struct program_engine *program = (struct program_engine *)engine;
-    held_output_print(&program->output); /* which only closes it, if the program never started */
+    kept_output_print(&program->output); /* which only closes it, if the program never started */
     watcher_destroy(program->watcher);
     sensors_destroy(program->sensors);
     if (engine->profiler)
@@ -278,7 +278,7 @@ int program_engine_create(struct engine **result, const struct options *options)
     program->sensors = sensors_create();
     if (!program->engine.profiler || !program->sensors)
         error = -ENOMEM;
-    else if (options->run && !options->batch && !held_output_open(&program->output))
+    else if (options->run && !options->batch && !kept_output_open(&program->output))
         error = -ECANCELED;
     if (error) {
         destroy(&program->engine);

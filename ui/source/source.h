@@ -11,13 +11,13 @@
 /* What a source tells whoever shows it. Called from the event loop. */
 struct source_listener {
     void (*changed)(struct source_listener *listener);
-    /* Whether a change would be passed over just now. A source that can wait, does. */
+    /* Whether the output is behind, and would skip a change. A replay waits until it is not. */
     bool (*is_behind)(const struct source_listener *listener);
     /* The figures are final. Again after each restart. */
     void (*ended)(struct source_listener *listener);
     /* Something went wrong that need not end the run. It is printed at the finish as well. */
     void (*warn)(struct source_listener *listener, const char *text);
-    /* News that is no trouble. On a screen it passes, and an empty text takes it away. */
+    /* A notice that is no error. A screen shows it for a while; an empty text takes it away. */
     void (*inform)(struct source_listener *listener, const char *text);
     /* The source has taken a SIGCONT, which the loop will therefore not see. */
     void (*continued)(struct source_listener *listener);
@@ -32,7 +32,7 @@ struct source {
     const char *why_locked;
     const char *quit_question; /* to be answered with y first, which `act` gets as ACTION_QUIT */
     bool owns_status;          /* what `finish` returns is the exit status, even after a signal */
-    int signal; /* one that it took in the loop's place; its end is then the screen's too */
+    int signal; /* one that the source took instead of the loop; the screen then ends with it */
     bool ended;
     bool failed; /* the run is not worth showing or reporting, and `finish` will say why */
     bool pinned; /* another thread is reading the run, so it must not be replaced */
@@ -40,8 +40,7 @@ struct source {
 
 struct source_methods {
     void (*start)(struct source *source);
-    /* For an action of its knobs; `typed` answers a prompt. Returns what to tell the user, or NULL.
-     */
+    /* Turns one of its knobs; `typed` answers a prompt. Returns what to tell the user, or NULL. */
     const char *(*act)(struct source *source, enum action action, unsigned typed);
     /* These three may be NULL. The first adds what the screen shows that is not in the run. */
     void (*describe)(const struct source *source, struct screen *screen);

@@ -22,29 +22,30 @@ enum {
     PIECE_SIZE = 64 * 1024
 };
 
-static void keep_what_waits(struct held_output *held)
+static void keep_what_waits(struct kept_output *kept)
 {
     int waiting = 0;
-    ioctl(held->our_end, FIONREAD, &waiting);
+    ioctl(kept->our_end, FIONREAD, &waiting);
     char piece[PIECE_SIZE];
-    for (ssize_t length; waiting > 0 && (length = read(held->our_end, piece, sizeof piece)) > 0;
+    for (ssize_t length; waiting > 0 && (length = read(kept->our_end, piece, sizeof piece)) > 0;
          waiting -= (int)length) {
-        if (!held->error)
-            held->error = write_fully(held->file, piece, (size_t)length);
-        if (held->error)
-            held->lost_bytes += (uint64_t)length;
+        if (!kept->error)
+            kept->error = write_fully(kept->file, piece, (size_t)length);
+        if (kept->error)
+            kept->lost_bytes += (uint64_t)length;
     }
 }
 
-/* The pipe shows no end, since we hold its other end too, as a descendant that lingers may. */
+/* An event ends this thread. The pipe would never show an end of file, since we keep its writing
+ * end open, and so may a descendant that lingers. */
 static void *keep(void *argument)
 {
-    struct held_output *held = argument;
-    struct pollfd events[] = {{.fd = held->our_end, .events = POLLIN},
-                              {.fd = held->stop_event, .events = POLLIN}};
+    struct kept_output *kept = argument;
+    struct pollfd events[] = {{.fd = kept->our_end, .events = POLLIN},
+                              {.fd = kept->stop_event, .events = POLLIN}};
     while (!events[1].revents) {
         poll(events, COUNT_OF(events), -1);
-        keep_what_waits(held);
+        keep_what_waits(kept);
     }
     return NULL;
 }
@@ -59,48 +60,48 @@ static int open_nameless_file(const char *folder)
     return file;
 }
 
-static void close_all(struct held_output *held)
+static void close_all(struct kept_output *kept)
 {
-    close(held->program_end);
-    close(held->our_end);
-    close(held->file);
-    close(held->stop_event);
-    held->holding = false;
+    close(kept->program_end);
+    close(kept->our_end);
+    close(kept->file);
+    close(kept->stop_event);
+    kept->keeping = false;
 }
 
-bool held_output_open(struct held_output *held)
+bool kept_output_open(struct kept_output *kept)
 {
     const char *folder = getenv("TMPDIR");
     int ends[2] = {-1, -1};
-    *held = (struct held_output){.folder = folder && *folder ? folder : "/tmp", .stop_event = -1};
-    bool made = (held->file = open_nameless_file(held->folder)) >= 0 &&
-                (held->stop_event = eventfd(0, EFD_CLOEXEC)) >= 0 && pipe2(ends, O_CLOEXEC) == 0;
-    held->our_end = ends[0];
-    held->program_end = ends[1];
-    int error = made ? thread_start(&held->thread, THREAD_SMALL_STACK, keep, held) : -errno;
-    held->holding = !error;
+    *kept = (struct kept_output){.folder = folder && *folder ? folder : "/tmp", .stop_event = -1};
+    bool made = (kept->file = open_nameless_file(kept->folder)) >= 0 &&
+                (kept->stop_event = eventfd(0, EFD_CLOEXEC)) >= 0 && pipe2(ends, O_CLOEXEC) == 0;
+    kept->our_end = ends[0];
+    kept->program_end = ends[1];
+    int error = made ? thread_start(&kept->thread, THREAD_SMALL_STACK, keep, kept) : -errno;
+    kept->keeping = !error;
     if (error) {
         complain("cannot keep the program's output in %s: %s; set TMPDIR, or use --batch",
-                 held->folder, strerror(-error));
-        close_all(held);
+                 kept->folder, strerror(-error));
+        close_all(kept);
     }
     return !error;
 }
 
-bool held_output_print(struct held_output *held)
+bool kept_output_print(struct kept_output *kept)
 {
-    if (!held->holding)
+    if (!kept->keeping)
         return true;
-    eventfd_write(held->stop_event, 1);
-    pthread_join(held->thread, NULL);
+    eventfd_write(kept->stop_event, 1);
+    pthread_join(kept->thread, NULL);
     char piece[PIECE_SIZE];
     int error = 0;
-    lseek(held->file, 0, SEEK_SET);
-    for (ssize_t length; !error && (length = read(held->file, piece, sizeof piece)) != 0;)
+    lseek(kept->file, 0, SEEK_SET);
+    for (ssize_t length; !error && (length = read(kept->file, piece, sizeof piece)) != 0;)
         error = length < 0 ? -errno : write_fully(STDOUT_FILENO, piece, (size_t)length);
-    if (held->error)
+    if (kept->error)
         complain("the last %s of the program's output could not be kept in %s: %s",
-                 format_bytes(held->lost_bytes).text, held->folder, strerror(-held->error));
-    close_all(held);
-    return check_written("the program's output", error) && !held->error;
+                 format_bytes(kept->lost_bytes).text, kept->folder, strerror(-kept->error));
+    close_all(kept);
+    return check_written("the program's output", error) && !kept->error;
 }

@@ -1,5 +1,4 @@
-/* Holds a program's output while the screen is up, in a temporary file, and prints it afterwards.
- */
+/* Keeps a program's output in a temporary file while the screen is up, and prints it later. */
 #ifndef SOURCE_WATCH_OUTPUT_H
 #define SOURCE_WATCH_OUTPUT_H
 
@@ -7,8 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct held_output {
-    bool holding;
+struct kept_output {
+    bool keeping;
     int program_end; /* of a pipe, for the program to write to */
 
     /* The rest is private. */
@@ -20,9 +19,9 @@ struct held_output {
 };
 
 /* Returns false after complaining. */
-bool held_output_open(struct held_output *held);
+bool kept_output_open(struct kept_output *kept);
 /* Prints what has come, and closes. Blocks. Returns false after complaining. Takes one that is all
  * zeroes, or closed, too. */
-bool held_output_print(struct held_output *held);
+bool kept_output_print(struct kept_output *kept);
 
 #endif
