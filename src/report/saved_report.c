@@ -47,7 +47,7 @@ static const struct field states_fields[] = {
 #undef OWNER
 static const struct field_table states_table = FIELD_TABLE(states_fields);
 
-static void read_last_states(struct json_reader *reader, const json_t *value,
+static void read_last_states(struct json_reader *reader, const json_t *value, bool ended,
                              struct saved_report *report)
 {
     struct last_states states = {0};
@@ -55,9 +55,8 @@ static void read_last_states(struct json_reader *reader, const json_t *value,
     for (unsigned i = 0; i < states.rank_count; i++)
         report->lost_rank |= states.ranks[i].lost;
     for (unsigned i = 0; i < states.worker_count; i++)
-        report->left_stuck |=
-            states.workers[i].stalled_ns >= NS_PER_S &&
-            is_unusual_stall(states.workers[i].stalled_ns, &report->end.sum, &report->verdict);
+        report->left_stuck |= ended && is_unusual_stall(states.workers[i].stalled_ns,
+                                                        &report->end.sum, &report->verdict);
 }
 
 static void check_kind(struct json_reader *reader, const json_t *report)
@@ -122,7 +121,7 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
     report->end = end.frame;
     report->totals = end.totals;
     check_sums(&reader, &report->end.sum);
-    read_last_states(&reader, value, report);
+    read_last_states(&reader, value, end.ending != ENDING_NONE, report);
     json_decref(value);
 
     text_keep_tail(report->file, sizeof report->file, file);

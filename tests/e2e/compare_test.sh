@@ -121,6 +121,13 @@ test_a_run_that_failed_lost_a_rank_or_ended_stuck_cannot_be_judged() {
     gated 2 "The run in lost-repeat.json lost a rank" job.json repeat.json lost-repeat.json
 }
 
+test_a_worker_that_the_summary_calls_stuck_is_stuck_however_short_the_run() {
+    needs_slowfs
+    with-slowfs hang_dir=3 walktop -j 8 --duration 0.6 --report stuck.json {} >summary
+    contains summary Stuck
+    gated 2 "ended with a worker stuck" stuck.json stuck.json
+}
+
 test_an_end_by_duration_another_path_and_other_knobs_are_only_noted() {
     jq '.complete = false | .ended_by = "duration" | .roots[0].path = "/other" |
         .conditions.command = "walktop -j 9 /other"' "$fixture" >b.json
