@@ -145,6 +145,16 @@ static double effective_parts(const double *weights, unsigned parts)
     return fmax(squares * squares / fourths, FEWEST_PARTS);
 }
 
+/* The polls in which the work went on. A program that only sleeps has no work to cut into parts. */
+static unsigned frames_with_progress(const struct saved_report *run)
+{
+    unsigned count = 0;
+    for (unsigned i = 1; i < run->frame_count; i++)
+        count += progress(run, &run->history[i], &run->end) >
+                 progress(run, &run->history[i - 1], &run->end);
+    return count;
+}
+
 /* The share of a total that one of a run's `count` parts has. */
 static double share_in_part(const struct saved_report *run, unsigned total, unsigned part,
                             unsigned count)
@@ -152,13 +162,17 @@ static double share_in_part(const struct saved_report *run, unsigned total, unsi
     return share_by(run, (part + 1.0) / count, total) - share_by(run, (double)part / count, total);
 }
 
-/* The same for one run of each case; NAN if their histories are too short. */
+/* Half the width of the interval for one run of each case; NAN if their histories cannot give one.
+ */
 static double margin_of_parts(const struct saved_report *const runs[SIDE_COUNT],
                               const double values[SIDE_COUNT], struct quotient figure)
 {
-    unsigned frames = (unsigned)min_u64(runs[BEFORE]->frame_count, runs[AFTER]->frame_count);
-    unsigned count = (unsigned)min_u64(minus(frames, 1) / FRAMES_PER_PART, MOST_PARTS);
-    if (count < FEWEST_PARTS)
+    uint64_t frames =
+        min_u64(frames_with_progress(runs[BEFORE]), frames_with_progress(runs[AFTER]));
+    unsigned count = (unsigned)min_u64(frames / FRAMES_PER_PART, MOST_PARTS);
+    /* The total that a program's run is cut by is alike in every part, and shows no scatter. */
+    unsigned cut_by = runs[BEFORE]->end.sum.waits ? TOTAL_WAITS : TOTAL_USES + USE_ON_CPU;
+    if (count < FEWEST_PARTS || (figure.bottom == TOTAL_RUNS && figure.top == cut_by))
         return NAN;
     double tops[SIDE_COUNT][MOST_PARTS], bottoms[SIDE_COUNT][MOST_PARTS], squares = 0;
     for (unsigned part = 0; part < count; part++) {

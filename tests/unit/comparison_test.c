@@ -242,6 +242,31 @@ TEST(programs_that_count_no_entries_are_compared_by_their_whole_time)
     free(comparison);
 }
 
+TEST(a_program_that_only_sleeps_has_no_interval)
+{
+    struct comparison *comparison = COMPARE(1, usual, {"", 2, 1, 2e6, 0, 0});
+    for (unsigned side = 0; side < SIDE_COUNT; side++)
+        comparison->report[side].conditions.measured =
+            MEASURED_IDLING | MEASURED_PARKS | MEASURED_STORAGE_WAITS;
+    comparison_work_out(comparison);
+    assert_true(isfinite(comparison->speed.low) &&
+                isnan(comparison->factors[FACTOR_WAITS].change.low));
+
+    /* One does its little work as it starts, and the other as it ends. */
+    for (unsigned side = 0; side < SIDE_COUNT; side++) {
+        struct saved_report *report = &comparison->report[side];
+        report->end.sum = (struct breakdown){.cpu_ns = NS_PER_MS};
+        for (unsigned i = 1; i < report->frame_count; i++)
+            report->history[i].sum = side == BEFORE || i + 1 == report->frame_count
+                                         ? report->end.sum
+                                         : (struct breakdown){0};
+    }
+    comparison_work_out(comparison);
+    assert_string_equal(comparison->headline, "Slower: from 10.1 s to 20.2 s (speed -50.0%).");
+    assert_has(comparison->explanation, "Idle time went from 10.1 s to 20.2 s");
+    free(comparison);
+}
+
 static void assert_warns(struct comparison *comparison, const char *warning)
 {
     comparison_work_out(comparison);
@@ -349,6 +374,7 @@ int main(void)
         cmocka_unit_test(a_change_is_explained_by_factors_that_multiply_into_it),
         cmocka_unit_test(without_a_history_only_a_large_change_is_a_result),
         cmocka_unit_test(programs_that_count_no_entries_are_compared_by_their_whole_time),
+        cmocka_unit_test(a_program_that_only_sleeps_has_no_interval),
         cmocka_unit_test(a_program_caught_in_part_of_a_tree_is_not_on_another),
         cmocka_unit_test(each_difference_gets_its_warning),
         cmocka_unit_test(a_run_with_nothing_measured_gives_no_figures),
