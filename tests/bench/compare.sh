@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# How often --compare calls noise a result, and how often it finds a real change.
+# How often --compare calls noise a result, how often it finds a real change, and what
+# --fail-if-slower makes of each.
 # Usage: ./dev bench compare [PAIRS]
 set -euo pipefail
 export PATH=$WALKTOP_BUILD:$WALKTOP_BUILD/tests:$WALKTOP_SOURCE/tests/tools:$PATH
@@ -9,9 +10,9 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# walk LATENCY_US FILE: about 5 s on a server with exponential service times.
+# walk LATENCY_US FILE: about 4 s on a server with exponential service times.
 walk() {
-    with-slowfs "dirs=700,slots=16,random,latency_us=$1" walktop -j 16 --json {} >"$2"
+    with-slowfs "dirs=460,slots=16,random,latency_us=$1" walktop -j 16 --json {} >"$2"
 }
 
 # Requests that take a quarter longer make the walk a fifth slower.
@@ -23,13 +24,27 @@ for ((pair = 0; pair < pairs; pair++)); do
 done
 wait
 
-alarms=0 found=0
+# judge BEFORE AFTER: the comparison, with the exit status of --fail-if-slower 10 as `status`
+judge() {
+    local status=0
+    walktop --compare "$1" "$2" --fail-if-slower 10 --json >comparison.json 2>/dev/null || status=$?
+    jq --argjson status $status '.entries_per_s + {$status, seconds: (.before.elapsed_ns / 1e9)}' comparison.json
+}
+
 for ((pair = 0; pair < pairs; pair++)); do
-    walktop --compare "$pair-a.json" "$pair-b.json" --json >like.json
-    walktop --compare "$pair-a.json" "$pair-slow.json" --json >unlike.json
-    alarms=$((alarms + $(jq 'if .entries_per_s.noise then 0 else 1 end' like.json)))
-    found=$((found + $(jq '.entries_per_s | if .noise or .ratio > 1 then 0 else 1 end' unlike.json)))
+    judge "$pair-a.json" "$pair-b.json" >>like
+    judge "$pair-a.json" "$pair-slow.json" >>unlike
 done
-echo "Of $pairs pairs of like runs, $alarms were called different."
-echo "Of $pairs pairs with a 20% change, it was found in $found."
-((10 * alarms <= pairs && 20 * found >= 19 * pairs))
+
+# count FILE CONDITION
+count() {
+    jq -s "map(select($2)) | length" "$1"
+}
+
+alarms=$(count like '.noise == false') failed=$(count like '.status != 0')
+found=$(count unlike '.noise == false and .ratio < 1') passed=$(count unlike '.status == 0')
+echo "A run takes $(jq -s 'map(.seconds) | add / length * 10 | round / 10' like) s." \
+    "The real loss is $(jq -s 'map(1 - .ratio) | add / length * 100 | round' unlike)%."
+echo "Of $pairs pairs of like runs, $alarms were called different, and $failed failed --fail-if-slower 10."
+echo "Of $pairs pairs with the loss, it was found in $found, and $passed passed --fail-if-slower 10."
+((10 * alarms <= pairs && 20 * found >= 19 * pairs && 20 * failed <= pairs && passed == 0))
