@@ -118,7 +118,7 @@ static bool is_replaced(const struct followed_thread *thread, const struct sight
 uint64_t census_look(struct census *census, struct followed_thread *thread,
                      const struct sweep *sweep, bool process_stopped)
 {
-    struct sighting sighting = sighting_take(&thread->files);
+    struct sighting sighting = sighting_take(&thread->files, watch_clock_now_ns(sweep->clock));
     if (sighting.state == SIGHTED_GONE || is_replaced(thread, &sighting)) {
         if (thread->stage == STAGE_LIVE)
             end(census, thread, sighting.at_ns, sweep);

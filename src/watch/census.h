@@ -2,6 +2,9 @@
 #ifndef WATCH_CENSUS_H
 #define WATCH_CENSUS_H
 
+#include <stdatomic.h>
+
+#include "probe/profiler.h"
 #include "watch/account.h"
 #include "watch/places.h"
 #include "watch/rows.h"
@@ -16,8 +19,23 @@ struct census {
     struct places places;
 };
 
+/* Far from zero, which stands for long ago. */
+#define WATCH_CLOCK_START_NS (3600 * NS_PER_S)
+
+/* The program's time: the run's clock, shifted by the stops that only one of the two had. */
+struct watch_clock {
+    struct walktop_profiler *profiler;
+    _Atomic uint64_t shift_ns; /* wraps around to go back */
+};
+
+static inline uint64_t watch_clock_now_ns(const struct watch_clock *clock)
+{
+    return WATCH_CLOCK_START_NS + profiler_now_ns(clock->profiler) + clock->shift_ns;
+}
+
 /* One pass over all threads. */
 struct sweep {
+    const struct watch_clock *clock;
     uint64_t now_ns, last_ns; /* when it began, and when the one before did */
     uint64_t period_ns;
     bool is_baseline; /* the threads found in it were there before the watching began */

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "watch/offspring.h"
 
 #define LONGEST_SEARCH_GAP_NS NS_PER_S /* a container's /proc/loadavg may be made up */
 #define TOTALS_GAP_NS (100 * NS_PER_MS)
@@ -22,7 +23,8 @@
 enum {
     MOST_THREADS = 32768,
     MOST_OPEN_THREADS = 4096,
-    MOST_PROGRAMS = 32
+    MOST_PROGRAMS = 32,
+    SPARED_DESCRIPTORS = 32 /* for the reports, and for ending the program */
 };
 
 struct process {
@@ -45,9 +47,10 @@ struct program_work {
 struct family {
     struct process *first, **end;
     pid_t root;
-    bool ended;
-    uint64_t processes, live_processes;
+    bool is_our_child, ended;
+    uint64_t processes, live_processes, stopped_processes;
     unsigned listed_threads, open_threads, most_open_threads;
+    int first_spared; /* the kernel hands out the lowest descriptor that is free */
 
     int loadavg;
     long last_pid;
@@ -81,6 +84,15 @@ static void note_failure(struct family *family, int error)
 
 /* ---- Who is new ---- */
 
+/* Files that are kept open only save time, so they make way for processes. */
+static void close_thread_files(struct family *family)
+{
+    for (struct process *process = family->first; process; process = process->next)
+        for (size_t i = 0; i < process->thread_count; i++)
+            task_files_close(&threads_of(process)[i].files);
+    family->open_threads = family->most_open_threads = 0;
+}
+
 static void meet_thread(void *context, pid_t tid)
 {
     struct process *process = context;
@@ -98,6 +110,8 @@ static void meet_thread(void *context, pid_t tid)
     family->listed_threads++;
     family->open_threads += files.schedstat >= 0;
     threads_of(process)[process->thread_count++] = (struct followed_thread){.files = files};
+    if (files.syscall >= family->first_spared)
+        close_thread_files(family);
 }
 
 /* Takes over the descriptor. `parent` is 0 for any. */
@@ -120,17 +134,34 @@ static void add_process(struct family *family, pid_t pid, int directory, pid_t p
     family->processes++;
 }
 
-static void meet_child(void *context, pid_t pid)
+static void meet_process(struct family *family, pid_t pid, pid_t parent)
 {
-    struct process *parent = context;
-    struct family *family = parent->family;
     if (find_process(family, pid) || pid == getpid())
         return;
     int directory = proc_open(pid);
+    if (directory >= family->first_spared) {
+        close(directory);
+        directory = -EMFILE;
+        if (family->open_threads > 0) {
+            close_thread_files(family);
+            directory = proc_open(pid);
+        }
+    }
     /* With hidepid, another user's process is listed as a child but is not there to be opened. */
     note_failure(family, directory == -ENOENT && getpgid(pid) >= 0 ? -EACCES : directory);
     if (directory >= 0)
-        add_process(family, pid, directory, parent->pid);
+        add_process(family, pid, directory, parent);
+}
+
+static void meet_child(void *context, pid_t pid)
+{
+    const struct process *parent = context;
+    meet_process(parent->family, pid, parent->pid);
+}
+
+static void meet_orphan(void *context, pid_t pid)
+{
+    meet_process(context, pid, getpid());
 }
 
 static bool search_is_due(struct family *family, uint64_t now_ns)
@@ -150,6 +181,8 @@ static bool search_is_due(struct family *family, uint64_t now_ns)
 
 static void search(struct family *family)
 {
+    if (family->is_our_child)
+        offspring_each_orphan(meet_orphan, family);
     for (struct process *process = family->first; process; process = process->next) {
         process->cursor = 0;
         note_failure(family, proc_each_thread(process->directory, meet_thread, process));
@@ -162,7 +195,7 @@ static void search(struct family *family)
 
 /* ---- Who has gone ---- */
 
-static void drop_thread(struct family *family, const struct followed_thread *thread)
+static void drop_thread(struct family *family, struct followed_thread *thread)
 {
     family->listed_threads--;
     family->open_threads -= thread->files.schedstat >= 0;
@@ -245,6 +278,7 @@ static size_t look_at_threads(struct process *process, const struct sweep *sweep
             threads[kept - 1] = *thread;
     }
     process->thread_count = kept;
+    family->stopped_processes += live > 0 && process->stat.state == 'T';
     if (work_ns > 0)
         credit_program(family, process->stat.name, work_ns);
     return live;
@@ -270,14 +304,14 @@ void family_sample(struct family *family, const struct sweep *sweep, bool is_las
     if (search_is_due(family, sweep->now_ns))
         search(family);
     uint64_t total_cpu_ns = 0;
-    if (sweep->now_ns >= family->totals_at_ns || is_last) {
+    if (sweep->now_ns >= family->totals_at_ns || is_last || family_is_stopped(family)) {
         total_cpu_ns = read_total_cpu_ns(family);
         family->totals_at_ns =
             sweep->now_ns + TOTALS_GAP_NS + family->listed_threads * TOTALS_GAP_PER_THREAD_NS;
     }
 
     census_begin_sweep(&family->census);
-    family->live_processes = 0;
+    family->live_processes = family->stopped_processes = 0;
     for (struct process *process = family->first; process; process = process->next) {
         if (look_at_threads(process, sweep) > 0)
             family->live_processes++;
@@ -293,7 +327,7 @@ void family_sample(struct family *family, const struct sweep *sweep, bool is_las
 
 /* ---- The family ---- */
 
-struct family *family_create(pid_t pid, int process)
+struct family *family_create(pid_t pid, int process, bool is_our_child)
 {
     struct family *family = calloc(1, sizeof *family);
     if (!family) {
@@ -301,12 +335,15 @@ struct family *family_create(pid_t pid, int process)
         return NULL;
     }
     family->root = pid;
+    family->is_our_child = is_our_child;
     family->end = &family->first;
     family->loadavg = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     /* Two descriptors a thread, out of half the limit. */
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     family->most_open_threads = (unsigned)min_u64(limit.rlim_cur / 4, MOST_OPEN_THREADS);
+    family->first_spared =
+        (int)min_u64(limit.rlim_cur - min_u64(limit.rlim_cur / 4, SPARED_DESCRIPTORS), INT_MAX);
     if (access("/proc/thread-self/children", F_OK) != 0)
         family->census.caveats |= CAVEAT_NOT_ALL_FOLLOWED;
     add_process(family, pid, process, 0);
@@ -330,6 +367,11 @@ void family_destroy(struct family *family)
 bool family_has_ended(const struct family *family)
 {
     return family->ended;
+}
+
+bool family_is_stopped(const struct family *family)
+{
+    return family->stopped_processes > 0 && family->stopped_processes == family->live_processes;
 }
 
 const struct census *family_census(const struct family *family)

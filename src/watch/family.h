@@ -7,8 +7,9 @@
 
 struct family;
 
-/* Takes over `process`, a descriptor from proc_open. Returns NULL if memory runs out. */
-struct family *family_create(pid_t pid, int process);
+/* Takes over `process`, a descriptor from proc_open. The orphans of a child of ours are
+ * followed too. Returns NULL if memory runs out. */
+struct family *family_create(pid_t pid, int process, bool is_our_child);
 void family_destroy(struct family *family);
 
 /* Finds who is new, and looks at every thread. The last sweep reads even the costly figures. */
@@ -16,6 +17,8 @@ void family_sample(struct family *family, const struct sweep *sweep, bool is_las
 
 /* Whether the first process has ended. Its descendants may not have. */
 bool family_has_ended(const struct family *family);
+/* Whether all its live processes are. */
+bool family_is_stopped(const struct family *family);
 const struct census *family_census(const struct family *family);
 /* The first process's cmdline, and its length. It can block. */
 size_t family_read_arguments(const struct family *family, char *text, size_t size);

@@ -15,9 +15,7 @@ enum {
     STAT_PARENT = 4,
     STAT_FIRST_TIME = 14,
     STAT_LAST_TIME = 17,
-    STAT_THREADS = 20,
-
-    DEEPEST_TREE = 256
+    STAT_THREADS = 20
 };
 
 int proc_open(pid_t pid)
@@ -129,38 +127,17 @@ int proc_each_child(int process, pid_t tid, proc_visitor *visit, void *context)
     return 0;
 }
 
-struct descent {
-    proc_visitor *visit;
-    void *context;
-    int process;
-    unsigned depth;
-};
-
-static void descend_into_child(void *context, pid_t pid);
-
-static void descend_into_thread(void *context, pid_t tid)
+pid_t *pid_list_find(const struct pid_list *list, pid_t pid)
 {
-    const struct descent *descent = context;
-    proc_each_child(descent->process, tid, descend_into_child, context);
+    for (size_t i = 0; i < list->count; i++)
+        if (pid_list_items(list)[i] == pid)
+            return &pid_list_items(list)[i];
+    return NULL;
 }
 
-static void descend(struct descent descent, pid_t pid)
+void pid_list_add(void *context, pid_t pid)
 {
-    descent.process = ++descent.depth < DEEPEST_TREE ? proc_open(pid) : -1;
-    if (descent.process < 0)
-        return;
-    proc_each_thread(descent.process, descend_into_thread, &descent);
-    close(descent.process);
-}
-
-static void descend_into_child(void *context, pid_t pid)
-{
-    const struct descent *descent = context;
-    descent->visit(descent->context, pid);
-    descend(*descent, pid);
-}
-
-void proc_each_descendant(pid_t pid, proc_visitor *visit, void *context)
-{
-    descend((struct descent){.visit = visit, .context = context}, pid);
+    struct pid_list *list = context;
+    if (!pid_list_find(list, pid) && buffer_reserve(&list->memory, (list->count + 1) * sizeof pid))
+        pid_list_items(list)[list->count++] = pid;
 }

@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/buffer.h"
+
 enum {
     COMM_SIZE = 16
 };
@@ -43,7 +45,19 @@ typedef void proc_visitor(void *context, pid_t id);
 int proc_each_thread(int process, proc_visitor *visit, void *context);
 int proc_each_child(int process, pid_t tid, proc_visitor *visit, void *context);
 
-/* Visits a process's present descendants, each before its own children. */
-void proc_each_descendant(pid_t pid, proc_visitor *visit, void *context);
+/* All zeroes is an empty one. */
+struct pid_list {
+    struct buffer memory;
+    size_t count;
+};
+
+static inline pid_t *pid_list_items(const struct pid_list *list)
+{
+    return (pid_t *)list->memory.bytes;
+}
+
+pid_t *pid_list_find(const struct pid_list *list, pid_t pid);
+/* A visitor whose context is a list. It leaves out repeats. */
+void pid_list_add(void *context, pid_t pid);
 
 #endif

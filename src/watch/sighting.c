@@ -12,7 +12,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/statx.h"
 #include "base/text.h"
 #include "model/snapshot.h"
@@ -29,12 +28,13 @@ struct task_files task_files_open(int process, pid_t tid, bool keep_open)
                                keep_open ? proc_open_file(process, tid, "syscall") : -1};
 }
 
-void task_files_close(const struct task_files *files)
+void task_files_close(struct task_files *files)
 {
     if (files->schedstat >= 0)
         close(files->schedstat);
     if (files->syscall >= 0)
         close(files->syscall);
+    files->schedstat = files->syscall = -1;
 }
 
 static ssize_t read_file(const struct task_files *files, int kept, const char *name, char *text,
@@ -193,9 +193,9 @@ static bool read_schedstat(const struct task_files *files, struct sighting *sigh
     return true;
 }
 
-struct sighting sighting_take(const struct task_files *files)
+struct sighting sighting_take(const struct task_files *files, uint64_t now_ns)
 {
-    struct sighting sighting = {.at_ns = monotonic_ns()};
+    struct sighting sighting = {.at_ns = now_ns};
     look_at_call(files, &sighting);
     if (!read_schedstat(files, &sighting))
         sighting.state = SIGHTED_GONE;
@@ -237,7 +237,7 @@ static int mount_of_descriptor(const struct task_files *files, int descriptor)
 /* If the thread has run since, its memory may have held anything, and must not be shown. */
 static bool is_still_in_call(const struct task_files *files, const struct sighting *sighting)
 {
-    struct sighting now = sighting_take(files);
+    struct sighting now = sighting_take(files, sighting->at_ns);
     return now.state == SIGHTED_ASLEEP && now.timeslices == sighting->timeslices &&
            memcmp(now.arguments, sighting->arguments, sizeof now.arguments) == 0;
 }

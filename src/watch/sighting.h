@@ -16,7 +16,7 @@ struct task_files {
 };
 
 struct task_files task_files_open(int process, pid_t tid, bool keep_open);
-void task_files_close(const struct task_files *files);
+void task_files_close(struct task_files *files);
 
 enum sighted {
     SIGHTED_GONE,
@@ -26,7 +26,7 @@ enum sighted {
 };
 
 struct sighting {
-    uint64_t at_ns; /* monotonic, from before anything was read */
+    uint64_t at_ns; /* from before anything was read */
     enum sighted state;
     enum sleep sleep;
     uint64_t cpu_ns, run_queue_ns, timeslices; /* over its life, as schedstat has them */
@@ -36,7 +36,7 @@ struct sighting {
     uint64_t arguments[2];
 };
 
-struct sighting sighting_take(const struct task_files *files);
+struct sighting sighting_take(const struct task_files *files, uint64_t now_ns);
 
 struct whereabouts {
     char path[2 * PATH_MAX];

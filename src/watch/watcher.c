@@ -17,6 +17,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/thread.h"
+#include "probe/profiler.h"
 #include "watch/family.h"
 
 #define SHORTEST_PERIOD_NS (10 * NS_PER_MS)
@@ -44,8 +45,8 @@ struct watcher {
     atomic_int owners; /* the poller and the thread: the last to let go frees it */
     int stop_event, over_event;
     struct family *family;
-    uint64_t start_ns;
-    bool attaching;
+    struct watch_clock clock;
+    bool is_our_child;
 
     pthread_mutex_t lock; /* held only for copying, and only ever tried by the poller */
     bool fresh;
@@ -58,6 +59,7 @@ static void release(struct watcher *watcher)
         return;
     if (watcher->family)
         family_destroy(watcher->family);
+    walktop_profiler_destroy(watcher->clock.profiler);
     close(watcher->stop_event);
     close(watcher->over_event);
     pthread_mutex_destroy(&watcher->lock);
@@ -79,7 +81,7 @@ static void hand_over(struct watcher *watcher, uint64_t now_ns, struct watcher_n
 
     struct latest_figures *shared = &watcher->shared;
     pthread_mutex_lock(&watcher->lock);
-    shared->elapsed_ns = now_ns - watcher->start_ns;
+    shared->elapsed_ns = minus(now_ns, WATCH_CLOCK_START_NS);
     shared->sum = census->sum;
     shared->caveats = census->caveats;
     shared->counts_waits = census_counts_waits(census);
@@ -98,7 +100,7 @@ static uint64_t next_period_ns(const struct watcher *watcher, uint64_t now_ns, u
 {
     uint64_t threads = min_u64(family_census(watcher->family)->live_threads, MAX_WORKERS);
     double budget = LEAST_BUDGET + FURTHER_BUDGET * (double)threads / MAX_WORKERS;
-    uint64_t age_ns = now_ns - watcher->start_ns;
+    uint64_t age_ns = minus(now_ns, WATCH_CLOCK_START_NS);
     uint64_t affordable_ns = max_u64((uint64_t)((double)cost_ns / budget), SHORTEST_PERIOD_NS);
     return min_u64(affordable_ns, max_u64(max_u64(age_ns / 8, 4 * cost_ns), FIRST_PERIOD_NS));
 }
@@ -115,15 +117,16 @@ static void *sample_until_over(void *argument)
 {
     struct watcher *watcher = argument;
     struct watcher_news news = {0};
-    struct sweep sweep = {.now_ns = watcher->start_ns,
+    struct sweep sweep = {.clock = &watcher->clock,
+                          .now_ns = WATCH_CLOCK_START_NS,
                           .period_ns = SHORTEST_PERIOD_NS,
-                          .is_baseline = watcher->attaching};
-    uint64_t seed = watcher->start_ns, cost_ns = 0, cpu_ns = 0, handed_ns = 0;
+                          .is_baseline = !watcher->is_our_child};
+    uint64_t seed = monotonic_ns(), cost_ns = 0, cpu_ns = 0, handed_ns = 0;
     for (bool is_last = false;;) {
         sweep.last_ns = sweep.now_ns;
-        sweep.now_ns = monotonic_ns();
+        sweep.now_ns = watch_clock_now_ns(&watcher->clock);
         family_sample(watcher->family, &sweep, is_last);
-        uint64_t now_ns = monotonic_ns();
+        uint64_t now_ns = watch_clock_now_ns(&watcher->clock);
         if (is_last || now_ns >= handed_ns + HAND_OVER_GAP_NS)
             hand_over(watcher, handed_ns = now_ns, &news);
         if (is_last)
@@ -139,6 +142,8 @@ static void *sample_until_over(void *argument)
         cost_ns = (7 * cost_ns + cpu_ns - before_ns) / 8;
         sweep.period_ns = next_period_ns(watcher, now_ns, cost_ns);
         is_last = family_has_ended(watcher->family) || !rest(watcher, sweep.period_ns, &seed);
+        if (watcher->is_our_child && family_is_stopped(watcher->family))
+            watcher->clock.shift_ns -= watch_clock_now_ns(&watcher->clock) - now_ns;
     }
     eventfd_write(watcher->over_event, 1);
     release(watcher);
@@ -173,21 +178,23 @@ int watcher_check(pid_t *pid)
     return !alive ? -ESRCH : has_schedstat ? 0 : -ENOTSUP;
 }
 
-int watcher_start(struct watcher **result, pid_t pid, uint64_t born_ns)
+int watcher_start(struct watcher **result, pid_t pid, bool is_our_child,
+                  struct walktop_profiler *clock)
 {
     struct watcher *watcher = calloc(1, sizeof *watcher);
     if (!watcher)
         return -ENOMEM;
     pthread_mutex_init(&watcher->lock, NULL);
-    watcher->attaching = born_ns == 0;
-    watcher->start_ns = born_ns ? born_ns : monotonic_ns();
+    watcher->is_our_child = is_our_child;
+    watcher->clock.profiler = clock;
+    profiler_retain(clock);
     watcher->stop_event = eventfd(0, EFD_CLOEXEC);
     watcher->over_event = eventfd(0, EFD_CLOEXEC);
     int error = watcher->stop_event < 0 || watcher->over_event < 0 ? -errno : 0;
     int process = error ? error : proc_open(pid);
     if (process < 0)
         error = explain_absence(pid, process);
-    else if (!(watcher->family = family_create(pid, process)))
+    else if (!(watcher->family = family_create(pid, process, is_our_child)))
         error = -ENOMEM;
     watcher->owners = 2;
     if (!error)
@@ -199,6 +206,11 @@ int watcher_start(struct watcher **result, pid_t pid, uint64_t born_ns)
     }
     *result = watcher;
     return 0;
+}
+
+void watcher_add_time(struct watcher *watcher, uint64_t ns)
+{
+    watcher->clock.shift_ns += ns;
 }
 
 void watcher_stop(struct watcher *watcher)

@@ -18,9 +18,13 @@ struct watcher;
  * -ENOTSUP if the kernel keeps no schedstat, or another negative errno. */
 int watcher_check(pid_t *pid);
 
-/* `born_ns` is the monotonic time just before the process was made, and then its whole life counts.
- * With 0, its time counts from now. Returns 0 or a negative errno. */
-int watcher_start(struct watcher **result, pid_t pid, uint64_t born_ns);
+/* Time is that of `clock`, whose zero is the start. A child of ours was made since then, and its
+ * whole life counts, with its orphans, but for the time for which all of it is stopped. Returns 0
+ * or a negative errno. */
+int watcher_start(struct watcher **result, pid_t pid, bool is_our_child,
+                  struct walktop_profiler *clock);
+/* Counts time that the clock has left out, but in which the program ran. */
+void watcher_add_time(struct watcher *watcher, uint64_t ns);
 /* Takes NULL too. */
 void watcher_destroy(struct watcher *watcher);
 

@@ -56,7 +56,7 @@ test_a_signal_after_the_end_leaves_the_report_complete() {
 test_signals_without_a_screen() {
     mount_endless
     local signal
-    for signal in INT TERM HUP; do
+    for signal in INT TERM HUP USR1 USR2 ALRM XCPU RTMIN; do
         in_background walktop --stream --report $signal.json slow >$signal.lines
         eventually has_lines $signal.lines 1
         kill -$signal "$pid"
@@ -64,6 +64,30 @@ test_signals_without_a_screen() {
         holds $signal.json '.ended_by == "signal" and .complete == false'
         holds $signal.lines -s '.[0].ended_by == null and .[-1].ended_by == "signal"'
     done
+}
+
+has_ended() {
+    [[ $(ps -o state= -p "$pid") != [RSDT] ]]
+}
+
+# hang_up_after REGEX ARGS...: the walk's clock runs twenty times as fast as ours
+hang_up_after() {
+    launch 100x30 env FAKETIME="+0 x20" LD_PRELOAD="$(faketime -m -f +0 printenv LD_PRELOAD)" \
+        walktop -j 2 "${@:2}" slow
+    sees "$1"
+    our_tmux kill-session
+    eventually has_ended
+}
+
+test_a_long_walk_that_loses_its_terminal_saves_its_report() {
+    command -v faketime >/dev/null || skip "no faketime here"
+    ! grep -q '^WALKTOP_SANITIZE:STRING=.' "$WALKTOP_BUILD/CMakeCache.txt" || skip "a sanitizer must be loaded first"
+    mount_endless
+    hang_up_after " 0:[0-9][0-9] "
+    hang_up_after " 1:[0-9][1-9] " --report asked.json
+    [[ ! -e state ]]
+    hang_up_after " 1:[0-9][1-9] "
+    holds state/walktop/*.json '.ended_by == "signal" and .elapsed_ns > 60e9'
 }
 
 test_nohup_is_honoured() {

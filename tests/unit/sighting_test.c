@@ -99,13 +99,13 @@ static struct sighting sight(void (*pose)(void), char function[128])
         before = now;
         usleep(20000);
         proc_read(process, pid, "wchan", function, 128);
-        now = sighting_take(&files);
+        now = sighting_take(&files, 0);
     } while (now.state != SIGHTED_ZOMBIE &&
              (now.state != SIGHTED_ASLEEP || before.state != now.state ||
               before.timeslices != now.timeslices));
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
-    assert_int_equal(sighting_take(&files).state, SIGHTED_GONE);
+    assert_int_equal(sighting_take(&files, 0).state, SIGHTED_GONE);
     task_files_close(&files);
     close(process);
     return now;

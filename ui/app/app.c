@@ -15,9 +15,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -26,23 +28,23 @@
 
 #include "app/display.h"
 #include "base/clock.h"
+#include "cli/signals.h"
 #include "output/file.h"
 #include "output/printer.h"
 
 /* A hang-up and timeout(1) both send their signal twice, so two within this time count as one. */
 #define SAME_REQUEST_NS NS_PER_S
+#define WORTH_SAVING_NS (60 * NS_PER_S)
 #define STALL_CHECK_S 0.5
 #define STALLED_CHECKS 4
 #define RESET_ON_FORK 1
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
-static const int watched_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH};
-
 struct app {
     struct source_listener listener;
     const struct options *options;
     struct ev_loop *loop;
-    ev_signal signals[COUNT_OF(watched_signals)];
+    ev_signal signals[NSIG];
     ev_io sigcont;
     struct source *source;
     struct display *display; /* NULL without a screen */
@@ -53,6 +55,7 @@ struct app {
     struct job reporting;
     bool reported;
 
+    bool had_terminal; /* as its standard output, at the start */
     bool leaving;
     int signal; /* the first that asked for the end */
     uint64_t signalled_at_ns;
@@ -90,6 +93,26 @@ static void print_ending(struct app *app)
     }
 }
 
+/* Whether the terminal has gone, and would take all that there is of a long run with it. */
+static bool would_be_lost(const struct app *app)
+{
+    const struct options *options = app->options;
+    bool hung_up = app->signal == SIGHUP || app->source->signal == SIGHUP || !isatty(STDOUT_FILENO);
+    return app->had_terminal && hung_up && !options->reports.count && !options->record &&
+           !options->replay && app->source->run->now.frame.elapsed_ns > WORTH_SAVING_NS;
+}
+
+/* As the S key does. Leaves in `path` where, or nothing if it fails. */
+static void save_unasked(const struct app *app, char path[PATH_MAX])
+{
+    struct report_texts texts;
+    if (!report_texts_make(&texts, app->source->run) ||
+        report_texts_save(&texts, app->options->screenshot_dir, path, PATH_MAX) != 0)
+        *path = '\0';
+    free(texts.json);
+    free(texts.markdown);
+}
+
 /* Files come first, since the terminal or the reader of standard output may never take the rest. */
 static void finish(void *context)
 {
@@ -98,11 +121,16 @@ static void finish(void *context)
     bool worthwhile = !source->failed && !app->troubled;
     if (worthwhile && !app->reported)
         reports_write_files(app->reports, source->run);
+    char saved[PATH_MAX] = "";
+    if (worthwhile && would_be_lost(app))
+        save_unasked(app, saved);
     if (source->methods->save)
         source->methods->save(source);
     app->files_saved = true;
 
     printer_make_way(&app->printer, &app->hurried);
+    if (*saved)
+        complain("the terminal has hung up, so the report is in %s", saved);
     if (worthwhile && !app->reported)
         reports_write_streams(app->reports, source->run);
     app->troubled |= !reports_complain(app->reports);
@@ -256,6 +284,11 @@ static void on_continued(struct source_listener *listener)
         display_return(app->display);
 }
 
+static void on_terminal_needed(struct source_listener *listener)
+{
+    leave(listener, 0);
+}
+
 /* ---- Signals ---- */
 
 static void suspend(struct app *app)
@@ -288,6 +321,8 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
     if (signal == SIGWINCH) {
         if (app->display)
             display_repaint(app->display);
+        if (app->source->methods->hear)
+            app->source->methods->hear(app->source, signal);
     } else if (signal == SIGTSTP) {
         suspend(app);
         go_on(app);
@@ -307,22 +342,26 @@ static void on_sigcont(struct ev_loop *loop, ev_io *watcher, int events)
         continue;
 }
 
-/* nohup and shells without job control ignore these on purpose, so they must stay ignored. */
-static bool stays_ignored(int number)
+/* A signal that is ignored on purpose, as by nohup, stays so. A shell ignores SIGINT and SIGQUIT in
+ * every background job, but whoever sends one of those means it. */
+static bool is_to_be_watched(int number)
 {
+    if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGWINCH)
+        return true;
+    sigset_t ending = ending_signals();
     struct sigaction action;
-    return (number == SIGHUP || number == SIGTSTP) && sigaction(number, NULL, &action) == 0 &&
-           action.sa_handler == SIG_IGN;
+    return (number == SIGTSTP || sigismember(&ending, number) == 1) &&
+           sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
 }
 
 /* Before any thread starts, and before curses does. */
 static void watch_signals(struct app *app)
 {
-    for (size_t i = 0; i < COUNT_OF(watched_signals); i++) {
-        ev_signal_init(&app->signals[i], on_signal, watched_signals[i]);
-        app->signals[i].data = app;
-        if (!stays_ignored(watched_signals[i]))
-            ev_signal_start(app->loop, &app->signals[i]);
+    for (int number = 1; number < NSIG; number++) {
+        ev_signal_init(&app->signals[number], on_signal, number);
+        app->signals[number].data = app;
+        if (is_to_be_watched(number))
+            ev_signal_start(app->loop, &app->signals[number]);
     }
     sigset_t continuing;
     sigemptyset(&continuing);
@@ -338,8 +377,8 @@ static void watch_signals(struct app *app)
 
 static void release_signals(struct app *app)
 {
-    for (size_t i = 0; i < COUNT_OF(watched_signals); i++)
-        ev_signal_stop(app->loop, &app->signals[i]);
+    for (int number = 1; number < NSIG; number++)
+        ev_signal_stop(app->loop, &app->signals[number]);
     if (app->sigcont.fd >= 0) {
         ev_io_stop(app->loop, &app->sigcont);
         close(app->sigcont.fd);
@@ -419,9 +458,11 @@ static int start_loop(struct app *app, ev_async *waker)
 int app_run(const struct options *options, struct reports *reports, source_opener *open_source)
 {
     struct app app = {
-        .listener = {on_changed, is_behind, on_ended, on_warning, on_news, on_continued},
+        .listener = {on_changed, is_behind, on_ended, on_warning, on_news, on_continued,
+                     on_terminal_needed},
         .options = options,
         .reports = reports,
+        .had_terminal = isatty(STDOUT_FILENO),
         /* poll needs no descriptor of its own, and takes any kind of standard input. */
         .loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV),
     };

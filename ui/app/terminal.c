@@ -51,9 +51,7 @@ static struct {
     size_t length; /* 0 while it is not taken */
 } rescue;
 
-/* Faults, and what a limit on CPU time or a batch system ends a process with. */
-static const int crash_signals[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT, SIGTRAP,
-                                    SIGSYS,  SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 
 static void on_crash(int number)
 {

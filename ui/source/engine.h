@@ -17,8 +17,9 @@
 enum engine_state {
     ENGINE_LAUNCHING,
     ENGINE_RUNNING,
-    ENGINE_HAS_FIGURES, /* it is running, and a sample is worth taking at once */
-    ENGINE_WANTS_STOP,  /* the work has ended, and `stop` will make the figures final */
+    ENGINE_HAS_FIGURES,    /* it is running, and a sample is worth taking at once */
+    ENGINE_WANTS_TERMINAL, /* it is running, and the screen must make way for its output */
+    ENGINE_WANTS_STOP,     /* the work has ended, and `stop` will make the figures final */
     ENGINE_OVER
 };
 
@@ -84,6 +85,8 @@ struct engine_methods {
     /* What the user is waiting for, in raw bytes. An engine that launches, or that must be awaited,
      * has to have this. */
     void (*describe_wait)(const struct engine *engine, char *text, size_t size);
+    /* As in struct source_methods, and of SIGTSTP and SIGCONT too. */
+    void (*hear)(struct engine *engine, int signal);
 };
 
 /* Each returns 0, or a negative errno and leaves nothing to destroy. -ECANCELED means that it has

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -374,9 +375,17 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
     schedule(live);
 }
 
+void live_hear(struct source *source, int signal)
+{
+    struct engine *engine = ((struct live *)source)->current.engine;
+    if (engine->methods->hear)
+        engine->methods->hear(engine, signal);
+}
+
 void live_suspend(struct source *source)
 {
     struct live *live = (struct live *)source;
+    live_hear(source, SIGTSTP);
     live->suspended = true;
     live_apply(live);
 }
@@ -384,6 +393,7 @@ void live_suspend(struct source *source)
 void live_resume(struct source *source)
 {
     struct live *live = (struct live *)source;
+    live_hear(source, SIGCONT);
     live->suspended = false;
     live->stopped |= live->current.engine->ignores_stops; /* since no heartbeat will tell */
     live_apply(live);
@@ -433,6 +443,8 @@ static void on_news(struct ev_loop *loop, ev_io *watcher, int events)
         wind_down(live);
     } else if (state == ENGINE_WANTS_STOP) {
         live_stop(live, ENDING_NONE, false);
+    } else if (state == ENGINE_WANTS_TERMINAL) {
+        live->source.listener->needs_terminal(live->source.listener);
     } else if (state == ENGINE_HAS_FIGURES && live_is_running(live)) {
         if (live->phase == LIVE_LAUNCHING)
             end_launch(live);

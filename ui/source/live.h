@@ -69,5 +69,6 @@ void live_stop(struct live *live, enum ending ending, bool by_force);
 /* The source's methods of these names. */
 void live_suspend(struct source *source);
 void live_resume(struct source *source);
+void live_hear(struct source *source, int signal);
 
 #endif

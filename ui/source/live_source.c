@@ -249,7 +249,7 @@ struct source *live_open(struct ev_loop *loop, struct source_listener *listener,
                          const struct options *options)
 {
     static const struct source_methods methods = {
-        start, act, describe, live_suspend, live_resume, end, finish, close_live, save};
+        start, act, describe, live_suspend, live_resume, end, finish, close_live, save, live_hear};
     if (options->op == WALKTOP_OP_READ)
         roots_warn_of_reading(&options->roots);
     struct live *live = calloc(1, sizeof *live);

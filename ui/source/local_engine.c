@@ -155,9 +155,17 @@ static int create_walk(struct engine *engine, const struct options *options)
 
 int local_engine_create(struct engine **result, const struct options *options)
 {
-    static const struct engine_methods methods = {start,   poll_walk,        sample,    stop,
-                                                  outcome, finish,           destroy,   turn,
-                                                  setting, await_first_root, wind_down, NULL};
+    static const struct engine_methods methods = {start,
+                                                  poll_walk,
+                                                  sample,
+                                                  stop,
+                                                  outcome,
+                                                  finish,
+                                                  destroy,
+                                                  turn,
+                                                  setting,
+                                                  await_first_root,
+                                                  .wind_down = wind_down};
     struct local_engine *local = calloc(1, sizeof *local);
     if (!local)
         return -ENOMEM;

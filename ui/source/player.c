@@ -222,8 +222,8 @@ static void close_player(struct source *source)
 struct source *player_open(struct ev_loop *loop, struct source_listener *listener,
                            const struct options *options)
 {
-    static const struct source_methods methods = {start, act,    describe,     NULL, resume,
-                                                  end,   finish, close_player, NULL};
+    static const struct source_methods methods = {start,  act, describe, NULL,
+                                                  resume, end, finish,   .close = close_player};
     struct player *player = malloc(sizeof *player);
     if (!player) {
         complain("%s: %s", options->replay, strerror(ENOMEM));

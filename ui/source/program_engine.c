@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/complain.h"
 #include "cli/values.h"
 #include "probe/profiler.h"
@@ -28,6 +29,7 @@ struct program_engine {
     struct kept_output output;
     struct watcher *watcher; /* NULL unless it has started */
     int watch_error;
+    uint64_t started_ns, stopped_ns; /* monotonic; and how long walktop has been stopped since */
     struct watcher_news news;
     struct sensors *sensors;
     bool awaits_child; /* the descriptor is the child's, and not yet the watcher's */
@@ -58,9 +60,13 @@ static bool start_child(struct program_engine *program)
     while (options->run[count])
         count++;
     quote_command(program->command, sizeof program->command, count, options->run);
-    if (!child_start(&program->child, options,
-                     program->output.keeping ? program->output.program_end : -1))
+    int output = program->output.keeping ? program->output.program_end : -1;
+    bool started = child_start(&program->child, options, output);
+    close(output);
+    if (!started)
         return false;
+    if (program->output.keeping)
+        child_wake_for(&program->child, program->output.link, true);
     program->pid = program->child.pid;
     program->awaits_child = true;
     snprintf(program->question, sizeof program->question,
@@ -74,15 +80,17 @@ static enum engine_state start(struct engine *engine)
 {
     struct program_engine *program = (struct program_engine *)engine;
     sensors_start_counters(program->sensors, program->pid);
+    profiler_set_paused(engine->profiler, false);
+    program->started_ns = monotonic_ns();
     if (program->options->run && !start_child(program))
         return ENGINE_OVER;
-    program->watch_error = watcher_start(&program->watcher, program->pid, program->child.born_ns);
+    program->watch_error =
+        watcher_start(&program->watcher, program->pid, program->awaits_child, engine->profiler);
     if (program->watch_error && !program->awaits_child)
         return ENGINE_OVER;
     /* The end of a child counts only once its status is known. */
     engine->descriptor =
-        program->awaits_child ? program->child.signals : watcher_over_descriptor(program->watcher);
-    profiler_set_paused(engine->profiler, false);
+        program->awaits_child ? program->child.events : watcher_over_descriptor(program->watcher);
     return ENGINE_RUNNING;
 }
 
@@ -177,7 +185,31 @@ static enum engine_state poll_program(struct engine *engine)
     struct program_engine *program = (struct program_engine *)engine;
     if (!program->awaits_child)
         return ENGINE_OVER;
-    return child_poll(&program->child) ? ENGINE_WANTS_STOP : ENGINE_RUNNING;
+    if (child_poll(&program->child))
+        return ENGINE_WANTS_STOP;
+    return kept_output_is_full(&program->output) ? ENGINE_WANTS_TERMINAL : ENGINE_RUNNING;
+}
+
+/* The run's clock leaves out the time for which walktop was stopped. That is given back to the
+ * program's figures if it ran on meanwhile. */
+static void account_for_stop(struct program_engine *program)
+{
+    uint64_t clock_ns = profiler_now_ns(program->engine.profiler);
+    uint64_t stopped_ns =
+        minus(monotonic_ns(), program->started_ns + clock_ns + program->stopped_ns);
+    program->stopped_ns += stopped_ns;
+    if (!child_shared_our_stop(&program->child) && program->watcher)
+        watcher_add_time(program->watcher, stopped_ns);
+}
+
+static void hear(struct engine *engine, int signal)
+{
+    struct program_engine *program = (struct program_engine *)engine;
+    if (!program->awaits_child)
+        return;
+    if (signal == SIGCONT)
+        account_for_stop(program);
+    child_pass_on(&program->child, signal);
 }
 
 static uint64_t stop(struct engine *engine, bool by_force)
@@ -187,6 +219,8 @@ static uint64_t stop(struct engine *engine, bool by_force)
         program->cut_short |= by_force;
         if (by_force)
             child_terminate(&program->child);
+        else /* which is asked only once the screen has gone */
+            kept_output_release(&program->output);
         return ENGINE_MUST_BE_AWAITED;
     }
     program->cut_short |= !program->awaits_child;
@@ -225,7 +259,7 @@ static void describe_wait(const struct engine *engine, char *text, size_t size)
 static bool finish(struct engine *engine)
 {
     struct program_engine *program = (struct program_engine *)engine;
-    bool printed = kept_output_print(&program->output);
+    bool printed = kept_output_finish(&program->output);
     if (program->child.start_error)
         complain("cannot run %s: %s", program->options->run[0],
                  strerror(program->child.start_error));
@@ -237,7 +271,7 @@ static bool finish(struct engine *engine)
 static void destroy(struct engine *engine)
 {
     struct program_engine *program = (struct program_engine *)engine;
-    kept_output_print(&program->output); /* which only closes it, if the program never started */
+    kept_output_finish(&program->output); /* which only closes it, if the program never started */
     watcher_destroy(program->watcher);
     sensors_destroy(program->sensors);
     if (engine->profiler)
@@ -255,6 +289,7 @@ int program_engine_create(struct engine **result, const struct options *options)
                                                   outcome,
                                                   finish,
                                                   destroy,
+                                                  .hear = hear,
                                                   .wind_down = wind_down,
                                                   .describe_wait = describe_wait};
     pid_t pid = options->run ? getpid() : (pid_t)options->pid;
@@ -268,7 +303,7 @@ int program_engine_create(struct engine **result, const struct options *options)
         return -ENOMEM;
     program->engine = (struct engine){&methods,
                                       walktop_profiler_create(),
-                                      .ignores_stops = true,
+                                      .ignores_stops = !options->run,
                                       .knobs = WALK_KNOBS,
                                       .locked_knobs = WALK_KNOBS,
                                       .why_locked = "No knobs: the program sets its own threads.",

@@ -21,6 +21,8 @@ struct source_listener {
     void (*inform)(struct source_listener *listener, const char *text);
     /* The source has taken a SIGCONT, which the loop will therefore not see. */
     void (*continued)(struct source_listener *listener);
+    /* The screen must close, as if the user had left it. */
+    void (*needs_terminal)(struct source_listener *listener);
 };
 
 /* A source is opened, started, ended by itself or by `end`, finished and closed. */
@@ -56,6 +58,8 @@ struct source_methods {
     /* May be NULL. Comes before `finish`, on the same thread: completes its files and prints
      * nothing, so that a terminal that has stalled cannot cost them. */
     void (*save)(struct source *source);
+    /* May be NULL. The loop has had a signal that ends nothing, but may be meant for a program. */
+    void (*hear)(struct source *source, int signal);
 };
 
 /* Returns NULL after complaining. */

@@ -1,5 +1,5 @@
-/* The child stays in our process group, as under time(1), so the terminal's Ctrl-C and Ctrl-Z reach
- * it by themselves. We outlast such a signal and report once the child has ended. */
+/* walktop acts as a small init for the program: it passes signals on, adopts and reaps orphans, and
+ * outlasts them all to write its report. */
 #include "source/watch_child.h"
 
 #include <errno.h>
@@ -9,16 +9,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
-#include "base/clock.h"
 #include "cli/complain.h"
+#include "cli/signals.h"
 #include "output/file.h"
-#include "watch/proc.h"
+#include "watch/offspring.h"
 
 enum {
     STATUS_CANNOT_RUN = 126,
@@ -84,47 +85,97 @@ static void read_start_report(struct child *child)
         child->start_error = error;
 }
 
+static bool has_changed(const struct child *child, int how)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child->pid, &info, how | WNOHANG) == 0 && info.si_pid;
+}
+
 static bool has_exited(struct child *child)
 {
     siginfo_t info = {0};
     if (waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT | WNOHANG) != 0 || !info.si_pid)
         return false;
-    child->status =
-        (unsigned)info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL_BASE);
+    bool killed = info.si_code != CLD_EXITED;
+    child->status = (unsigned)info.si_status + (killed ? STATUS_SIGNAL_BASE : 0);
+    if (killed && sigismember(&child->heard, info.si_status) == 1)
+        child->signal = info.si_status;
     return child->exited = true;
+}
+
+/* Whether a signal says something of walktop alone: its write has failed, or its CPU time is up. */
+static bool is_about_us(const struct signalfd_siginfo *signal)
+{
+    return (pid_t)signal->ssi_pid == getpid() ||
+           (signal->ssi_signo == SIGXCPU && signal->ssi_code == SI_KERNEL);
+}
+
+static void take_signal(struct child *child, const struct signalfd_siginfo *signal)
+{
+    int number = (int)signal->ssi_signo;
+    if (number == SIGCHLD) {
+        /* One stands for all when a group is stopped, and the program's exit may wipe its state. */
+        child->was_stopped |= signal->ssi_code == CLD_STOPPED &&
+                              getpgid((pid_t)signal->ssi_pid) == getpgid(child->pid);
+    } else if (!is_about_us(signal)) {
+        sigaddset(&child->heard, number);
+        if (number == SIGINT || number == SIGQUIT || number == SIGTERM ||
+            (number == SIGHUP && !child->under_nohup))
+            child->signal = number;
+        signal_relay_hold(&child->relay, signal);
+    }
 }
 
 bool child_poll(struct child *child)
 {
-    for (struct signalfd_siginfo taken; read(child->signals, &taken, sizeof taken) > 0;) {
-        if (taken.ssi_signo == SIGCHLD)
-            continue;
-        child->signal = (int)taken.ssi_signo;
-        /* A key's signal has gone to the whole group, as has the program's own `kill 0`. A hang-up
-         * goes to the session's leader. */
-        if (taken.ssi_code == SI_KERNEL ? child->signal == SIGHUP && getsid(0) == getpid()
-                                        : (pid_t)taken.ssi_pid != child->pid)
-            kill(child->pid, child->signal);
-    }
+    for (struct signalfd_siginfo taken; read(child->signals, &taken, sizeof taken) > 0;)
+        take_signal(child, &taken);
+    if (read(child->timer, &(uint64_t){0}, sizeof(uint64_t)) > 0)
+        signal_relay_flush(&child->relay);
+    child->was_stopped |= has_changed(child, WSTOPPED | WNOWAIT) || has_changed(child, WCONTINUED);
+    offspring_reap(child->pid);
     return child->exited || has_exited(child);
 }
 
-static int take_signals(struct child *child, const struct inheritance *given)
+void child_pass_on(struct child *child, int number)
 {
-    static const int numbers[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP};
-    sigset_t taken;
-    sigemptyset(&taken);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&taken, numbers[i]);
-    if (sigismember(&given->ignored, SIGHUP)) /* by nohup, so it asks nothing of the program */
-        sigdelset(&taken, SIGHUP);
+    signal_relay_hold(&child->relay, &(struct signalfd_siginfo){.ssi_signo = (uint32_t)number});
+    if (number == SIGTSTP) /* walktop is about to stop */
+        signal_relay_flush(&child->relay);
+}
+
+bool child_shared_our_stop(struct child *child)
+{
+    child->was_stopped = false;
+    child_poll(child);
+    kill(getpid(), SIGCHLD); /* so that the loop still hears of an exit that was noticed here */
+    return child->was_stopped;
+}
+
+bool child_wake_for(const struct child *child, int descriptor, bool once)
+{
+    struct epoll_event event = {.events = EPOLLIN | (once ? EPOLLONESHOT : 0)};
+    return epoll_ctl(child->events, EPOLL_CTL_ADD, descriptor, &event) == 0;
+}
+
+static bool take_signals(struct child *child)
+{
+    sigset_t taken = ending_signals();
+    sigaddset(&taken, SIGCHLD);
+    sigaddset(&taken, SIGURG);
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, the kernel would throw the status away */
     pthread_sigmask(SIG_BLOCK, &taken, &child->blocked_before);
-    return signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
+    child->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
+    child->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    child->events = epoll_create1(EPOLL_CLOEXEC);
+    return child->events >= 0 && child_wake_for(child, child->signals, false) &&
+           child_wake_for(child, child->timer, false);
 }
 
 static void release(struct child *child)
 {
+    close(child->events);
+    close(child->timer);
     close(child->signals);
     close(child->start_report);
     pthread_sigmask(SIG_SETMASK, &child->blocked_before, NULL);
@@ -140,12 +191,12 @@ static bool stdout_is_ours(const struct options *options)
 
 bool child_start(struct child *child, const struct options *options, int output)
 {
-    *child = (struct child){0};
-    child->signals = take_signals(child, &options->inheritance);
+    *child = (struct child){.under_nohup = sigismember(&options->inheritance.ignored, SIGHUP)};
+    sigemptyset(&child->heard);
+    offspring_adopt_orphans();
     int report[2] = {-1, -1};
     bool ours = stdout_is_ours(options);
-    child->born_ns = monotonic_ns();
-    child->pid = child->signals < 0 || pipe2(report, O_CLOEXEC | O_NONBLOCK) != 0 ? -1 : fork();
+    child->pid = take_signals(child) && pipe2(report, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
     if (child->pid == 0)
         become_program(options, output, ours, report[1]);
     child->start_error = child->pid < 0 ? errno : 0;
@@ -157,6 +208,7 @@ bool child_start(struct child *child, const struct options *options, int output)
         return false;
     }
 
+    signal_relay_start(&child->relay, child->pid, child->timer);
     poll(&(struct pollfd){.fd = child->start_report, .events = POLLIN}, 1, START_PATIENCE_MS);
     read_start_report(child);
     if (child->start_error) {
@@ -170,37 +222,45 @@ bool child_start(struct child *child, const struct options *options, int output)
 void child_reap(struct child *child)
 {
     read_start_report(child);
+    signal_relay_stop(&child->relay);
     waitpid(child->pid, NULL, 0);
+    signal(SIGCHLD, SIG_IGN); /* the kernel reaps the orphans from here on */
+    offspring_reap(0);
     release(child);
 }
 
 /* ---- Ending it ---- */
 
-struct pid_list {
-    struct buffer memory;
-    size_t count;
+struct descent {
+    struct pid_list found;
+    int process;
 };
 
-static void add_pid(void *context, pid_t pid)
+static void find_children(void *context, pid_t tid)
 {
-    struct pid_list *list = context;
-    if (buffer_reserve(&list->memory, (list->count + 1) * sizeof pid))
-        ((pid_t *)list->memory.bytes)[list->count++] = pid;
+    struct descent *descent = context;
+    proc_each_child(descent->process, tid, pid_list_add, &descent->found);
 }
 
-static void terminate(pid_t pid)
-{
-    kill(pid, SIGTERM);
-    kill(pid, SIGCONT); /* one that is stopped would not notice */
-}
-
-/* Parents first, or a shell would go on to its next command. */
+/* Each process is stopped before its children are listed, so that it makes no more. Parents are
+ * ended first, or a shell would go on to its next command. */
 void child_terminate(const struct child *child)
 {
-    struct pid_list list = {0};
-    proc_each_descendant(child->pid, add_pid, &list);
-    terminate(child->pid);
-    for (size_t i = 0; i < list.count; i++)
-        terminate(((pid_t *)list.memory.bytes)[i]);
-    buffer_free(&list.memory);
+    struct descent descent = {0};
+    struct pid_list *found = &descent.found;
+    pid_list_add(found, child->pid);
+    for (size_t i = 0; i < found->count; i++) {
+        kill(pid_list_items(found)[i], SIGSTOP);
+        descent.process = proc_open(pid_list_items(found)[i]);
+        proc_each_thread(descent.process, find_children, &descent);
+        close(descent.process);
+        if (i + 1 == found->count)
+            offspring_each_orphan(pid_list_add, found);
+    }
+    for (size_t i = 0; i < found->count; i++)
+        kill(pid_list_items(found)[i], SIGTERM);
+    /* Children go on first, or a shell with job control would take them for suspended. */
+    for (size_t i = found->count; i-- > 0;)
+        kill(pid_list_items(found)[i], SIGCONT);
+    buffer_free(&found->memory);
 }

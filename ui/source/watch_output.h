@@ -2,26 +2,24 @@
 #ifndef SOURCE_WATCH_OUTPUT_H
 #define SOURCE_WATCH_OUTPUT_H
 
-#include <pthread.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 struct kept_output {
     bool keeping;
-    int program_end; /* of a pipe, for the program to write to */
-
-    /* The rest is private. */
-    int our_end, file, stop_event;
-    const char *folder;
-    pthread_t thread;
-    uint64_t lost_bytes;
-    int error;
+    int program_end; /* of a pipe, for the program to write to; the caller closes it */
+    int link;        /* readable once no more can be kept, and the terminal is needed */
 };
 
 /* Returns false after complaining. */
 bool kept_output_open(struct kept_output *kept);
-/* Prints what has come, and closes. Blocks. Returns false after complaining. Takes one that is all
- * zeroes, or closed, too. */
-bool kept_output_print(struct kept_output *kept);
+
+/* The next three take one that is all zeroes, or closed, too. */
+
+bool kept_output_is_full(const struct kept_output *kept);
+/* The screen has gone, so what is kept and what follows can be printed. Does not wait. */
+void kept_output_release(const struct kept_output *kept);
+/* Releases it, waits until all that has come is printed or in a named file, and closes. Returns
+ * false, after a complaint, if some was lost. */
+bool kept_output_finish(struct kept_output *kept);
 
 #endif
