@@ -69,8 +69,8 @@ endforeach()
 # These measure where time goes, so another test would disturb them.
 set_tests_properties(unit/probe_test unit/truth_test e2e/usr_test PROPERTIES RUN_SERIAL ON)
 # The longest start first.
-set_tests_properties(e2e/nfs_test e2e/cluster_test e2e/tuning_test e2e/verdict_test
-  e2e/walk_cases_test e2e/watch_test PROPERTIES COST 60)
+set_tests_properties(e2e/nfs_test e2e/cluster_test e2e/launcher_test e2e/tuning_test
+  e2e/verdict_test e2e/walk_cases_test e2e/watch_test PROPERTIES COST 60)
 
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
 foreach(source IN LISTS benchmarks)

@@ -1,7 +1,6 @@
 #include "cluster/cluster.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <regex.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -10,20 +9,24 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "cluster/command.h"
 #include "cluster/lines.h"
 #include "recording/trace_file.h"
 
 /* How long the launcher has to end by itself, and then after SIGTERM. */
 #define PATIENCE_NS (2 * NS_PER_S)
 #define NAP_NS (10 * NS_PER_MS)
+#define HEARTBEAT_NS (500 * NS_PER_MS)
+#define LAST_SNAPSHOT_NS (MISSING_NS + 2 * NS_PER_S) /* rank 0 may first wait for another rank */
 
 /* Ranks end when their orders do, but a launcher in a queue reads none, and a signal on our death
  * would reach only the shell. So a subshell waits on the lifeline, a socket that closes when
  * walktop ends, and then ends the whole process group. */
-#define SCRIPT "( (read -r _; kill 0) <&3 >/dev/null 2>&1 & ); exec 3<&-; %s \"$@\""
+#define SCRIPT "( (read -r _; kill 0) <&3 >/dev/null 2>&1 & ); exec 3<&-; %.*s \"$@\""
 
 enum {
     LIFELINE = 3, /* the launcher's descriptor after the standard ones */
@@ -44,8 +47,16 @@ struct cluster {
     int news;                  /* an epoll descriptor for the streams */
     int streams[STREAM_COUNT]; /* our ends of its descriptors; -1 once closed */
     struct byte_queue unsent, printed[STREAM_COUNT], rows, messages;
+    struct line_coder writer, readers[STREAM_COUNT];
     struct numbered_knobs knobs;
-    bool fresh; /* a snapshot has come since the last cluster_sample */
+    bool fresh;   /* a snapshot has come since the last cluster_sample */
+    bool has_gap; /* one of those, perhaps left out, had after_stop */
+
+    /* These times go by heartbeats, so they stand still while walktop is stopped. */
+    int heartbeat; /* a timerfd */
+    uint64_t silent_ns, stopping_ns;
+    bool heard, stopping;
+    bool suspended; /* rank 0 has said that a scheduler is about to stop the job */
 
     /* The rows are a recording, which the reader takes from a pipe. */
     int feed;
@@ -83,8 +94,8 @@ static void send_orders(struct cluster *cluster)
 static bool add_order(struct cluster *cluster, enum order_kind kind, const void *body, size_t size)
 {
     struct order_head head = {kind, (unsigned)size};
-    return lines_encode(&cluster->unsent, &head, sizeof head) &&
-           lines_encode(&cluster->unsent, body, size);
+    return lines_encode(&cluster->writer, &cluster->unsent, &head, sizeof head) &&
+           lines_encode(&cluster->writer, &cluster->unsent, body, size);
 }
 
 static bool add_strings(struct cluster *cluster, enum order_kind kind, const char *const *strings,
@@ -98,13 +109,8 @@ static bool add_strings(struct cluster *cluster, enum order_kind kind, const cha
 
 static bool add_job(struct cluster *cluster, const struct cluster_job *job)
 {
-    bool relative = false;
-    for (unsigned i = 0; i < job->root_count; i++)
-        relative |= *job->roots[i] != '/';
-    char folder[PATH_MAX];
     struct start_order start = {job->flags, job->op, job->read_limit};
-    return (!relative || !getcwd(folder, sizeof folder) ||
-            add_order(cluster, ORDER_FOLDER, folder, strlen(folder) + 1)) &&
+    return add_strings(cluster, ORDER_FOLDER, &job->folder, job->folder != NULL) &&
            add_strings(cluster, ORDER_ROOT, job->roots, job->root_count) &&
            add_strings(cluster, ORDER_EXCLUDE, job->excludes, job->exclude_count) &&
            add_order(cluster, ORDER_KNOBS, &cluster->knobs, sizeof cluster->knobs) &&
@@ -137,6 +143,7 @@ void cluster_stop(struct cluster *cluster)
 {
     if (cluster->state == CLUSTER_LAUNCHING)
         cluster->state = CLUSTER_OVER;
+    cluster->stopping = true;
     order(cluster, ORDER_STOP, "", 0);
 }
 
@@ -180,7 +187,7 @@ static int launch(struct cluster *cluster, const char *launcher, const char *ran
 {
     char *script, name[] = "sh", option[] = "-c";
     struct build_name build = cluster_build_name();
-    if (asprintf(&script, SCRIPT, launcher) < 0)
+    if (asprintf(&script, SCRIPT, (int)launcher_command_read(launcher).length, launcher) < 0)
         return -ENOMEM;
     char *arguments[] = {name, option, script, name, (char *)rank_program, build.text, NULL};
     int theirs[STREAM_COUNT] = {-1, -1, -1, -1}, error = open_streams(cluster, theirs);
@@ -205,17 +212,32 @@ static int open_reader(struct cluster *cluster)
     return trace_file_adopt(&cluster->file, ends[0]);
 }
 
+static int start_heartbeat(struct cluster *cluster)
+{
+    struct timespec gap = {.tv_nsec = HEARTBEAT_NS};
+    int timer = cluster->heartbeat = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (timer < 0 || timerfd_settime(timer, 0, &(struct itimerspec){gap, gap}, NULL) ||
+        epoll_ctl(cluster->news, EPOLL_CTL_ADD, timer, &(struct epoll_event){.events = EPOLLIN}))
+        return -errno;
+    return 0;
+}
+
 int cluster_start(struct cluster **result, const char *launcher, const char *rank_program,
                   const struct cluster_job *job, const struct knob_values *knobs)
 {
     struct cluster *cluster = calloc(1, sizeof *cluster);
     if (!cluster)
         return -ENOMEM;
-    cluster->status = cluster->feed = cluster->file.fd = -1;
+    cluster->status = cluster->feed = cluster->file.fd = cluster->heartbeat = -1;
+    cluster->writer.direction = TO_RANKS;
+    for (int number = 0; number < STREAM_COUNT; number++)
+        cluster->readers[number].direction = FROM_RANKS;
     memset(cluster->streams, -1, sizeof cluster->streams);
     cluster->knobs.knobs = *knobs;
     cluster->news = epoll_create1(EPOLL_CLOEXEC);
     int error = cluster->news < 0 ? -errno : open_reader(cluster);
+    if (!error)
+        error = start_heartbeat(cluster);
     if (!error)
         error = add_job(cluster, job) ? launch(cluster, launcher, rank_program) : -ENOMEM;
     if (error) {
@@ -240,6 +262,29 @@ static bool launcher_has_ended(struct cluster *cluster)
 
 /* ---- News ---- */
 
+PRINTF_LIKE(2, 3) static void set_problem(struct cluster *cluster, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    vsnprintf(cluster->problem, sizeof cluster->problem, format, values);
+    va_end(values);
+}
+
+/* Names the first rank that is marked as lost. Returns false if none is. */
+static bool report_lost_rank(struct cluster *cluster, const char *how)
+{
+    const struct snapshot *snapshot = &cluster->latest.snapshot;
+    for (unsigned rank = 0; rank < snapshot->worker_count; rank++) {
+        if (!snapshot->workers[rank].lost)
+            continue;
+        set_problem(cluster, "rank %u on %s %s, so the totals are partial", rank,
+                    snapshot->workers[rank].name, how);
+        cluster->tick.caveats |= CAVEAT_RANK_LOST;
+        return true;
+    }
+    return false;
+}
+
 static int take_row(void *context, const struct walktop_trace_row *row)
 {
     struct cluster *cluster = context;
@@ -248,10 +293,16 @@ static int take_row(void *context, const struct walktop_trace_row *row)
     if (taken != SAMPLE_TICK)
         return taken < 0 ? taken : 0;
     bool last = tick.ending != ENDING_NONE;
+    cluster->heard = true;
+    cluster->silent_ns = 0;
+    cluster->suspended = tick.paused && !cluster->knobs.knobs.paused;
+    cluster->has_gap |= tick.frame.after_stop;
     if (cluster->state != CLUSTER_OVER && (last || tick.frame.orders == cluster->knobs.serial)) {
         cluster->tick = tick;
         cluster->fresh = true;
         cluster->state = last ? CLUSTER_OVER : CLUSTER_WALKING;
+        if (last)
+            report_lost_rank(cluster, "has stopped answering");
     }
     return 0;
 }
@@ -269,9 +320,9 @@ static int take_rows(struct cluster *cluster)
     return status < 0 ? status : 0;
 }
 
-/* Whether the launcher's standard output has ended. Its standard error is no guide, since a process
+/* The launcher's standard output. Its standard error is no guide, since a process
  * that it leaves behind, such as ssh's master, may keep that open. */
-static bool is_silent(const struct cluster *cluster)
+static bool output_has_ended(const struct cluster *cluster)
 {
     return cluster->streams[STDOUT_FILENO] < 0;
 }
@@ -283,28 +334,21 @@ static int read_stream(struct cluster *cluster, int number)
     for (int reads = 0; reads < READS_PER_POLL && cluster->streams[number] >= 0 && !error;
          reads++) {
         ssize_t count = byte_queue_read(text, cluster->streams[number]);
-        if (count == -EAGAIN && !is_silent(cluster))
+        if (count == -EAGAIN && !output_has_ended(cluster))
             break;
         if (count <= 0)
             close_stream(cluster, number);
         if ((count <= 0 && text->length > 0) || text->length > LONGEST_LINE)
             byte_queue_add(text, "\n", 1);
-        error = lines_decode(text, &cluster->rows, messages);
+        error = lines_decode(&cluster->readers[number], text, &cluster->rows, messages);
         byte_queue_drop(messages, minus(messages->length, KEPT_MESSAGE_BYTES));
     }
     return error;
 }
 
-PRINTF_LIKE(2, 3) static void set_problem(struct cluster *cluster, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    vsnprintf(cluster->problem, sizeof cluster->problem, format, values);
-    va_end(values);
-}
-
-/* The rank that Open MPI or Slurm blames; or else the first that had stopped answering. */
-static struct thread_sample *find_lost_rank(struct cluster *cluster)
+/* Marks only the rank that Open MPI or Slurm blames; or else the first that had stopped answering.
+ */
+static void mark_lost_rank(struct cluster *cluster)
 {
     struct snapshot *snapshot = &cluster->latest.snapshot;
     const char *messages = cluster_messages(cluster);
@@ -313,45 +357,71 @@ static struct thread_sample *find_lost_rank(struct cluster *cluster)
         rank++;
     regex_t blame;
     regmatch_t found[3];
-    if (regcomp(&blame, "(process rank|: task) ([0-9]+)[ :]", REG_EXTENDED) == 0) {
+    /* Rank 0 ends a job that has a silent rank, and the launcher then blames rank 0. */
+    if (!strstr(messages, RANK_GIVES_UP) &&
+        regcomp(&blame, "(process rank|: task) ([0-9]+)[ :]", REG_EXTENDED) == 0) {
         if (regexec(&blame, messages, COUNT_OF(found), found, 0) == 0)
             rank = strtoul(messages + found[2].rm_so, NULL, 10);
         regfree(&blame);
     }
     for (unsigned i = 0; i < snapshot->worker_count; i++)
         snapshot->workers[i].lost = i == rank;
-    return rank < snapshot->worker_count ? &snapshot->workers[rank] : NULL;
 }
 
-/* The output has ended, or made no sense, before the last snapshot. */
-static void break_off(struct cluster *cluster, int error)
+static void explain_failed_launch(struct cluster *cluster)
 {
-    bool walked = cluster->state == CLUSTER_WALKING;
-    const struct thread_sample *lost = walked && !error ? find_lost_rank(cluster) : NULL;
-    const char *complaint = strstr(cluster_messages(cluster), RANK_COMPLAINT);
     /* A process closes its output a moment before it has a status. */
     for (uint64_t deadline_ns = monotonic_ns() + PATIENCE_NS;
-         !error && !walked && !launcher_has_ended(cluster) && monotonic_ns() < deadline_ns;)
+         !launcher_has_ended(cluster) && monotonic_ns() < deadline_ns;)
         usleep(NAP_NS / NS_PER_US);
-    if (error)
-        set_problem(cluster, "the launcher's output cannot be read: %s",
-                    error == -EBADMSG ? "it has been changed on its way" : strerror(-error));
-    else if (lost)
-        set_problem(cluster, "rank %td on %s was lost, so the totals are partial",
-                    lost - cluster->latest.snapshot.workers, lost->name);
-    else if (walked)
-        set_problem(cluster, "the ranks ended before the walk did, so the totals are partial");
-    else if (complaint)
+    if (strstr(cluster_messages(cluster), RANK_COMPLAINT))
         set_problem(cluster, "the ranks cannot start the walk");
     else if (cluster->status > 0)
         set_problem(cluster, "the launcher %s (exit status %d)",
                     cluster->status == 127 ? "was not found" : "failed", cluster->status);
     else
-        set_problem(cluster, "the launcher ended without running walktop-rank; it must stay until "
-                             "the ranks end, as mpirun and srun do");
+        set_problem(cluster,
+                    "nothing came from walktop-rank: the launcher must run it, pass on its "
+                    "output and stay until it ends, as mpirun and srun do");
+}
+
+/* No last snapshot will come: the output has ended, makes no sense, or with -ETIMEDOUT is silent.
+ */
+static void break_off(struct cluster *cluster, int error)
+{
+    bool walked = cluster->state == CLUSTER_WALKING;
+    if (error == -ETIMEDOUT) {
+        cluster->latest.snapshot.workers[0].lost = true;
+        report_lost_rank(cluster, "or the launcher has stopped answering");
+    } else if (error) {
+        set_problem(cluster, "the launcher's output cannot be read: %s",
+                    error == -EBADMSG ? "it has been changed on its way" : strerror(-error));
+    } else if (!walked) {
+        explain_failed_launch(cluster);
+    } else {
+        mark_lost_rank(cluster);
+        if (!report_lost_rank(cluster, "was lost"))
+            set_problem(cluster, "the ranks ended before the walk did, so the totals are partial");
+    }
     cluster->tick.caveats |= walked ? CAVEAT_RANK_LOST : 0;
     cluster->state = walked ? CLUSTER_OVER : CLUSTER_FAILED;
     cluster->fresh = walked;
+}
+
+/* Tells rank 0 that walktop is there. Returns -ETIMEDOUT once it has waited too long, or else 0. */
+static int beat(struct cluster *cluster)
+{
+    if (read(cluster->heartbeat, &(uint64_t){0}, sizeof(uint64_t)) < 0 || !cluster->heard)
+        return 0;
+    if (!cluster->suspended && cluster->unsent.length == 0)
+        order(cluster, ORDER_HEARTBEAT, "", 0);
+    if (!cluster->suspended && !cluster->knobs.knobs.paused) {
+        cluster->silent_ns += HEARTBEAT_NS;
+        cluster->fresh |= cluster->silent_ns == MISSING_NS; /* to show rank 0 as lost */
+    }
+    cluster->stopping_ns += cluster->stopping ? HEARTBEAT_NS : 0;
+    bool overdue = cluster->silent_ns >= GIVE_UP_NS || cluster->stopping_ns >= LAST_SNAPSHOT_NS;
+    return overdue ? -ETIMEDOUT : 0;
 }
 
 static int take_news(struct cluster *cluster)
@@ -359,17 +429,17 @@ static int take_news(struct cluster *cluster)
     send_orders(cluster);
     int error = read_stream(cluster, STDOUT_FILENO),
         other_error = read_stream(cluster, STDERR_FILENO);
-    int row_error = take_rows(cluster);
+    int row_error = take_rows(cluster), silence = beat(cluster);
     /* A last line that was cut short by the launcher's end is not an error. */
-    if (is_silent(cluster))
+    if (output_has_ended(cluster))
         error = 0;
-    return error ? error : other_error ? other_error : row_error;
+    return error ? error : other_error ? other_error : row_error ? row_error : silence;
 }
 
 void cluster_poll(struct cluster *cluster)
 {
     int error = take_news(cluster);
-    if (cluster->state < CLUSTER_OVER && (error || is_silent(cluster)))
+    if (cluster->state < CLUSTER_OVER && (error || output_has_ended(cluster)))
         break_off(cluster, error);
 }
 
@@ -391,8 +461,12 @@ const struct tick *cluster_tick(const struct cluster *cluster)
 bool cluster_sample(struct cluster *cluster, struct snapshot *snapshot,
                     struct conditions *conditions)
 {
+    bool silent = cluster->silent_ns >= MISSING_NS && cluster->state == CLUSTER_WALKING;
+    bool after_stop = snapshot->frame.after_stop || cluster->has_gap || silent;
     snapshot_copy(snapshot, &cluster->latest.snapshot);
     tick_apply(&cluster->tick, snapshot);
+    snapshot->workers[0].lost |= silent;
+    snapshot->frame.after_stop = after_stop;
     snapshot->ending = ENDING_NONE;
     if (cluster->tick.frame.ranks == 0)
         snapshot->frame.setting = cluster->knobs.knobs.setting;
@@ -409,6 +483,7 @@ bool cluster_sample(struct cluster *cluster, struct snapshot *snapshot,
 
     bool fresh = cluster->fresh;
     cluster->fresh = false;
+    cluster->has_gap &= !fresh;
     return fresh;
 }
 
@@ -425,11 +500,11 @@ const char *cluster_messages(const struct cluster *cluster)
 /* ---- The end ---- */
 
 /* Reads on meanwhile, or a full pipe would keep the launcher from ending. */
-static bool await_silence(struct cluster *cluster)
+static bool await_end_of_output(struct cluster *cluster)
 {
     for (uint64_t deadline_ns = monotonic_ns() + PATIENCE_NS; monotonic_ns() < deadline_ns;) {
         take_news(cluster);
-        if (is_silent(cluster))
+        if (output_has_ended(cluster))
             return true;
         epoll_wait(cluster->news, &(struct epoll_event){0}, 1, NAP_NS / NS_PER_MS);
     }
@@ -440,13 +515,14 @@ static void end_launcher(struct cluster *cluster)
 {
     bool never_walked = cluster->tick.frame.ranks == 0;
     close_stream(cluster, STDIN_FILENO);
-    if (never_walked || !await_silence(cluster)) {
+    if (never_walked || cluster->silent_ns >= MISSING_NS || !await_end_of_output(cluster)) {
         if (kill(-cluster->launcher, SIGTERM)) /* it has no session of its own yet */
             kill(cluster->launcher, SIGTERM);
-        if (!await_silence(cluster))
+        kill(-cluster->launcher, SIGCONT);
+        if (!await_end_of_output(cluster))
             kill(-cluster->launcher, SIGKILL);
     }
-    waitpid(cluster->launcher, NULL, is_silent(cluster) ? WNOHANG : 0);
+    waitpid(cluster->launcher, NULL, output_has_ended(cluster) ? WNOHANG : 0);
 }
 
 void cluster_destroy(struct cluster *cluster)
@@ -465,6 +541,8 @@ void cluster_destroy(struct cluster *cluster)
     trace_file_close(&cluster->file);
     if (cluster->feed >= 0)
         close(cluster->feed);
+    if (cluster->heartbeat >= 0)
+        close(cluster->heartbeat);
     if (cluster->news >= 0)
         close(cluster->news);
     free(cluster);

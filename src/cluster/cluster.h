@@ -18,7 +18,8 @@ enum cluster_state {
 };
 
 /* Runs the shell command `launcher` with `rank_program` appended. Copies what it needs of the job.
- * Returns 0 or a negative errno; a launcher that is missing or fails shows as CLUSTER_FAILED. */
+ * Returns 0 or a negative errno; a launcher that is missing or fails shows as CLUSTER_FAILED. See
+ * command.h for the commands that it can take. */
 int cluster_start(struct cluster **result, const char *launcher, const char *rank_program,
                   const struct cluster_job *job, const struct knob_values *knobs);
 /* Ends the launcher, by force if it takes over a few seconds. Takes NULL too. */
@@ -26,10 +27,11 @@ void cluster_destroy(struct cluster *cluster);
 
 /* Snapshots that were taken before a change of workers, chunk or clients are left out. */
 void cluster_turn(struct cluster *cluster, const struct knob_values *knobs);
-/* Asks for the last snapshot. While it is launching, it is over at once. */
+/* Asks for the last snapshot. It is over within four seconds, even if none comes, and at once
+ * while it is launching. */
 void cluster_stop(struct cluster *cluster);
 
-/* Readable when there is news for cluster_poll. */
+/* Readable when there is news for cluster_poll, and at least twice a second. */
 int cluster_descriptor(const struct cluster *cluster);
 /* Takes what the launcher has printed. A new snapshot comes about 20 times a second. */
 void cluster_poll(struct cluster *cluster);

@@ -1,16 +1,21 @@
 #include "cluster/lines.h"
 
+#include <endian.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/common.h"
 
-#define MARK "@walktop@"
-#define END_MARK '.'
-#define DIGITS "0123456789abcdef"
+#define MARK "@walktop@" /* keeps a line out of the messages */
 
 enum {
-    READ_SIZE = 64 * 1024
+    READ_SIZE = 64 * 1024,
+    DIGIT_BITS = 3,
+    OPENING = 8, /* the places of the two signs that follow the digits */
+    CLOSING
 };
+
+static const char *const signs[] = {[TO_RANKS] = "01234567()", [FROM_RANKS] = "!$%*?^`~{}"};
 
 bool byte_queue_add(struct byte_queue *queue, const void *bytes, size_t size)
 {
@@ -37,15 +42,21 @@ ssize_t byte_queue_read(struct byte_queue *queue, int fd)
     return byte_queue_add(queue, bytes, (size_t)count) ? count : -ENOMEM;
 }
 
-bool lines_encode(struct byte_queue *text, const void *bytes, size_t size)
+bool lines_encode(struct line_coder *coder, struct byte_queue *text, const void *bytes, size_t size)
 {
-    for (const uint8_t *at = bytes, *end = at + size; at < end;) {
-        char line[sizeof MARK + 2 * LINE_BYTES + 2], *out = stpcpy(line, MARK);
-        for (size_t left = min_u64((size_t)(end - at), LINE_BYTES); left > 0; left--, at++) {
-            *out++ = DIGITS[*at >> 4];
-            *out++ = DIGITS[*at & 15];
-        }
-        *out++ = END_MARK;
+    const char *sign = signs[coder->direction];
+    for (size_t done = 0, count; done < size; done += count) {
+        count = min_u64(size - done, LINE_BYTES);
+        uint8_t plain[sizeof coder->bytes] = {0};
+        memcpy(plain, (const char *)bytes + done, count);
+        coder->checksum = (uint32_t)crc32(coder->checksum, plain, (unsigned)count);
+        memcpy(plain + count, &(uint32_t){htole32(coder->checksum)}, CHECKSUM_BYTES);
+
+        char line[sizeof MARK + 3 * sizeof plain], *out = stpcpy(line, MARK);
+        *out++ = sign[OPENING];
+        for (size_t bit = 0; bit < 8 * (count + CHECKSUM_BYTES); bit += DIGIT_BITS)
+            *out++ = sign[(plain[bit / 8] | plain[bit / 8 + 1] << 8) >> bit % 8 & 7];
+        *out++ = sign[CLOSING];
         *out++ = '\n';
         if (!byte_queue_add(text, line, (size_t)(out - line)))
             return false;
@@ -53,23 +64,45 @@ bool lines_encode(struct byte_queue *text, const void *bytes, size_t size)
     return true;
 }
 
-static int digit_value(char digit)
+/* At the closing sign. Returns 0, -ENOMEM or -EBADMSG. */
+static int take_bytes(struct line_coder *coder, struct byte_queue *bytes)
 {
-    return digit <= '9' ? digit - '0' : digit - 'a' + 10;
-}
-
-static int decode_line(const char *digits, struct byte_queue *bytes)
-{
-    uint8_t decoded[LINE_BYTES];
-    size_t length = strspn(digits, DIGITS);
-    if (length % 2 || length > 2 * sizeof decoded || digits[length] != END_MARK)
+    size_t count = minus(coder->bits / 8, CHECKSUM_BYTES);
+    uint32_t checksum = (uint32_t)crc32(coder->checksum, coder->bytes, (unsigned)count);
+    if (!coder->open || count == 0 ||
+        memcmp(coder->bytes + count, &(uint32_t){htole32(checksum)}, CHECKSUM_BYTES) != 0)
         return -EBADMSG;
-    for (size_t i = 0; i < length / 2; i++, digits += 2)
-        decoded[i] = (uint8_t)(digit_value(digits[0]) << 4 | digit_value(digits[1]));
-    return byte_queue_add(bytes, decoded, length / 2) ? 0 : -ENOMEM;
+    coder->checksum = checksum;
+    return byte_queue_add(bytes, coder->bytes, count) ? 0 : -ENOMEM;
 }
 
-int lines_decode(struct byte_queue *text, struct byte_queue *bytes, struct byte_queue *messages)
+static int decode_line(struct line_coder *coder, const char *line, size_t length,
+                       struct byte_queue *bytes, struct byte_queue *messages)
+{
+    const char *sign = signs[coder->direction];
+    bool ours = memmem(line, length, MARK, strlen(MARK));
+    for (const char *at = line; at < line + length; at++) {
+        size_t value = (size_t)(strchrnul(sign, *at) - sign), bit = coder->bits;
+        if (value == OPENING) {
+            *coder = (struct line_coder){coder->direction, coder->checksum, .open = true};
+        } else if (value < OPENING && bit / 8 + 1 < sizeof coder->bytes) {
+            coder->bytes[bit / 8] |= (uint8_t)(value << bit % 8);
+            coder->bytes[bit / 8 + 1] = (uint8_t)(value << bit % 8 >> 8);
+            coder->bits += DIGIT_BITS;
+        } else if (value == CLOSING) {
+            /* Without a mark, it may be a banner's. If it was ours, the next line will fail. */
+            int error = take_bytes(coder, bytes);
+            if (error && ((ours && coder->open) || error != -EBADMSG))
+                return error;
+            coder->open = false;
+            ours |= !error;
+        }
+    }
+    return ours || byte_queue_add(messages, line, length) ? 0 : -ENOMEM;
+}
+
+int lines_decode(struct line_coder *coder, struct byte_queue *text, struct byte_queue *bytes,
+                 struct byte_queue *messages)
 {
     size_t used = 0;
     int error = 0;
@@ -78,13 +111,8 @@ int lines_decode(struct byte_queue *text, struct byte_queue *bytes, struct byte_
                    *end = memchr(line, '\n', text->length - used);
         if (!end)
             break;
-        size_t length = (size_t)(end + 1 - line);
-        const char *mark = memmem(line, length, MARK, strlen(MARK));
-        if (mark)
-            error = decode_line(mark + strlen(MARK), bytes);
-        else if (!byte_queue_add(messages, line, length))
-            error = -ENOMEM;
-        used += length;
+        error = decode_line(coder, line, (size_t)(end + 1 - line), bytes, messages);
+        used += (size_t)(end + 1 - line);
     }
     byte_queue_drop(text, used);
     return error;

@@ -9,6 +9,13 @@
 
 /* How a line begins in which a rank says what is wrong. */
 #define RANK_COMPLAINT "walktop-rank: "
+#define RANK_GIVES_UP "gives up on a silent rank"
+
+/* A rank that is silent for the first of these is shown as lost, and after the second the job ends.
+ * A rank that has heard nothing for the third pauses, since nobody keeps it within the limits. */
+#define MISSING_NS (2 * NS_PER_S)
+#define GIVE_UP_NS (30 * NS_PER_S)
+#define UNGUIDED_NS (5 * NS_PER_S)
 
 /* The version and the size of a snapshot, such as "1.1.0/1700000": the argument of every rank. */
 struct build_name {
@@ -28,6 +35,7 @@ struct cluster_job {
     uint64_t read_limit;
     unsigned root_count, exclude_count;
     const char *const *roots, *const *excludes;
+    const char *folder; /* where the relative roots start, or NULL if there are none */
 };
 
 enum order_kind {
@@ -36,7 +44,8 @@ enum order_kind {
     ORDER_EXCLUDE,
     ORDER_KNOBS, /* struct numbered_knobs */
     ORDER_START, /* struct start_order */
-    ORDER_STOP
+    ORDER_STOP,
+    ORDER_HEARTBEAT /* twice a second, from the first snapshot that walktop gets */
 };
 
 /* Followed by `size` bytes. */

@@ -333,6 +333,9 @@ const char *caveat_text(enum caveat caveat)
         return "Some of its threads or processes could not be followed.";
     case CAVEAT_RANK_LOST:
         return "The ranks ended before the walk did, so the totals are partial.";
+    case CAVEAT_RANKS_BOUND:
+        return "The launcher gives a rank fewer CPUs than it could use. Try mpirun --bind-to none, "
+               "or srun --cpus-per-task.";
     }
     return NULL;
 }

@@ -153,9 +153,10 @@ enum caveat {
     CAVEAT_NOT_ALL_FOLLOWED = 1 << 15,
     /* Of many clients. */
     CAVEAT_RANK_LOST = 1 << 16,
+    CAVEAT_RANKS_BOUND = 1 << 17,
 };
 
-#define ALL_CAVEATS (2 * CAVEAT_RANK_LOST - 1)
+#define ALL_CAVEATS (2 * CAVEAT_RANKS_BOUND - 1)
 
 /* About 1 MB, of which only the used parts are touched: calloc it, and copy with snapshot_copy. */
 struct snapshot {

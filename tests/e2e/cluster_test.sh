@@ -1,17 +1,8 @@
 #!/usr/bin/env bash
-# --launcher, with real ranks on this machine. MPIRUN names another launcher, such as MPICH's.
+# A walk from many clients. launcher_test.sh has what launchers do to the link.
 # shellcheck disable=SC2016 # jq and other shells expand what is in single quotes
-# shellcheck source=walk_lib.sh
-. "$(dirname "$0")/walk_lib.sh"
-
-: "${MPIRUN:=mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none}"
-export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1
-
-needs_mpi() {
-    if [[ ! -x $WALKTOP_BUILD/walktop-rank ]] || ! command -v "${MPIRUN%% *}" >/dev/null; then
-        skip "there is no MPI"
-    fi
-}
+# shellcheck source=cluster_lib.sh
+. "$(dirname "$0")/cluster_lib.sh"
 
 # on_clients SLOWFS_OPTIONS RANKS ARGS...: walks ./tree, where each rank has a client of its own
 on_clients() {
@@ -19,29 +10,6 @@ on_clients() {
     unshare --mount true 2>/dev/null || skip "a mount namespace for each rank needs root"
     mkdir -p tree
     with-slowfs "$1,clients=$2" walktop --launcher "$MPIRUN -n $2 as-client {} $PWD/tree" "${@:3}" tree
-}
-
-# The launcher's words for a rank that first runs these commands, with $rank set.
-after() {
-    printf '%q ' sh -c 'rank=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}; '"$1"'; exec "$0" "$@"'
-}
-
-# start_slow_job RANKS ARGS...: in the background, as $job, until every rank has noted its pid
-start_slow_job() {
-    needs_mpi
-    make-tree tree even 3000 8 10
-    walktop --launcher "$MPIRUN -n $1 $(after 'echo $$ >pid.$rank')" --max-rate 500 --stream \
-        --report run.json "${@:2}" tree >stream 2>err &
-    job=$!
-    at_exit kill -KILL "$job"
-    eventually jq -se 'any(.[]; .ranks != null and all(.ranks[]; .entries > 0))' stream >/dev/null 2>&1
-}
-
-no_rank_is_left() {
-    local file
-    for file in pid.*; do
-        [[ $(ps -o stat= -p "$(<"$file")") == @(|Z*) ]] || return 1
-    done
 }
 
 test_totals_are_those_of_du_with_hard_links_and_knobs_turned_at_random() {
@@ -91,25 +59,18 @@ test_banners_and_labels_of_a_launcher_do_no_harm() {
     lacks err $'\e'
 }
 
-# cannot_start TEXT LAUNCHER ARGS...
-cannot_start() {
-    exits 2 walktop -b --launcher "$2" --report old.json "${@:3}" >out 2>err
-    contains err "$1"
-    equal "$(<old.json)" kept
-}
-
 test_what_keeps_a_job_from_starting_is_named_and_costs_no_file() {
     needs_mpi
     mkdir -p tree/sub 0/tree 1
     echo kept >old.json
     cannot_start "the launcher was not found" no-such-launcher tree
-    cannot_start "exit status 3" 'echo Invalid partition >&2; exit 3;' tree
+    cannot_start "exit status 3" 'echo Invalid partition >&2; exit 3; :' tree
     contains err "Invalid partition"
-    cannot_start "exit status 4" '{ sleep 30; : >waited; } >/dev/null & echo $! >pid.0; exit 4;' tree
+    cannot_start "exit status 4" '{ sleep 30; : >waited; } >/dev/null & echo $! >pid.0; exit 4; :' tree
     [[ ! -e waited ]]
     eventually no_rank_is_left
     cannot_start "is alone, though 4 were started" "env SLURM_STEP_NUM_TASKS=4" tree
-    cannot_start "ended without running walktop-rank" true tree
+    cannot_start "nothing came from walktop-rank" true tree
     cannot_start "rank 1 on $(hostname) cannot see /proc/self/cwd/tree" \
         "$MPIRUN -n 2 $(after 'cd $rank')" /proc/self/cwd/tree
     mkdir 1/tree
@@ -124,9 +85,72 @@ test_what_keeps_a_job_from_starting_is_named_and_costs_no_file() {
         "$MPIRUN -n 2 $(after '[ $rank = 0 ] || exec ./other "$@"')" tree
 }
 
+# Each rank has an sshfs of its own, and they meet the names in different orders.
+walk_two_sshfs_clients() {
+    ls -l "$BYSTANDER" "$BYSTANDER/d2" >/dev/null
+    [[ $(stat -c %i "$1/d1") != $(stat -c %i "$BYSTANDER/d1") ]]
+    mkdir -p clients tree/d1
+    ln -s "$1" clients/0
+    ln -s "$BYSTANDER" clients/1
+    walktop --launcher "$MPIRUN -n 2 as-client $PWD/clients $PWD/tree" --json tree/d1 >run.json
+    holds run.json --argjson bytes "$(du_bytes "$1/d1")" \
+        '.complete and .totals.entries == 9 * 11 and .totals.bytes == $bytes'
+
+    ln -sfn "$PWD/tree" clients/1
+    exits 2 walktop --launcher "$MPIRUN -n 2 as-client $PWD/clients $PWD/tree" -b tree/d1 2>unmounted
+    contains unmounted "something else there than rank 0"
+}
+
+test_a_root_is_walked_though_each_client_gives_it_another_inode_number() {
+    needs_mpi
+    export MPIRUN
+    on_rig with-sshfs dirs=30,files=10,delay_ms=2 walk_two_sshfs_clients
+}
+
+test_roots_count_as_they_do_on_one_client_however_they_are_spelled() {
+    needs_mpi
+    make-tree tree even 30 4 5
+    make-tree $'a b\n{*}' even 10 4 5
+    make-tree ./-x even 10 4 5
+    ln -s tree link
+    ln -s nowhere dangling
+    echo text >file
+    local set roots
+    for set in 'tree/./,-x//,file,dangling' $'link/,a b\n{*}' 'link,tree/../tree'; do
+        mapfile -td, roots < <(printf %s "$set")
+        walktop --json -- "${roots[@]}" >alone.json
+        walktop --launcher "$MPIRUN -n 2" --json -- "${roots[@]}" >run.json
+        holds run.json --slurpfile alone alone.json '.complete and .totals == $alone[0].totals'
+    done
+    echo kept >old.json
+    cannot_start overlap "$MPIRUN -n 1" link/ tree/file-0
+    cannot_start overlap "$MPIRUN -n 1" link ./link
+    cannot_start overlap "$MPIRUN -n 1" . dangling
+
+    # The ranks start in a folder with a tree of that name, but it is not the one that was meant.
+    local top=$PWD
+    mkdir gone
+    (cd gone && rmdir ../gone &&
+        exits 2 walktop --launcher "cd $top && $MPIRUN -n 1" -b tree >"$top/out" 2>"$top/err")
+    contains err "working directory"
+}
+
+test_a_rank_that_is_short_of_cpus_because_it_is_bound_names_the_launchers_options() {
+    needs_open_mpi "this launcher binds no rank unless it is asked to"
+    (($(nproc) > 1)) || skip "there is only one CPU"
+    local bound=${MPIRUN/--bind-to none/}
+    make-tree tree even 6000 8 10
+    walktop --launcher "$bound -n 1" -j 8 --json tree >run.json
+    holds run.json '.host.cpus == 1 and any(.caveats[]; test("--bind-to none.*--cpus-per-task"))'
+    walktop --launcher "$MPIRUN -n 1" -j 8 --json tree >run.json
+    holds run.json '.host.cpus > 1 and .caveats == []'
+    walktop --launcher "$bound -n 1" --max-rate 200 --duration 1 --json tree >run.json
+    holds run.json '.host.cpus == 1 and .caveats == []'
+}
+
 test_a_launcher_that_waits_in_a_queue_is_shown_and_ended() {
     needs_mpi
-    walktop -b --launcher 'echo $$ >pid.0; echo job 7 queued >&2; exec sleep 600;' . >out 2>err &
+    walktop -b --launcher 'echo $$ >pid.0; echo job 7 queued >&2; exec sleep 600; :' . >out 2>err &
     local job=$!
     at_exit kill -KILL "$job"
     eventually grep -q "job 7 queued" err
@@ -159,7 +183,7 @@ test_a_root_that_cannot_be_read_is_refused_only_if_it_leaves_nothing() {
 }
 
 test_a_rank_that_dies_is_named_in_a_partial_report() {
-    [[ $MPIRUN == *openmpi* ]] || skip "this launcher does not say which rank died"
+    needs_open_mpi "this launcher does not say which rank died"
     start_slow_job 3
     kill -KILL "$(<pid.1)"
     exits 1 wait "$job"

@@ -3,14 +3,6 @@
 # shellcheck disable=SC2016 # jq expands these
 source "$(dirname "$0")/walk_lib.sh"
 
-# on_rig RIG OPTIONS FUNCTION: calls one of this file's functions with the mount point
-on_rig() {
-    local status=0
-    "$1" "$2" bash -c "set -euo pipefail; $(declare -f); $3 {}" 2>err || status=$?
-    ((status != SKIPPED)) || skip "$(<err)"
-    ((status == 0)) || fail "$(<err)"
-}
-
 # The server's count, without the statfs requests that measure its response time.
 metadata_requests() {
     requests | awk '$1 !~ /^(total|statfs|statvfs)$/ { sum += $2 } END { print sum }'

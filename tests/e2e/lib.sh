@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by every end-to-end test. A test file defines functions named test_*, and ends with
 # run_tests. Each runs in a fresh empty folder, and fails at its first failing command.
+# A file passes only if no test fails, and more pass than skip.
 # To run some alone: bash tests/e2e/FILE_test.sh test_one test_other
 
 : "${WALKTOP_SOURCE:=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")}"
@@ -85,6 +86,14 @@ needs_capped_disk() {
     ((status == 0)) || fail "$why"
 }
 
+# on_rig RIG OPTIONS FUNCTION: calls one of the test's functions with the mount point
+on_rig() {
+    local status=0
+    "$1" "$2" bash -c "set -euo pipefail; $(declare -f); $3 {}" 2>err || status=$?
+    ((status != SKIPPED)) || skip "$(<err)"
+    ((status == 0)) || fail "$(<err)"
+}
+
 needs_mounts() {
     unshare -rm true 2>/dev/null || skip "no mount namespaces here"
 }
@@ -107,8 +116,26 @@ run_one_test() (
     at_exit chmod -R u+rwX "$scratch"
     cd "$scratch"
     export XDG_STATE_HOME=$scratch/state
-    "$1"
+    "$@"
 )
+
+# side_by_side CASE...: runs each, a function and its arguments, as a test of its own, all at once
+side_by_side() {
+    local cases=("$@") pids=() words index status worst=0
+    trap - ERR
+    for index in "${!cases[@]}"; do
+        read -ra words <<<"${cases[index]}"
+        run_one_test "${words[@]}" &
+        pids+=($!)
+    done
+    for index in "${!cases[@]}"; do
+        status=0
+        wait "${pids[index]}" || status=$?
+        ((status == 0)) || echo "status $status: ${cases[index]}"
+        ((status == 0 || worst == 1)) || worst=$((status == SKIPPED ? SKIPPED : 1))
+    done
+    exit $worst
+}
 
 run_tests() {
     local name passed=0 failed=0 skipped=0 names=("$@")
@@ -123,5 +150,5 @@ run_tests() {
     done
     echo "$passed passed, $failed failed, $skipped skipped"
     ((failed == 0)) || exit 1
-    ((passed > 0)) || exit $SKIPPED
+    ((passed > skipped)) || exit $SKIPPED
 }

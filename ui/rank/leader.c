@@ -10,11 +10,14 @@
 #include <math.h>
 #include <mpi.h>
 #include <poll.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/format.h"
 #include "base/write.h"
 #include "cluster/gather.h"
 #include "recording/encoder.h"
@@ -23,13 +26,17 @@
 
 #define CALL_GAP_NS (50 * NS_PER_MS)
 #define ANSWER_NS (250 * NS_PER_MS)   /* after which a snapshot goes out without a rank's news */
-#define MISSING_NS (2 * NS_PER_S)     /* it is marked as lost */
-#define GIVE_UP_NS (30 * NS_PER_S)    /* the job ends without it */
 #define STOPPING_NS (400 * NS_PER_MS) /* for a walk to end once it is stopped */
 #define ROWS_GAP_NS (250 * NS_PER_MS)
 #define DETAILS_GAP_NS (500 * NS_PER_MS)
 #define DETAILS_GAP_PER_RANK_NS \
     (20 * NS_PER_MS) /* so that they cost the leader the same at any size */
+#define FULL_CPUS \
+    0.8 /* the share of its CPUs that a rank uses or waits for, if it is short of them */
+
+/* Slurm sends SIGTSTP two seconds before it suspends a job, which is time enough to tell walktop.
+ */
+static volatile sig_atomic_t suspended;
 
 struct rank_state {
     struct rank_report report;
@@ -38,9 +45,14 @@ struct rank_state {
 
 struct leader {
     struct post *post;
-    struct byte_queue text, orders, ignored;
+    struct byte_queue text, orders, ignored, unsent;
+    struct line_coder reader, writer;
     struct numbered_knobs knobs;
-    bool abandoned; /* the orders have ended, so nobody is listening */
+    bool abandoned;       /* the orders have ended, so nobody is listening */
+    uint64_t heard_at_ns; /* from walktop */
+    bool heard_back;      /* walktop has had a snapshot */
+    bool unguided;        /* walktop is silent, so the job is paused and sends no snapshots */
+    bool has_gap;         /* the figures have been uneven since the last snapshot */
 
     struct roll_call call;
     uint64_t serial; /* of the knobs in it */
@@ -73,7 +85,10 @@ static void read_orders(struct leader *leader, int timeout_ms)
         return;
     ssize_t count = byte_queue_read(&leader->text, STDIN_FILENO);
     leader->abandoned = count <= 0 && count != -EAGAIN;
-    post_check(leader->post, lines_decode(&leader->text, &leader->orders, &leader->ignored));
+    int error = lines_decode(&leader->reader, &leader->text, &leader->orders, &leader->ignored);
+    if (error == -EBADMSG)
+        post_complain(leader->post, "has orders that were changed on their way");
+    post_check(leader->post, error);
     leader->ignored.length = 0;
 }
 
@@ -92,6 +107,8 @@ static bool take_order(struct leader *leader, struct byte_queue *job, enum order
     if (!peek_order(&leader->orders, &head))
         return false;
     const char *bytes = leader->orders.buffer.bytes;
+    leader->heard_at_ns = monotonic_ns();
+    leader->heard_back |= head.kind == ORDER_HEARTBEAT;
     if (head.kind == ORDER_KNOBS) {
         memcpy(&leader->knobs, bytes + sizeof head, sizeof leader->knobs);
         leader->next_call_ns =
@@ -109,35 +126,61 @@ static bool take_order(struct leader *leader, struct byte_queue *job, enum order
 bool leader_await_job(struct leader *leader, struct byte_queue *job)
 {
     enum order_kind kind = ORDER_STOP;
+    uint64_t deadline_ns = monotonic_ns() + GIVE_UP_NS;
     while (kind != ORDER_START) {
         if (take_order(leader, job, &kind))
             continue;
-        if (leader->abandoned)
+        if (leader->abandoned || monotonic_ns() >= deadline_ns)
             return false;
-        read_orders(leader, -1);
+        read_orders(leader, MISSING_NS / NS_PER_MS);
     }
     return true;
 }
 
+/* walktop may only be stopped, so the job waits for it. One that has never had a snapshot will not
+ * get one later. */
+static void notice_silence(struct leader *leader, uint64_t now_ns)
+{
+    uint64_t silent_ns = minus(now_ns, leader->heard_at_ns);
+    if (silent_ns >= UNGUIDED_NS && !leader->unguided && !leader->knobs.knobs.paused)
+        post_complain(leader->post, "has heard nothing from walktop, and pauses: the launcher must "
+                                    "pass on its standard input and output at once");
+    leader->unguided = silent_ns >= UNGUIDED_NS;
+    leader->abandoned |= !leader->heard_back && silent_ns >= GIVE_UP_NS;
+}
+
 /* ---- Snapshots ---- */
 
-static void send_encoded(struct leader *leader)
+/* Only the last waits for room, so that a launcher which reads nothing cannot hold up the calls. */
+static void write_unsent(struct leader *leader, bool last)
 {
-    struct byte_queue bytes = {0}, text = {0};
+    struct byte_queue *unsent = &leader->unsent;
+    if (leader->abandoned || unsent->length == 0)
+        return;
+    ssize_t count = write(STDOUT_FILENO, unsent->buffer.bytes, unsent->length);
+    leader->abandoned = count < 0 && errno != EAGAIN && errno != EINTR;
+    byte_queue_drop(unsent, count > 0 ? (size_t)count : 0);
+    if (last) {
+        leader->abandoned |= write_fully(STDOUT_FILENO, unsent->buffer.bytes, unsent->length) != 0;
+        unsent->length = 0;
+    }
+}
+
+static void queue_encoded(struct leader *leader)
+{
+    struct byte_queue bytes = {0};
     post_check(leader->post, encoder_flush(leader->encoder));
     lseek(leader->encoded, 0, SEEK_SET);
     ssize_t count;
     while ((count = byte_queue_read(&bytes, leader->encoded)) > 0)
         continue;
     if (count == 0 &&
-        (ftruncate(leader->encoded, 0) || !lines_encode(&text, bytes.buffer.bytes, bytes.length)))
+        (ftruncate(leader->encoded, 0) ||
+         !lines_encode(&leader->writer, &leader->unsent, bytes.buffer.bytes, bytes.length)))
         count = -ENOMEM;
     post_check(leader->post, (int)count);
     lseek(leader->encoded, 0, SEEK_SET);
-    if (!leader->abandoned && write_fully(STDOUT_FILENO, text.buffer.bytes, text.length))
-        leader->abandoned = true;
     buffer_free(&bytes.buffer);
-    buffer_free(&text.buffer);
 }
 
 /* The job's clock is the leader's own walk's, which always takes part. */
@@ -158,6 +201,7 @@ static void keep_time(struct leader *leader)
     frame->ranks = job->worker_count = (unsigned)leader->post->ranks;
     frame->orders = leader->serial;
     frame->limits = knobs->limits;
+    frame->after_stop = leader->has_gap;
     job->detail = knobs->detail;
     job->paused = knobs->paused;
 }
@@ -178,13 +222,29 @@ static bool fill_rows(struct leader *leader, uint64_t now_ns)
 }
 
 /* Ranks on one host share its CPUs, unless the launcher has given each its own. */
-static void describe(struct leader *leader, struct walktop_walk *walk)
+static double fair_share_of_cpus(const struct leader *leader)
 {
-    struct conditions *conditions = &leader->job.conditions;
     unsigned neighbours = 0;
     for (int rank = 0; rank < leader->post->ranks; rank++)
         neighbours += strcmp(leader->job.snapshot.workers[rank].name, leader->post->host) == 0;
-    conditions->cpus = fmin(conditions->cpus, (double)leader->host_cpus / neighbours);
+    return (double)leader->host_cpus / neighbours;
+}
+
+/* Whether this rank fills the CPUs that it is bound to, on a host that has more for it. */
+static bool is_bound_too_tightly(const struct leader *leader)
+{
+    const struct frame *own = &leader->snapshots[LEADER].frame;
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+           ratio(own->sum.cpu_ns + own->sum.park_ns[WALKTOP_REASON_SCHEDULER], own->elapsed_ns) >=
+               FULL_CPUS * CPU_COUNT(&allowed) &&
+           fair_share_of_cpus(leader) >= CPU_COUNT(&allowed) + 1;
+}
+
+static void describe(struct leader *leader, struct walktop_walk *walk)
+{
+    struct conditions *conditions = &leader->job.conditions;
+    conditions->cpus = fmin(conditions->cpus, fair_share_of_cpus(leader));
     walk_describe(walk, conditions);
 }
 
@@ -196,6 +256,7 @@ static void send_snapshot(struct leader *leader, struct walktop_walk *walk, enum
     bool rows_changed = fill_rows(leader, now_ns);
     gather_ticks(job, leader->snapshots, ranks);
     keep_time(leader);
+    job->caveats |= is_bound_too_tightly(leader) ? CAVEAT_RANKS_BOUND : 0;
     sensors_poll(leader->sensors, walk_current_mount(walk), job);
     job->ending = ending;
     if (rows_changed || leader->call.wants_details || now_ns >= leader->next_rows_ns) {
@@ -207,7 +268,8 @@ static void send_snapshot(struct leader *leader, struct walktop_walk *walk, enum
     }
     struct tick tick = tick_of(job);
     encoder_tick(leader->encoder, &tick);
-    send_encoded(leader);
+    queue_encoded(leader);
+    write_unsent(leader, ending != ENDING_NONE);
 }
 
 /* ---- Roll calls ---- */
@@ -233,6 +295,7 @@ static void call_roll(struct leader *leader, uint64_t now_ns)
         call->phase = JOB_STOPPING;
     call->number++;
     call->knobs = leader->knobs.knobs;
+    call->knobs.paused |= leader->unguided || suspended;
     if (call->knobs.clients == 0 || call->knobs.clients > ranks)
         call->knobs.clients = ranks;
     call->wants_details = call->phase != JOB_WALKING || now_ns >= leader->next_details_ns;
@@ -302,13 +365,23 @@ static void close_roll(struct leader *leader, struct walktop_walk *walk,
                        const struct answers *answers, uint64_t now_ns)
 {
     struct roll_call *call = &leader->call;
-    bool done = (answers->all_in && answers->all_over) ||
-                (call->phase != JOB_WALKING && leader->stop_by_ns && now_ns >= leader->stop_by_ns);
+    /* At the end, a silent rank is given just the time that shows it to be lost. */
+    bool overdue = call->phase != JOB_WALKING && leader->stop_by_ns &&
+                   now_ns >= leader->stop_by_ns + (answers->all_in ? 0 : MISSING_NS);
+    bool done = (answers->all_in && answers->all_over) || overdue;
+    bool late = answers->longest_silence_ns >= 2 * ANSWER_NS;
     leader->calling = false;
-    send_snapshot(leader, walk, done ? ENDING_FINISHED : ENDING_NONE);
+    /* A late rank's work shows first as none and then all at once. Neither is a rate. */
+    leader->has_gap |= late;
+    if (done || (!leader->unguided && leader->unsent.length == 0)) {
+        send_snapshot(leader, walk, done ? ENDING_FINISHED : ENDING_NONE);
+        leader->has_gap = late;
+    }
     /* Not every launcher ends a job that has lost a rank, and MPI_Finalize would wait for it. */
-    if (answers->longest_silence_ns >= (done ? MISSING_NS : GIVE_UP_NS))
+    if (answers->longest_silence_ns >= (done ? MISSING_NS : GIVE_UP_NS)) {
+        post_complain(leader->post, RANK_GIVES_UP);
         MPI_Abort(MPI_COMM_WORLD, 1);
+    }
     look_for_the_end(leader, answers);
     if (done) {
         call->phase = JOB_LEAVING;
@@ -316,13 +389,15 @@ static void close_roll(struct leader *leader, struct walktop_walk *walk,
     }
 }
 
-/* A scheduler may suspend the whole job. No rank is late by the time that the leader was away. */
+/* A scheduler may suspend the whole job. Nobody is late by the time that the leader was away. */
 static void excuse_absence(struct leader *leader, uint64_t now_ns)
 {
     uint64_t away_ns = now_ns - leader->worked_at_ns;
     leader->worked_at_ns = now_ns;
-    if (away_ns < MISSING_NS / 2)
+    if (away_ns < MISSING_NS / 2 && !suspended)
         return;
+    leader->has_gap = true;
+    leader->heard_at_ns = now_ns;
     for (int rank = 0; rank < leader->post->ranks; rank++)
         if (leader->ranks[rank].asked_at_ns)
             leader->ranks[rank].asked_at_ns += away_ns;
@@ -337,6 +412,8 @@ bool leader_work(struct leader *leader, struct walktop_walk *walk)
         stop(leader);
     uint64_t now_ns = monotonic_ns();
     excuse_absence(leader, now_ns);
+    notice_silence(leader, now_ns);
+    write_unsent(leader, false);
     if (leader->calling && leader->call.phase != JOB_LEAVING) {
         struct answers answers = count_answers(leader, now_ns);
         if (answers.all_in || now_ns - leader->called_at_ns >= ANSWER_NS)
@@ -347,12 +424,22 @@ bool leader_work(struct leader *leader, struct walktop_walk *walk)
     return leader->calling;
 }
 
+static void note_suspension(int signal)
+{
+    suspended = signal == SIGTSTP;
+}
+
 struct leader *leader_create(struct post *post)
 {
     struct leader *leader = calloc(1, sizeof *leader);
     if (!leader)
         return NULL;
     leader->post = post;
+    leader->reader.direction = TO_RANKS;
+    leader->writer.direction = FROM_RANKS;
+    fcntl(STDOUT_FILENO, F_SETFL, fcntl(STDOUT_FILENO, F_GETFL) | O_NONBLOCK);
+    signal(SIGTSTP, note_suspension);
+    signal(SIGCONT, note_suspension);
     leader->host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
     leader->ranks = calloc((size_t)post->ranks, sizeof *leader->ranks);
     leader->snapshots = calloc((size_t)post->ranks, sizeof *leader->snapshots);

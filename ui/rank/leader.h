@@ -12,8 +12,8 @@ struct leader;
 
 /* Returns NULL if memory runs out. */
 struct leader *leader_create(struct post *post);
-/* Waits for the orders up to ORDER_START, and adds them to `job`. Returns false if they end first.
- */
+/* Waits for the orders up to ORDER_START, and adds them to `job`. Returns false if they end
+ * first, or never come. */
 bool leader_await_job(struct leader *leader, struct byte_queue *job);
 
 void leader_take_report(struct leader *leader, const struct message *message);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <mpi.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +12,13 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <time.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "rank/leader.h"
 #include "rank/member.h"
+#include "storage/mounts.h"
 
 enum {
     STATUS_TROUBLE = 2
@@ -22,7 +26,9 @@ enum {
 
 /* What must be alike on every client. Device numbers are not. */
 struct root_facts {
-    uint64_t file_system, inode;
+    uint64_t file_system;
+    uint64_t inode; /* 0 where each client may make up its own numbers */
+    char type[sizeof((struct mount *)0)->fs_type]; /* only then: it tells FUSE servers apart */
 };
 
 struct setup {
@@ -69,12 +75,23 @@ static bool check_launcher(const struct post *post)
     return !cut_off;
 }
 
+/* srun sends its input to every rank. It stops sending to all once one's pipe is full, and also
+ * after 1,024 lines to a rank that has closed its input. */
+static void *discard_input(void *unused)
+{
+    char bytes[PIPE_BUF];
+    for (ssize_t count = 1; count > 0 || (count < 0 && errno == EAGAIN);) {
+        poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
+        count = read(STDIN_FILENO, bytes, sizeof bytes);
+    }
+    return unused;
+}
+
 static bool share_job(struct setup *setup, struct leader *leader)
 {
     struct byte_queue *orders = &setup->orders;
-    /* srun sends its input to every rank, and would stop once one's pipe was full. */
     if (!leader)
-        post_check(&setup->post, freopen("/dev/null", "r", stdin) ? 0 : -errno);
+        post_check(&setup->post, thread_start(NULL, THREAD_SMALL_STACK, discard_input, NULL));
     uint64_t size = leader && leader_await_job(leader, orders) ? orders->length : 0;
     if (leader && size == 0)
         post_complain(&setup->post,
@@ -98,37 +115,108 @@ static const char *next_order(const struct byte_queue *orders, enum order_kind k
     return NULL;
 }
 
+/* Ends the job unless its timer is deleted in time. On a dead mount, the job would never start. */
+struct watchdog {
+    const struct post *post;
+    const char *path;
+    timer_t timer;
+};
+
+static void give_up_on_path(union sigval value)
+{
+    const struct watchdog *watchdog = value.sival_ptr;
+    post_complain(watchdog->post, "has waited %d s for %s: is its server down?",
+                  (int)(GIVE_UP_NS / NS_PER_S), watchdog->path);
+    _exit(STATUS_TROUBLE);
+}
+
+static void start_watchdog(struct watchdog *watchdog)
+{
+    struct sigevent event = {.sigev_value.sival_ptr = watchdog, .sigev_notify = SIGEV_THREAD};
+    event.sigev_notify_function = give_up_on_path;
+    struct itimerspec once = {.it_value.tv_sec = GIVE_UP_NS / NS_PER_S};
+    if (timer_create(CLOCK_MONOTONIC, &event, &watchdog->timer) ||
+        timer_settime(watchdog->timer, 0, &once, NULL))
+        post_check(watchdog->post, -errno);
+}
+
 static bool enter_folder(const struct setup *setup)
 {
     const char *folder = next_order(&setup->orders, ORDER_FOLDER, &(size_t){0});
+    struct watchdog watchdog = {.post = &setup->post, .path = folder};
+    start_watchdog(&watchdog);
     bool entered = !folder || chdir(folder) == 0;
+    timer_delete(watchdog.timer);
     if (!entered)
         post_complain(&setup->post, "cannot enter %s, where the relative paths start: %s", folder,
                       strerror(errno));
     return all_agree(entered);
 }
 
+/* A FUSE server need not give inode numbers, nor need an SMB server. */
+static bool has_own_inodes(const struct mount *mount)
+{
+    return text_after(mount->fs_type, "fuse") || strcmp(mount->fs_type, "virtiofs") == 0 ||
+           (text_lists("cifs,smb3", mount->fs_type, strlen(mount->fs_type)) &&
+            !mount_has_option(mount, "serverino"));
+}
+
+/* Returns 0 or an errno. */
+static int inspect_root(const struct post *post, const char *root, struct root_facts *facts)
+{
+    struct watchdog watchdog = {.post = post, .path = root};
+    start_watchdog(&watchdog);
+    struct stat status = {0};
+    struct statfs system = {0};
+    struct mount mount;
+    /* The statfs sets off an automount, if there is one. */
+    int fd = lstat(root, &status) || (S_ISDIR(status.st_mode) && statfs(root, &system))
+                 ? -1
+                 : open(root, O_PATH | O_NOFOLLOW);
+    int error = fd < 0 || fstat(fd, &status) || fstatfs(fd, &system) ? errno : 0;
+    timer_delete(watchdog.timer);
+    *facts = (struct root_facts){(uint32_t)system.f_type, status.st_ino, ""};
+    if (!error && mount_describe(0, mount_id_of(fd), &mount) == 0 && has_own_inodes(&mount)) {
+        facts->inode = 0;
+        strcpy(facts->type, mount.fs_type);
+    }
+    if (fd >= 0)
+        close(fd);
+    return error;
+}
+
 /* A client that lacks a mount sees the empty folder beneath it, and would count nothing there. */
 static bool check_root(const struct post *post, const char *root)
 {
-    struct stat status = {0};
-    struct statfs system = {0};
-    int error = lstat(root, &status) ||
-                        (S_ISDIR(status.st_mode) && (statfs(root, &system) || lstat(root, &status)))
-                    ? errno
-                    : 0;
-    struct root_facts own = {(uint64_t)system.f_type, status.st_ino}, leaders = own;
+    struct root_facts own = {0};
+    int error = inspect_root(post, root, &own);
+    struct root_facts leaders = own;
     if (error)
         post_complain(post, "cannot see %s: %s", root, strerror(error));
     if (!all_agree(!error))
         return false;
     MPI_Bcast(&leaders, sizeof leaders, MPI_BYTE, LEADER, MPI_COMM_WORLD);
-    bool same = own.file_system == leaders.file_system && own.inode == leaders.inode;
+    bool same = own.file_system == leaders.file_system && own.inode == leaders.inode &&
+                strcmp(own.type, leaders.type) == 0;
     if (!same)
         post_complain(post,
                       "cannot see %s: it has something else there than rank 0 has. Is it mounted?",
                       root);
     return all_agree(same);
+}
+
+/* As realpath, except that a link at the end is not followed, since the walk does not follow it. */
+static char *resolve_root(const char *root)
+{
+    struct stat status;
+    if (lstat(root, &status) || !S_ISLNK(status.st_mode))
+        return realpath(root, NULL);
+    const char *slash = strrchr(root, '/'), *name = slash ? slash + 1 : root;
+    char above[PATH_MAX], real[PATH_MAX], *path;
+    snprintf(above, sizeof above, "%.*s.", (int)(name - root), root);
+    if (!realpath(above, real) || asprintf(&path, "%s/%s", real[1] ? real : "", name) < 0)
+        return NULL;
+    return path;
 }
 
 /* What keeps overlapping roots from counting twice is known to one rank only. */
@@ -137,7 +225,7 @@ static bool check_overlap(const struct setup *setup)
     char *real[MAX_ROOTS] = {0};
     bool apart = true;
     for (unsigned i = 0; i < setup->root_count && apart && setup->post.rank == LEADER; i++) {
-        real[i] = realpath(setup->roots[i], NULL);
+        real[i] = resolve_root(setup->roots[i]);
         for (unsigned other = 0; other < i && apart && real[i]; other++) {
             apart = !real[other] ||
                     !(path_is_within(real[i], real[other]) || path_is_within(real[other], real[i]));

@@ -38,6 +38,7 @@ struct member {
     struct walktop_walk *walk;
     struct sensors *sensors;
     struct roll_call call; /* the latest */
+    uint64_t called_at_ns;
     bool started, paused;
 
     bool asking;
@@ -178,6 +179,7 @@ static void obey(struct member *member, const struct roll_call *call)
     if (call->busiest != member->call.busiest || knobs->clients != member->call.knobs.clients)
         member->asks = member->ask_at_ns = 0;
     member->call = *call;
+    member->called_at_ns = monotonic_ns();
 
     unsigned sharers = call->draining ? (unsigned)member->post->ranks : knobs->clients;
     walktop_walk_set_max_rate(
@@ -275,6 +277,8 @@ struct member *member_create(struct post *post, struct walktop_walk *walk)
 
 bool member_work(struct member *member)
 {
+    if (member->started && !member->paused && monotonic_ns() - member->called_at_ns >= UNGUIDED_NS)
+        walk_set_paused(member->walk, member->paused = true);
     ask_about_links(member);
     ask_for_work(member);
     return member->call.phase != JOB_LEAVING;

@@ -10,9 +10,10 @@
 
 #include "cli/complain.h"
 #include "cluster/cluster.h"
+#include "cluster/command.h"
 #include "probe/profiler.h"
 
-#define END_PATIENCE_NS (3 * NS_PER_S)
+#define END_PATIENCE_NS (5 * NS_PER_S) /* longer than cluster_stop takes */
 #define RANK_PROGRAM "walktop-rank"
 
 struct cluster_engine {
@@ -21,6 +22,7 @@ struct cluster_engine {
     struct cluster *cluster; /* NULL unless it has started */
     int error;               /* of the start */
     char rank_program[PATH_MAX];
+    char *folder; /* the working directory, if a root is relative */
     struct knob_values knobs;
     bool walked, stopped;
 };
@@ -40,7 +42,7 @@ static enum engine_state start(struct engine *engine)
     struct cluster_job job = {options_walk_flags(options), options->op,
                               options->read_limit,         options->roots.count,
                               options->excludes.count,     options->roots.items,
-                              options->excludes.items};
+                              options->excludes.items,     many->folder};
     many->error = find_rank_program(many->rank_program);
     if (!many->error)
         many->error = cluster_start(&many->cluster, options->launcher, many->rank_program, &job,
@@ -144,7 +146,25 @@ static void destroy(struct engine *engine)
 {
     cluster_destroy(((struct cluster_engine *)engine)->cluster);
     walktop_profiler_destroy(engine->profiler);
+    free(((struct cluster_engine *)engine)->folder);
     free(engine);
+}
+
+/* Returns false, having complained, if the job would not run as it was meant. */
+static bool check_job(const struct options *options, char **folder)
+{
+    const char *fault = launcher_command_read(options->launcher).fault;
+    if (fault) {
+        complain("--launcher %s, so it cannot take " RANK_PROGRAM " as its last argument", fault);
+        return false;
+    }
+    for (unsigned i = 0; i < options->roots.count && !*folder; i++) {
+        if (*options->roots.items[i] != '/' && !(*folder = getcwd(NULL, 0))) {
+            complain("cannot tell the ranks the working directory: %s", strerror(errno));
+            return false;
+        }
+    }
+    return true;
 }
 
 int cluster_engine_create(struct engine **result, const struct options *options)
@@ -153,9 +173,13 @@ int cluster_engine_create(struct engine **result, const struct options *options)
         start,   poll_cluster, sample,
         stop,    outcome,      finish,
         destroy, turn,         .describe_wait = describe_wait};
+    char *folder = NULL;
+    if (!check_job(options, &folder))
+        return -ECANCELED;
     struct cluster_engine *many = calloc(1, sizeof *many);
     struct walktop_profiler *profiler = many ? walktop_profiler_create() : NULL;
     if (!profiler) {
+        free(folder);
         free(many);
         return -ENOMEM;
     }
@@ -166,6 +190,7 @@ int cluster_engine_create(struct engine **result, const struct options *options)
         .why_no_restart =
             "The clients are still at work, and can be launched again once they have ended."};
     many->options = options;
+    many->folder = folder;
     *result = &many->engine;
     return 0;
 }
