@@ -1,5 +1,6 @@
 #include "base/kernel_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -22,18 +23,19 @@ struct proc_path proc_path(pid_t pid, const char *name)
     return path;
 }
 
-static char *read_all(int fd, struct buffer *buffer)
+ssize_t kernel_file_take(int fd, struct buffer *buffer)
 {
-    for (size_t length = 0; buffer_reserve(buffer, length + READ_SIZE + 1);) {
-        ssize_t got = read(fd, buffer->bytes + length, READ_SIZE);
-        if (got < 0)
-            break;
-        length += (size_t)got;
+    ssize_t length = 0, got;
+    do {
+        got = buffer_reserve(buffer, (size_t)length + READ_SIZE + 1)
+                  ? read(fd, buffer->bytes + length, READ_SIZE)
+                  : -1;
+        length += got;
+    } while (got > 0);
+    close(fd);
+    if (got == 0)
         buffer->bytes[length] = '\0';
-        if (got == 0)
-            return buffer->bytes;
-    }
-    return NULL;
+    return got == 0 ? length : -EIO;
 }
 
 char *kernel_file_read(struct buffer *buffer, const char *format, ...)
@@ -44,11 +46,7 @@ char *kernel_file_read(struct buffer *buffer, const char *format, ...)
     int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
     int fd = length < PATH_MAX ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return NULL;
-    char *text = read_all(fd, buffer);
-    close(fd);
-    return text;
+    return fd >= 0 && kernel_file_take(fd, buffer) >= 0 ? buffer->bytes : NULL;
 }
 
 uint64_t leading_number(const char *text)

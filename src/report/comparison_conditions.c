@@ -151,10 +151,11 @@ static int words_to_skip(const struct conditions *conditions, const char *word)
     static const struct {
         const char *name;
         int words;
-    } options[] = {{"-b", 1},       {"--batch", 1},          {"--json", 1},  {"--stream", 1},
-                   {"--ascii", 1},  {"--report", 2},         {"--title", 2}, {"--theme", 2},
-                   {"--record", 2}, {"--screenshot-dir", 2}, {"--op", 2},    {"--read-limit", 2},
-                   {"-x", 1},       {"--one-file-system", 1}};
+    } options[] = {
+        {"-b", 1},       {"--batch", 1},           {"--json", 1},        {"--stream", 1},
+        {"--ascii", 1},  {"--report", 2},          {"--title", 2},       {"--theme", 2},
+        {"--record", 2}, {"--screenshot-dir", 2},  {"--op", 2},          {"--read-limit", 2},
+        {"-x", 1},       {"--one-file-system", 1}, {"--full-command", 1}};
     word += strncmp(word, "$'", 2) == 0 ? 2 : *word == '\''; /* as in '--title=a b' */
     size_t length = strcspn(word, "=");
     for (size_t i = 0; i < COUNT_OF(options); i++)

@@ -17,6 +17,17 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
+/* Some FUSE servers give their whole URL as the source, with "user:password@" in it. */
+static void copy_source(char *text, size_t size, const char *source)
+{
+    const char *scheme_end = strstr(source, "://"),
+               *at = scheme_end ? strrchr(scheme_end, '@') : NULL;
+    if (at)
+        snprintf(text, size, "%.*s://...%s", (int)(scheme_end - source), source, at);
+    else
+        snprintf(text, size, "%s", source);
+}
+
 static void copy_mount(struct libmnt_fs *entry, struct mount *mount)
 {
     mount->id = mnt_fs_get_id(entry);
@@ -24,7 +35,7 @@ static void copy_mount(struct libmnt_fs *entry, struct mount *mount)
     mount->whole = strcmp(or_empty(mnt_fs_get_root(entry)), "/") == 0;
     snprintf(mount->point, sizeof mount->point, "%s", or_empty(mnt_fs_get_target(entry)));
     snprintf(mount->fs_type, sizeof mount->fs_type, "%s", or_empty(mnt_fs_get_fstype(entry)));
-    snprintf(mount->source, sizeof mount->source, "%s", or_empty(mnt_fs_get_source(entry)));
+    copy_source(mount->source, sizeof mount->source, or_empty(mnt_fs_get_source(entry)));
     snprintf(mount->options, sizeof mount->options, "%s", or_empty(mnt_fs_get_options(entry)));
     mount->kind = fs_kind_of(mount->fs_type, mount->source);
 }

@@ -379,10 +379,10 @@ const struct census *family_census(const struct family *family)
     return &family->census;
 }
 
-size_t family_read_arguments(const struct family *family, char *text, size_t size)
+size_t family_read_arguments(const struct family *family, struct buffer *buffer)
 {
     const struct process *root = find_process(family, family->root);
-    ssize_t length = root ? proc_read(root->directory, 0, "cmdline", text, size) : 0;
+    ssize_t length = root ? proc_read_whole(root->directory, 0, "cmdline", buffer) : 0;
     return length > 0 ? (size_t)length : 0;
 }
 

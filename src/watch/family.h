@@ -21,7 +21,7 @@ bool family_has_ended(const struct family *family);
 bool family_is_stopped(const struct family *family);
 const struct census *family_census(const struct family *family);
 /* The first process's cmdline, and its length. It can block. */
-size_t family_read_arguments(const struct family *family, char *text, size_t size);
+size_t family_read_arguments(const struct family *family, struct buffer *buffer);
 /* Fills in the program's name and pid, and the counts. */
 void family_describe(const struct family *family, struct watched *watched);
 

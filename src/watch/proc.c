@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/common.h"
+#include "base/kernel_files.h"
 
 enum {
     /* Fields of stat, numbered as in proc(5). */
@@ -51,6 +51,12 @@ ssize_t proc_read(int process, pid_t tid, const char *name, char *text, size_t s
     ssize_t length = proc_read_again(file, text, size);
     close(file);
     return length;
+}
+
+ssize_t proc_read_whole(int process, pid_t tid, const char *name, struct buffer *buffer)
+{
+    int file = proc_open_file(process, tid, name);
+    return file < 0 ? file : kernel_file_take(file, buffer);
 }
 
 uint64_t proc_labelled(const char *text, const char *label)

@@ -23,6 +23,8 @@ int proc_open(pid_t pid);
 int proc_open_file(int process, pid_t tid, const char *name);
 ssize_t proc_read(int process, pid_t tid, const char *name, char *text, size_t size);
 ssize_t proc_read_again(int file, char *text, size_t size);
+/* For a file whose length has no bound. */
+ssize_t proc_read_whole(int process, pid_t tid, const char *name, struct buffer *buffer);
 
 /* The number after `label` in a file such as status; 0 if there is none. */
 uint64_t proc_labelled(const char *text, const char *label);

@@ -268,12 +268,14 @@ bool sighting_locate(const struct task_files *files, const struct sighting *sigh
 bool task_read_status(const struct task_files *files, char name[COMM_SIZE],
                       struct switches *switches)
 {
-    char text[8192];
-    if (proc_read(files->process, files->tid, "status", text, sizeof text) <= 0)
-        return false;
-    const char *first = text + strlen("Name:\t");
-    snprintf(name, COMM_SIZE, "%.*s", (int)strcspn(first, "\n"), first);
-    *switches = (struct switches){proc_labelled(text, "\nvoluntary_ctxt_switches:"),
-                                  proc_labelled(text, "\nnonvoluntary_ctxt_switches:")};
-    return true;
+    struct buffer buffer = {0}; /* the list of groups comes before the switches */
+    bool is_there = proc_read_whole(files->process, files->tid, "status", &buffer) > 0;
+    if (is_there) {
+        const char *text = buffer.bytes, *first = text + strlen("Name:\t");
+        snprintf(name, COMM_SIZE, "%.*s", (int)strcspn(first, "\n"), first);
+        *switches = (struct switches){proc_labelled(text, "\nvoluntary_ctxt_switches:"),
+                                      proc_labelled(text, "\nnonvoluntary_ctxt_switches:")};
+    }
+    buffer_free(&buffer);
+    return is_there;
 }

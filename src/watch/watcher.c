@@ -47,6 +47,7 @@ struct watcher {
     struct family *family;
     struct watch_clock clock;
     bool is_our_child;
+    struct buffer arguments;
 
     pthread_mutex_t lock; /* held only for copying, and only ever tried by the poller */
     bool fresh;
@@ -60,6 +61,7 @@ static void release(struct watcher *watcher)
     if (watcher->family)
         family_destroy(watcher->family);
     walktop_profiler_destroy(watcher->clock.profiler);
+    buffer_free(&watcher->arguments);
     close(watcher->stop_event);
     close(watcher->over_event);
     pthread_mutex_destroy(&watcher->lock);
@@ -132,9 +134,10 @@ static void *sample_until_over(void *argument)
         if (is_last)
             break;
         /* This can block on a process that is stuck, so it comes after the first hand-over. */
-        if (sweep.is_baseline)
-            news.arguments_size =
-                family_read_arguments(watcher->family, news.arguments, sizeof news.arguments);
+        if (sweep.is_baseline) {
+            news.arguments_size = family_read_arguments(watcher->family, &watcher->arguments);
+            news.arguments = watcher->arguments.bytes;
+        }
         sweep.is_baseline = false;
 
         uint64_t before_ns = cpu_ns;

@@ -41,10 +41,10 @@ struct watcher_news {
     int mount_ids[16];
     bool root_is_ours; /* the root in the conditions is a path in our own mount namespace */
 
-    /* As in /proc/PID/cmdline, cut to fit. Empty for a child of ours, and until it has been read.
-     */
+    /* As in /proc/PID/cmdline, until watcher_destroy. NULL for a child of ours, and until it has
+     * been read. */
+    char *arguments;
     size_t arguments_size;
-    char arguments[1024];
 };
 
 /* Fills in the threads, the frame's times and counts, `watched` but for its command and exit, the

@@ -19,7 +19,7 @@ test_json_has_standard_output_to_itself() {
     for option in --json --stream; do
         walktop $option --run echo hello >report.json 2>err
         equal "$(<err)" hello
-        holds report.json '.watched | .command == "echo hello" and .exit_status == 0'
+        holds report.json '.watched | .command == "echo ..." and .exit_status == 0'
     done
 }
 

@@ -109,7 +109,7 @@ test_a_process_is_left_as_it_was() {
     grep ctxt_switches /proc/$pid/status >before
     walktop --json --duration 0.3 -p $pid >report.json
     grep ctxt_switches /proc/$pid/status | cmp - before
-    holds report.json ".watched | .pid == $pid and .command == \"sleep 1000\" and .exit_status == null"
+    holds report.json ".watched | .pid == $pid and .command == \"sleep ...\" and .exit_status == null"
     holds report.json '.cpu_ns == 0 and .park_ns.operator_pending == .attribution.wall_ns'
     holds report.json '.ended_by == "duration" and .verdict.bound != "storage"'
 }

@@ -81,6 +81,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
          .heading = "Other programs"},
     [OPTION_PID] = {"pid", 'p', MODE_WATCH, "PID", "a process id",
                     .help = "watch a running process and its descendants", .once = true},
+    [OPTION_FULL_COMMAND] = {"full-command", 0, MODE_WATCH, SETS(full_command),
+                             .help = "show and save its whole command line, secrets included"},
 
     [OPTION_BATCH] = {"batch", 'b', ANY_MODE, SETS(batch),
                       .help = "no screen: a summary at the end", .heading = "Output"},

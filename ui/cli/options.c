@@ -368,6 +368,9 @@ static bool take_option(struct options *options, enum option_id id)
 
 static enum options_result take_program(struct options *options, char **argv)
 {
+    if (!options->full_command)
+        quote_command(options->command, sizeof options->command,
+                      optind - 1 - (optarg == argv[optind - 1]), argv);
     argv[optind - 1] = optarg; /* it may have been written --run=du */
     options->run = argv + optind - (strcmp(optarg, "--") != 0);
     if (*options->run && **options->run)

@@ -45,6 +45,7 @@ struct options {
     double fail_if_slower; /* a percentage; NAN if it is not given */
     char **run;            /* ended by NULL */
     unsigned pid;
+    bool full_command;
     const char *launcher;
     unsigned clients;               /* 0 for all */
     struct inheritance inheritance; /* as it was when the options were parsed */
@@ -52,8 +53,9 @@ struct options {
     unsigned trace_version;
     const char *replay, *perfetto;
     bool follow;
-    char command[sizeof((struct conditions *)NULL)->command]; /* all of it, quoted for a shell */
-    struct string_list allocated;                             /* the names whose ~ was expanded */
+    /* Quoted for a shell. It ends before --run, unless that comes with --full-command. */
+    char command[sizeof((struct conditions *)NULL)->command];
+    struct string_list allocated; /* the names whose ~ was expanded */
 };
 
 enum options_result {

@@ -9,9 +9,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/complain.h"
-#include "cli/values.h"
 #include "probe/profiler.h"
+#include "source/shown_command.h"
 #include "source/watch_child.h"
 #include "source/watch_output.h"
 #include "storage/sensors.h"
@@ -32,9 +33,10 @@ struct program_engine {
     uint64_t started_ns, stopped_ns; /* monotonic; and how long walktop has been stopped since */
     struct watcher_news news;
     struct sensors *sensors;
-    bool awaits_child; /* the descriptor is the child's, and not yet the watcher's */
-    bool cut_short;    /* the run is to end before the program would */
-    char command[sizeof((struct watched *)NULL)->command], question[128];
+    bool awaits_child;            /* the descriptor is the child's, and not yet the watcher's */
+    bool cut_short;               /* the run is to end before the program would */
+    struct shown_command command; /* with --pid, it has no words until they have been read */
+    char question[128];
 };
 
 static void complain_unwatchable(pid_t pid, int error)
@@ -56,10 +58,6 @@ static void complain_unwatchable(pid_t pid, int error)
 static bool start_child(struct program_engine *program)
 {
     const struct options *options = program->options;
-    int count = 0;
-    while (options->run[count])
-        count++;
-    quote_command(program->command, sizeof program->command, count, options->run);
     int output = program->output.keeping ? program->output.program_end : -1;
     bool started = child_start(&program->child, options, output);
     close(output);
@@ -70,8 +68,8 @@ static bool start_child(struct program_engine *program)
     program->pid = program->child.pid;
     program->awaits_child = true;
     snprintf(program->question, sizeof program->question,
-             "End %.*s? y sends it SIGTERM; any other key goes on.",
-             (int)min_u64(strcspn(program->command, " "), NAME_SIZE), program->command);
+             "End %.*s? y sends it SIGTERM; any other key goes on.", NAME_SIZE,
+             basename(options->run[0]));
     program->engine.quit_question = program->question;
     return true;
 }
@@ -96,18 +94,34 @@ static enum engine_state start(struct engine *engine)
 
 /* ---- Samples ---- */
 
-static void quote_arguments(struct watched *watched, struct watcher_news *news)
+static void take_arguments(struct program_engine *program)
 {
-    char *words[sizeof news->arguments];
-    int count = 0;
+    struct shown_command *command = &program->command;
+    char *word = program->news.arguments, *end = word + program->news.arguments_size;
     /* A program that has rewritten its command line leaves NULs after it. */
-    while (news->arguments_size > 0 && !news->arguments[news->arguments_size - 1])
-        news->arguments_size--;
-    for (size_t at = 0; at < news->arguments_size; at += strlen(news->arguments + at) + 1)
-        words[count++] = news->arguments + at;
-    if (count == 0)
-        words[count++] = watched->program;
-    quote_command(watched->command, sizeof watched->command, count, words);
+    while (end > word && !end[-1])
+        end--;
+    for (; word < end && command->count < MOST_SHOWN_WORDS; word += strlen(word) + 1)
+        command->words[command->count++] = word;
+    if (command->count > 0)
+        shown_command_look_up(command, program->pid);
+}
+
+static void show_command(struct program_engine *program, struct watched *watched,
+                         struct conditions *conditions, enum sample_time time)
+{
+    const struct options *options = program->options;
+    if (program->command.count == 0 && program->news.arguments)
+        take_arguments(program);
+    if (time == AT_END)
+        shown_command_await(&program->command);
+    shown_command_text(&program->command, watched->command, sizeof watched->command);
+    if (program->command.count == 0)
+        strcpy(watched->command, watched->program);
+    if (options->run && !options->full_command) {
+        strcpy(conditions->command, options->command);
+        text_append(conditions->command, sizeof conditions->command, " --run %s", watched->command);
+    }
 }
 
 /* Ending the program frees its stuck threads, but the user wants to know where they were. */
@@ -136,10 +150,6 @@ static bool take_threads(struct program_engine *program, struct snapshot *snapsh
     if (!program->watcher ||
         !watcher_sample(program->watcher, snapshot, conditions, &program->news))
         return false;
-    if (program->options->run)
-        strcpy(snapshot->watched.command, program->command);
-    else
-        quote_arguments(&snapshot->watched, &program->news);
     for (unsigned i = 0; i < program->news.mount_count; i++)
         sensors_add_mount(program->sensors, program->news.mount_ids[i]);
     return true;
@@ -166,11 +176,12 @@ static bool sample(struct engine *engine, struct snapshot *snapshot, struct run 
     if (time == AT_START) {
         run->conditions.measured = WATCHER_MEASURES;
         snapshot->watched.pid = (unsigned)program->pid;
-        strcpy(snapshot->watched.command, program->command);
+        show_command(program, &snapshot->watched, &run->conditions, time);
         return true;
     }
     if (!take_threads(program, snapshot, &run->conditions) && time != AT_END)
         return false;
+    show_command(program, &snapshot->watched, &run->conditions, time);
     if (time == AT_END)
         take_exit(program, snapshot, &run->now);
     const char *path = program->news.root_is_ours ? run->conditions.roots[0].path : NULL;
@@ -272,6 +283,7 @@ static void destroy(struct engine *engine)
 {
     struct program_engine *program = (struct program_engine *)engine;
     kept_output_finish(&program->output); /* which only closes it, if the program never started */
+    shown_command_close(&program->command);
     watcher_destroy(program->watcher);
     sensors_destroy(program->sensors);
     if (engine->profiler)
@@ -318,6 +330,14 @@ int program_engine_create(struct engine **result, const struct options *options)
     if (error) {
         destroy(&program->engine);
         return error;
+    }
+    program->command.in_full = options->full_command;
+    for (char **word = options->run; word && *word && program->command.count < MOST_SHOWN_WORDS;
+         word++)
+        program->command.words[program->command.count++] = *word;
+    if (options->run) { /* before the program can make or remove a path */
+        shown_command_look_up(&program->command, 0);
+        shown_command_await(&program->command);
     }
     profiler_set_paused(program->engine.profiler, true);
     *result = &program->engine;
