@@ -78,7 +78,8 @@ WALKTOP_API int walktop_walk_set_workers(struct walktop_walk *walk, unsigned cou
 WALKTOP_API int walktop_walk_set_chunk(struct walktop_walk *walk, unsigned count);
 /* Spaces the file-system calls of all workers evenly: each open, listing, stat and read is one. 0
  * is no cap, the default; the lowest cap is 0.001. Time spent waiting for a turn is outside a
- * worker's wall time. Returns 0 or -EINVAL. */
+ * worker's wall time. Stats that a network client answers from its cache are made at once, and put
+ * off the next turn instead. Returns 0 or -EINVAL. */
 WALKTOP_API int walktop_walk_set_max_rate(struct walktop_walk *walk, double calls_per_s);
 /* Asks the walk to end early. */
 WALKTOP_API void walktop_walk_stop(struct walktop_walk *walk);

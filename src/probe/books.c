@@ -179,9 +179,19 @@ void probe_instant_end(void)
         current_probe->in_instant = false;
 }
 
+static uint64_t settled_ns(enum walktop_reason reason)
+{
+    return current_probe ? peek(&current_probe->books[BOOK_PARKS + reason]) : 0;
+}
+
 uint64_t probe_run_queue_ns(void)
 {
-    return current_probe ? peek(&current_probe->books[BOOK_PARKS + WALKTOP_REASON_SCHEDULER]) : 0;
+    return settled_ns(WALKTOP_REASON_SCHEDULER);
+}
+
+uint64_t probe_blocked_ns(void)
+{
+    return settled_ns(WALKTOP_REASON_STORAGE_METADATA);
 }
 
 uint64_t probe_waits(void)

@@ -30,6 +30,8 @@ void probe_instant_begin(void);
 void probe_instant_end(void);
 /* The calling thread's settled time under `scheduler`. */
 uint64_t probe_run_queue_ns(void);
+/* The calling thread's settled time under `storage_metadata`. */
+uint64_t probe_blocked_ns(void);
 /* The calling thread's settled count of waits for storage. */
 uint64_t probe_waits(void);
 void probe_count_call(void);

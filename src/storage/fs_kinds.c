@@ -40,12 +40,13 @@ const struct fs_kind fs_kinds[] = {
 
     /* MooseFS, sshfs, CephFS, and then any other FUSE server. */
     {"fuse", .source_prefix = "mfs#", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
-     .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}},
+     .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}, .listing = {.has_daemon = true}},
     {"fuse.sshfs", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
-     .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}},
+     .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}, .listing = {.has_daemon = true}},
     {"fuse.ceph-fuse", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
-     .listing = {.entries_attribute = CEPH_ENTRIES}},
-    {"fuse,fuseblk", .magics = {0x65735546}, .shared = true, .timed_request = TIMED_REQUEST_STATFS},
+     .listing = {.entries_attribute = CEPH_ENTRIES, .has_daemon = true}},
+    {"fuse,fuseblk", .magics = {0x65735546}, .shared = true, .timed_request = TIMED_REQUEST_STATFS,
+     .listing = {.has_daemon = true}},
 
     /* The parallel file systems answer statfs from a cache, or ask every server. */
     {"lustre", .magics = {0x0bd00bd0}, .shared = true,

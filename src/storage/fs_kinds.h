@@ -39,6 +39,7 @@ struct listing_rules {
     bool watches_stats;    /* it sends attributes with the names while it sees them used, */
     const char *no_attributes_option; /* unless it is mounted with this option */
     bool follows_opener;              /* it fetches attributes ahead for the thread that opened */
+    bool has_daemon;    /* a local process answers, so a call can block without reaching a server */
     bool counts_inodes; /* statfs counts exactly the inodes that a walk from its top would find */
     /* A directory's extended attribute that counts it and all below it, in decimal. */
     const char *entries_attribute;

@@ -1,28 +1,5 @@
 #include "walk/calls.h"
 
-#include "base/clock.h"
-
-bool call_await_permit(struct worker *worker, enum yielding yielding)
-{
-    struct walktop_walk *walk = worker->walk;
-    struct pace_waiter *waiter = &worker->waiter;
-    uint64_t deadline_ns = pace_advance(&walk->pace, waiter, true, monotonic_ns());
-    if (!waiter->waiting)
-        return true;
-    bool left = false;
-    probe_hold_begin();
-    while (waiter->waiting &&
-           !(left = yielding == MAY_YIELD ? worker_must_yield(worker) : walk->pool.ending)) {
-        bell_wait(waiter->bell, deadline_ns);
-        if (waiter->waiting)
-            deadline_ns = pace_advance(&walk->pace, waiter, false, monotonic_ns());
-    }
-    if (left)
-        pace_leave(&walk->pace, waiter);
-    worker->outbox.not_work_ns += probe_hold_end();
-    return !left;
-}
-
 void call_return_from_rescue(struct worker *worker)
 {
     struct walktop_walk *walk = worker->walk;

@@ -4,16 +4,10 @@
 #ifndef WALK_CALLS_H
 #define WALK_CALLS_H
 
-#include "walk/worker.h"
+#include "walk/permits.h"
 
 enum {
     CALL_SERIAL_STEP = 8 /* more than any call_kind */
-};
-
-/* Whether the caller can hand back its work at this point. */
-enum yielding {
-    NO_YIELD,
-    MAY_YIELD
 };
 
 static inline enum call_kind call_kind_of(uint64_t call)
@@ -21,16 +15,8 @@ static inline enum call_kind call_kind_of(uint64_t call)
     return (enum call_kind)(call % CALL_SERIAL_STEP);
 }
 
-/* The slow paths of the inline functions below. */
-bool call_await_permit(struct worker *worker, enum yielding yielding);
+/* The slow path of call_end. */
 void call_return_from_rescue(struct worker *worker);
-
-/* Returns false, without a permit, if the worker may yield and must. */
-static inline bool take_permit(struct worker *worker, enum yielding yielding)
-{
-    return !(yielding == MAY_YIELD && worker_must_yield(worker)) &&
-           (!peek(&worker->walk->pace.interval_ns) || call_await_permit(worker, yielding));
-}
 
 /* Until call_end, the worker must not touch its tasks, its visit or its outbox. */
 static inline void call_begin(struct worker *worker, enum call_kind kind)

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "walk/calls.h"
+#include "walk/spreading.h"
 #include "walk/visit.h"
 
 #define SLICE_NS (4 * NS_PER_MS) /* how long a slice should take */
@@ -15,6 +16,7 @@ enum {
     YIELDED = -1,              /* in place of an errno */
     LEASE_PATIENCE_MS = 60000, /* the kernel breaks a lease after 45 s by default */
     LEASE_RETRY_MS = 5,
+    FIRST_DAEMON_RUN = 4, /* short, since spreading.c forgives one slow run */
     READ_SIZE = 64 * 1024,
     READ_GROUP = 128, /* names that are stat'ed under one guard and then read under another */
 };
@@ -143,7 +145,7 @@ static unsigned stat_run(struct worker *worker, unsigned run)
     for (; done < run && visit->names.count > 0; done++) {
         const struct dirent *entry = names_at(visit->names, 0);
         bool wanted = sizes_wanted || entry->d_type == DT_UNKNOWN;
-        if (wanted ? !take_permit(worker, MAY_YIELD) : worker_must_yield(worker))
+        if (wanted ? !take_permit_in_listing(worker, CALL_STAT) : worker_must_yield(worker))
             break;
         names_take(&visit->names, 1);
         struct lookup lookup;
@@ -163,7 +165,7 @@ static unsigned read_run(struct worker *worker, unsigned run)
     unsigned stated = 0, done = 0;
     struct names group = names_take(&visit->names, run);
     walktop_operator_begin(walk->operators.stat);
-    for (; stated < run && take_permit(worker, MAY_YIELD); stated++) {
+    for (; stated < run && take_permit_in_listing(worker, CALL_STAT); stated++) {
         struct lookup *lookup = &lookups[stated];
         lookup->error =
             call_stat(worker, visit->descriptor, names_at(group, stated)->d_name, &lookup->status);
@@ -202,37 +204,53 @@ static bool next_stat_waits(struct worker *worker)
     return probe_waits() != waits;
 }
 
+/* What a run of names began with. */
+struct run_start {
+    uint64_t waits, blocked_ns;
+};
+
+/* Returns how many names a slice should have, at the speed of the run that has just ended. */
+static unsigned time_run(struct worker *worker, struct backlog *backlog, struct run_start start,
+                         unsigned run)
+{
+    struct visit *visit = &worker->visit;
+    uint64_t run_ns = max_u64(visit_book_time(worker), 1);
+    if (visit->dir->mount->kind->shared)
+        probe_settle();
+    visit->stats_wait = worker->walk->op != WALKTOP_OP_READ &&
+                        4 * (probe_waits() - start.waits) >= 3 * (uint64_t)run;
+    spreading_note_run(worker, backlog, (probe_blocked_ns() - start.blocked_ns) / run);
+    unsigned slice_names =
+        (unsigned)clamp_u64(SLICE_NS * run / run_ns, FEWEST_SLICE_NAMES, MOST_SLICE_NAMES);
+    if (backlog)
+        backlog->slice_names = slice_names;
+    return slice_names;
+}
+
 static void examine_in_runs(struct worker *worker, struct backlog *backlog)
 {
     struct visit *visit = &worker->visit;
     const struct names *names = &visit->names;
+    const struct fs_kind *kind = visit->dir->mount->kind;
     bool reads = worker->walk->op == WALKTOP_OP_READ;
     unsigned longest_run = reads ? READ_GROUP : MOST_SLICE_NAMES, slice_names = FEWEST_SLICE_NAMES;
+    unsigned run = visit->stays && kind->listing.has_daemon ? FIRST_DAEMON_RUN : FEWEST_SLICE_NAMES;
     /* The listing's own time would make the first few names look slow. */
-    if (!backlog && names->count >= 2 * FEWEST_SLICE_NAMES)
+    if (!backlog && (names->count >= 2 * FEWEST_SLICE_NAMES || visit->stays))
         visit_book_time(worker);
-    for (unsigned run = FEWEST_SLICE_NAMES; names->count > 0;
-         run = (unsigned)min_u64(4 * run, longest_run)) {
+    if (kind->shared)
+        probe_settle();
+    for (; names->count > 0; run = (unsigned)min_u64(4 * run, longest_run)) {
         /* Take in a remainder that is too short to queue, and so save a reading of the clock. */
         if (names->count < run + FEWEST_SLICE_NAMES && names->count <= longest_run)
             run = names->count;
-        uint64_t waits = probe_waits();
+        struct run_start start = {probe_waits(), probe_blocked_ns()};
         unsigned done = reads ? read_run(worker, run) : stat_run(worker, run);
-        visit_queue_subdirs(worker, visit->hands_on_listing);
-        if (done == run && (names->count > 0 || backlog)) {
-            uint64_t run_ns = max_u64(visit_book_time(worker), 1);
-            slice_names =
-                (unsigned)clamp_u64(SLICE_NS * done / run_ns, FEWEST_SLICE_NAMES, MOST_SLICE_NAMES);
-            visit->stats_wait = !reads && 4 * (probe_waits() - waits) >= 3 * (uint64_t)done;
-            if (backlog)
-                backlog->slice_names = slice_names;
-        }
+        if (done == run && (names->count > 0 || backlog || visit->stays))
+            slice_names = time_run(worker, backlog, start, run);
+        visit_queue_subdirs(worker, spreading_hands_on_listing(worker));
         bool slow = slice_names == FEWEST_SLICE_NAMES || names->count > 2 * slice_names;
-        /* A client that fetches ahead needs one run to start. If the stats of a later run still
-         * block, it is not fetching ahead, and other workers may as well help. */
-        bool stays = visit->dir->mount->kind->listing.follows_opener && !reads && !backlog &&
-                     (run == FEWEST_SLICE_NAMES || !visit->stats_wait);
-        if (done < run || (slow && !stays))
+        if (done < run || (slow && !spreading_is_barred(worker)))
             visit_queue_names(worker, slice_names);
     }
 }
@@ -245,7 +263,8 @@ void files_examine(struct worker *worker, struct backlog *backlog)
         return;
     /* With --op read, read_run times the stats itself. With --op list there are hardly any. */
     WALKTOP_SCOPED_OPERATOR(walk->op == WALKTOP_OP_STAT ? walk->operators.stat : -1);
-    if (visit->stats_wait && (visit->stats_wait = next_stat_waits(worker)))
+    if (visit->stats_wait && !spreading_is_barred(worker) &&
+        (visit->stats_wait = next_stat_waits(worker)))
         visit_queue_names(worker, FEWEST_SLICE_NAMES);
     else
         examine_in_runs(worker, backlog);

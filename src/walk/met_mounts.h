@@ -4,13 +4,19 @@
 #define WALK_MET_MOUNTS_H
 
 #include <pthread.h>
-#include <stdatomic.h>
 
+#include "base/published.h"
 #include "model/conditions.h"
 #include "storage/mounts.h"
 
 enum {
     MAX_MET_MOUNTS = MAX_ROOTS + 256 /* any more count as the mount that they lie under */
+};
+
+enum spreading {
+    SPREADING_UNTRIED,
+    SPREADING_HELPS,
+    SPREADING_HARMS
 };
 
 struct met_mount {
@@ -23,8 +29,15 @@ struct met_mount {
     bool keeps_access_times; /* a read sets them, unless the file's owner asks it not to */
     bool counts_inodes; /* `path` is the top of a whole file system, whose count can be trusted */
 
-    unsigned replaced_workers; /* see rescue.c */
-    char path[];               /* where the walk first entered it; absolute if that is known */
+    /* What the walk has measured here. */
+    _Atomic(enum spreading) spreading;       /* see spreading.c */
+    published trial_due_ns, trial_period_ns; /* likewise */
+    atomic_bool any_worker_will_do; /* likewise: a retired opener may hand its directory back */
+    atomic_uint slow_first_stats;   /* see permits.c */
+    atomic_uint futile_refreshes;   /* see listing.c */
+    unsigned replaced_workers;      /* see rescue.c */
+
+    char path[]; /* where the walk first entered it; absolute if that is known */
 };
 
 struct met_mounts {

@@ -21,9 +21,12 @@ uint64_t pace_advance(struct pace *pace, struct pace_waiter *waiter, bool join, 
     const struct pace_waiter *timekeeper =
         interval_ns == pace->known_interval_ns ? pace->first : NULL;
     pace->known_interval_ns = interval_ns;
-    bool after_silence = now_ns > pace->given_ns + interval_ns + SILENCE_NS || !pace->given_ns;
+    uint64_t owed = peek(&pace->owed), gap_ns = (owed + 1) * interval_ns;
+    bool after_silence = now_ns > pace->given_ns + gap_ns + SILENCE_NS || !pace->given_ns;
     uint64_t due_ns =
-        after_silence ? now_ns : max_u64(pace->permit_ns + interval_ns, minus(now_ns, CATCH_UP_NS));
+        after_silence ? now_ns : max_u64(pace->permit_ns + gap_ns, minus(now_ns, CATCH_UP_NS));
+    if (pace->first && (due_ns <= now_ns || !interval_ns))
+        atomic_fetch_sub(&pace->owed, owed);
     for (struct pace_waiter *next; (next = pace->first) && (due_ns <= now_ns || !interval_ns);) {
         pace->first = next->next;
         pace->permit_ns = due_ns;

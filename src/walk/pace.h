@@ -5,7 +5,10 @@
  *
  * Threads wake late and calls take uneven times, so permits that were missed in the last 30 ms may
  * still be taken: a second holds at most 3% more than the cap, and one call. A longer silence, such
- * as the time before the start or a pause, saves up no permits. */
+ * as the time before the start or a pause, saves up no permits.
+ *
+ * A call may also be made on credit, with no permit. It adds to `owed`, and the next permit comes
+ * one interval later for it. */
 #ifndef WALK_PACE_H
 #define WALK_PACE_H
 
@@ -27,6 +30,7 @@ struct pace {
     uint64_t permit_ns; /* when the last permit was due */
     uint64_t given_ns;  /* and when it was given */
     uint64_t known_interval_ns;
+    published owed; /* any thread may add to it, without the lock */
 };
 
 /* Gives every permit that is due at `now_ns`. With `join`, the waiter first gets in line. It has

@@ -58,7 +58,10 @@ struct backlog {
     struct dir_node *dir;
     atomic_uint references;  /* one for the queue, and one for each slice that is out */
     atomic_uint slice_names; /* revised by each worker that times a slice */
-    struct names unclaimed;  /* under the queue's lock */
+    /* If it is a trial, the opener and how long one of its own stats took. See spreading.c. */
+    const struct worker *opener;
+    uint64_t opener_stat_ns;
+    struct names unclaimed; /* under the queue's lock */
     _Alignas(struct dirent) char memory[];
 };
 

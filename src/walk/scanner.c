@@ -5,11 +5,13 @@
 #include "walk/inspection.h"
 #include "walk/listing.h"
 #include "walk/opening.h"
+#include "walk/spreading.h"
 #include "walk/visit.h"
 
 /* Returns what the visit cost. A file with several links counts in full here. */
 static struct cost end_visit(struct worker *worker)
 {
+    worker->visit.outlasts_retirement = false;
     visit_book_time(worker);
     if (worker_must_yield(worker))
         outbox_add_progress(&worker->outbox);
@@ -51,8 +53,8 @@ static void scan_directory(struct worker *worker, struct dir_node *dir)
     struct visit *visit = &worker->visit;
     visit_begin(worker, dir);
     walktop_operator_begin(worker->walk->operators.list);
-    if (dir->task.kind == TASK_OPEN)
-        visit->descriptor = opening_open(worker);
+    if (dir->task.kind == TASK_OPEN && (visit->descriptor = opening_open(worker)) >= 0)
+        spreading_begin(worker);
     if (visit->descriptor >= 0 && !dir->in_transit)
         listing_read(worker);
     else

@@ -9,8 +9,10 @@
  *   opening.c     opens a directory, and decides whether it is walked
  *   listing.c     lists a directory
  *   files.c       stats and reads the listed names, or spreads them over the workers
+ *   spreading.c   decides whether a directory should stay with the worker that opened it
  *   visit.c       books a worker's time in a directory, and queues what it found there
- *   calls.c       makes one file-system call, under the rate cap and within reach of a rescue
+ *   calls.c       makes one file-system call, within reach of a rescue
+ *   permits.c     holds a worker to the rate cap
  *   outbox.c      packs what one worker sees into batches of records
  *   delivery.c    takes batches to the merger, and begins the next pass
  *   the others    the parts of the state, which know nothing of the whole

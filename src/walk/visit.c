@@ -108,20 +108,27 @@ void visit_queue_subdirs(struct worker *worker, bool with_listing)
     visit->subdirs = (struct chain){0};
 }
 
-void visit_queue_names(struct worker *worker, unsigned slice_names)
+struct backlog *visit_make_backlog(struct worker *worker, unsigned count, unsigned slice_names)
 {
-    struct walktop_walk *walk = worker->walk;
     struct visit *visit = &worker->visit;
-    if (visit->names.count == 0)
-        return;
-    struct backlog *backlog = backlog_create(visit->dir, visit->names, slice_names);
-    visit->names.count = 0;
+    struct names last = visit->names;
+    visit->names.count -= count;
+    names_take(&last, visit->names.count);
+    struct backlog *backlog = backlog_create(visit->dir, last, slice_names);
     if (!backlog) {
-        walk_end(walk, -ENOMEM);
-        return;
+        walk_end(worker->walk, -ENOMEM);
+        return NULL;
     }
-    descriptor_keep(&walk->descriptors, visit->dir, visit->descriptor, 1);
+    descriptor_keep(&worker->walk->descriptors, visit->dir, visit->descriptor, 1);
     visit->dir->parts++;
     dir_retain(visit->dir, 1);
-    queue_push_backlog(&walk->queue, backlog);
+    return backlog;
+}
+
+void visit_queue_names(struct worker *worker, unsigned slice_names)
+{
+    unsigned count = worker->visit.names.count;
+    struct backlog *backlog = count > 0 ? visit_make_backlog(worker, count, slice_names) : NULL;
+    if (backlog)
+        queue_push_backlog(&worker->walk->queue, backlog);
 }

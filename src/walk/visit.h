@@ -18,7 +18,10 @@ void visit_add_subdir(struct worker *worker, const struct dirent *entry);
 /* Queues the visit's subdirectories. With `with_listing`, the remainder of the listing is queued
  * beneath them, provided that there is one and that the directory can stay open. */
 void visit_queue_subdirs(struct worker *worker, bool with_listing);
-/* Queues the visit's names as a backlog, from which any worker takes `slice_names` at a time. */
+/* Moves the last `count` of the visit's names to a backlog, which the caller must queue. Returns
+ * NULL, having ended the walk, if memory runs out. */
+struct backlog *visit_make_backlog(struct worker *worker, unsigned count, unsigned slice_names);
+/* Queues all the visit's names as a backlog, from which workers take `slice_names` at a time. */
 void visit_queue_names(struct worker *worker, unsigned slice_names);
 
 #endif

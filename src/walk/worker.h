@@ -5,17 +5,35 @@
 
 #include "walk/outbox.h"
 
+/* What permits.c has seen of a visit's listing calls and stats. */
+struct paced_calls {
+    enum call_kind latest;
+    uint64_t blocked_before_ns; /* the worker's blocked time when the latest call began */
+    uint64_t slowest_listing_ns;
+    bool listing_was_request; /* the latest listing call seems to have reached the server */
+    bool has_stated;
+    unsigned trusted_stats; /* how many more get credit, even if they turn out to be requests */
+    unsigned row_on_credit; /* calls since the last that waited for a permit */
+};
+
 /* One worker's stay in one directory. A large or slow directory takes several visits. */
 struct visit {
     struct dir_node *dir;
     int descriptor;
-    struct chain subdirs;  /* listed, and not queued yet */
-    struct names names;    /* the other entries: listed, and not examined yet */
-    bool lists_on;         /* the listing has more, which this visit must read or queue */
-    bool hands_on_listing; /* it will queue that remainder once it has made the first stats */
-    bool more_roots;       /* this visit must inspect or queue the roots after its own */
-    bool opening;          /* the directory is being opened */
-    bool stats_wait;       /* most stats after the last listing call blocked */
+    struct chain subdirs; /* listed, and not queued yet */
+    struct names names;   /* the other entries: listed, and not examined yet */
+    bool lists_on;        /* the listing has more, which this visit must read or queue */
+    bool listed_enough;   /* so that remainder is due to be queued, after the first stats */
+    bool many_subdirs;    /* too many wait for even an opener that stays to list on */
+    bool more_roots;      /* this visit must inspect or queue the roots after its own */
+    bool opening;         /* the directory is being opened */
+    bool stats_wait;      /* most stats after the last listing call blocked */
+    struct paced_calls paced;
+
+    /* See spreading.c. */
+    bool stays;               /* the names and the listing are better left with this worker */
+    bool last_run_bad;        /* the last run of stats spoke against that */
+    bool outlasts_retirement; /* no other worker can finish the directory as cheaply */
 
     bool paths_ready; /* the worker's buffers hold the directory's paths, for excludes */
     size_t absolute_length;
@@ -58,7 +76,9 @@ struct worker {
 /* Whether the worker must hand back its work: it is retired, or the walk is paused or ending. */
 static inline bool worker_must_yield(const struct worker *worker)
 {
-    return !queue_allows(&worker->walk->queue, worker->claimant.id);
+    const struct walktop_walk *walk = worker->walk;
+    return !queue_allows(&walk->queue, worker->claimant.id) &&
+           (!worker->visit.outlasts_retirement || walk->pool.paused || walk->pool.ending);
 }
 
 #endif

@@ -13,6 +13,7 @@ source "$(dirname "$0")/lib/peers.sh"
 script=$(readlink -f "$0")
 
 readonly PEER_LIMIT_S=20 LIMIT_S=90
+readonly STEADY_MS=3000   # a run this long varies too little to be worth repeating
 readonly MOST_WORKERS=128 # the default of --max-workers
 
 # Each client's rig; its large tree, which takes the best count about 10 s; the count at which the
@@ -64,12 +65,13 @@ counted_run() {
     print_run "$1" "\"requests\": $(($(total_requests) - before))"
 }
 
-# race_peers ROUNDS: walktop and du take turns for that many rounds, and each other peer runs once
+# race_peers ROUNDS: walktop and du take turns for up to that many rounds, and each other peer runs once
 race_peers() {
     local round peer
     for ((round = 0; round < $1; round++)); do
-        counted_run du $LIMIT_S
         counted_run walktop $LIMIT_S
+        counted_run du $LIMIT_S
+        ((took_ms < STEADY_MS)) || break
     done
     for peer in dust dua gdu; do
         if command -v $peer >/dev/null; then counted_run $peer $PEER_LIMIT_S; fi
@@ -142,7 +144,10 @@ print_row() {
 }
 
 part_directory() {
-    on_rig dirs=1,files=10000,delay_ms=8 race_peers 3 || return
+    local options=dirs=1,files=10000,delay_ms=8
+    # By default rclone sends a request for each stat, and du would need a minute and a half.
+    [[ $client != rclone ]] || options+=,use-server-modtime
+    on_rig $options race_peers 3 || return
     print_row "10,000 files" '
         (agrees_with_du and seconds("walktop") <= 1.5 * seconds("du") + 0.1 and
             requests("walktop") <= 1.5 * requests("du") + 30) as $met |

@@ -35,6 +35,23 @@ test_sshfs_gives_the_totals_of_du_and_the_paths_of_find_for_as_few_requests() {
     on_rig with-sshfs dirs=30,files=10,delay_ms=2 walk_beside_du_and_find
 }
 
+# du needs 2 requests. A stat by any thread but the opener's is one more, and so is a late one.
+walk_one_large_directory() {
+    local options before
+    for options in --workers=auto -j16 --gentle "-j4 --max-rate 500"; do
+        cold
+        before=$(metadata_requests)
+        # shellcheck disable=SC2086 # several words
+        walktop --json $options "$1" >report.json
+        holds report.json --argjson sent $(($(metadata_requests) - before)) \
+            '.complete and .totals.entries == 2001 and $sent <= 33'
+    done
+}
+
+test_neither_workers_nor_a_limit_add_requests_in_a_large_moosefs_directory() {
+    on_rig with-moosefs dirs=1,files=2000,delay_ms=8 walk_one_large_directory
+}
+
 # The benchmark holds the same figure against a real CephFS.
 test_cephfs_tells_how_many_entries_to_expect_in_any_directory() {
     needs_slowfs

@@ -9,8 +9,13 @@ requests_of() {
 
 # counted_walk NAME MOUNT ARGS...: a cold walk, as a line {name, mountstats, report}
 counted_walk() {
-    local before report
     echo 2 >/proc/sys/vm/drop_caches
+    counted_warm_walk "$@"
+}
+
+# Likewise, with whatever the client holds.
+counted_warm_walk() {
+    local before report
     before=$(requests_of "$2")
     report=$(walktop --json "${@:3}" "$2") || true
     echo "{\"name\": \"$1\", \"mountstats\": $(($(requests_of "$2") - before)), \"report\": $report}"

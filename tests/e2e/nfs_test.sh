@@ -8,9 +8,15 @@ trap 'rm -f "$walks"' EXIT
 with-nfs vers=4.2,delay_ms=100,threads=64,nordirplus,dirs=16,files=100,limit_s=540 bash -ec '
     source "$1"
     counted_walk queued {} -j48 -c1
-    mount_again /run/nfs3 vers=3
+    mount_again /run/expiring vers=4.2,actimeo=8
+    counted_walk first /run/expiring -j16
+    sleep 8 &
+    mount_again /run/nfs3 vers=3,actimeo=600
     counted_walk plus /run/nfs3 -j16
+    counted_warm_walk fresh /run/nfs3 -j16
     echo "{\"name\": \"du\", \"bytes\": $(du -sB1 /run/nfs3 | cut -f1)}"
+    wait
+    counted_warm_walk expired /run/expiring -j16
 
     # The client mounts a nested export when it is first entered.
     mkdir /run/export/nested && mount -t tmpfs nested /run/export/nested
@@ -34,7 +40,7 @@ walk() {
 
 test_totals_are_dus() {
     local name
-    for name in queued plus; do
+    for name in queued plus fresh expired; do
         walk $name
         holds $name.json --argjson du "$(jq 'select(.name == "du").bytes' "$walks")" \
             '.totals | .bytes == $du and .entries == 1617 and .errors == 0'
@@ -51,6 +57,17 @@ test_requests_are_those_of_mountstats() {
     done
     holds queued.json '.storage[0] | .mount == "/run/nfs" and .operations.LOOKUP >= 1600'
     holds plus.json '.storage[0] | .fs_type == "nfs" and .operations.READDIRPLUS >= 17'
+}
+
+test_a_second_walk_has_expired_attributes_sent_with_the_names_again() {
+    walk first
+    walk expired
+    holds expired.json --slurpfile first first.json '.mountstats <= 1.5 * $first[0].mountstats + 30'
+}
+
+test_a_second_walk_lists_nothing_again_while_the_attributes_are_fresh() {
+    walk fresh
+    holds fresh.json '.storage[0].operations | .READDIRPLUS == null and .GETATTR <= 2 * 17'
 }
 
 test_a_full_session_is_the_clients_limit() {

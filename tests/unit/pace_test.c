@@ -79,12 +79,24 @@ TEST(permits_go_in_order_and_one_who_leaves_wastes_none)
     assert_true(!waiters[1].waiting && waiters[2].waiting && bell_wait(waiters[2].bell, 0));
 }
 
+TEST(calls_on_credit_put_off_the_next_permit_and_no_later_one)
+{
+    struct paced paced;
+    set_up(&paced, NS_PER_S);
+    assert_int_equal(burst_at(&paced, START_NS), 1);
+    paced.pace.owed = 9;
+    assert_int_equal(burst_at(&paced, START_NS + 9 * NS_PER_S), 0);
+    assert_int_equal(burst_at(&paced, START_NS + 10 * NS_PER_S), 1);
+    assert_int_equal(burst_at(&paced, START_NS + 11 * NS_PER_S), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(there_is_no_burst_at_the_start_after_a_pause_or_when_the_cap_is_raised),
         cmocka_unit_test(a_waiter_that_wakes_late_gets_the_whole_rate_and_no_more),
         cmocka_unit_test(permits_go_in_order_and_one_who_leaves_wastes_none),
+        cmocka_unit_test(calls_on_credit_put_off_the_next_permit_and_no_later_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
