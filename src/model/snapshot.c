@@ -331,6 +331,9 @@ const char *caveat_text(enum caveat caveat)
                "waits are unattributed.";
     case CAVEAT_NOT_ALL_FOLLOWED:
         return "Some of its threads or processes could not be followed.";
+    case CAVEAT_LOST_TRACK:
+        return "A directory was moved away or removed while work below it was waiting, so the "
+               "totals may be short.";
     case CAVEAT_RANK_LOST:
         return "The ranks ended before the walk did, so the totals are partial.";
     case CAVEAT_RANKS_BOUND:

@@ -154,9 +154,11 @@ enum caveat {
     /* Of many clients. */
     CAVEAT_RANK_LOST = 1 << 16,
     CAVEAT_RANKS_BOUND = 1 << 17,
+    /* Of a walk. */
+    CAVEAT_LOST_TRACK = 1 << 18,
 };
 
-#define ALL_CAVEATS (2 * CAVEAT_RANKS_BOUND - 1)
+#define ALL_CAVEATS (2 * CAVEAT_LOST_TRACK - 1)
 
 /* About 1 MB, of which only the used parts are touched: calloc it, and copy with snapshot_copy. */
 struct snapshot {

@@ -70,5 +70,8 @@ int call_reach(struct worker *worker, const struct dir_node *dir)
     call_begin(worker, CALL_OPEN);
     int descriptor = descriptor_reopen(worker->walk->roots.base, dir, &worker->path);
     call_end(worker);
-    return descriptor < 0 ? -call_error(worker, -descriptor) : descriptor;
+    if (descriptor >= 0)
+        return descriptor;
+    int error = call_error(worker, -descriptor);
+    return error == ENOENT ? -LOST_TRACK : -error;
 }

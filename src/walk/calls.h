@@ -59,8 +59,8 @@ void call_close(struct worker *worker, int descriptor);
 void call_return(struct worker *worker, struct dir_node *dir, int descriptor);
 void call_forgo(struct worker *worker, struct dir_node *dir);
 
-/* Returns a descriptor of a directory that was opened earlier, or a negative errno. It is the one
- * that was kept open, or else a new one: call_return takes either. */
+/* Returns a descriptor of a directory that was opened earlier, a negative errno or -LOST_TRACK. It
+ * is the one that was kept open, or else a new one: call_return takes either. */
 int call_reach(struct worker *worker, const struct dir_node *dir);
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -11,6 +12,7 @@
 
 #include "base/common.h"
 #include "model/snapshot.h"
+#include "walk/roots.h"
 
 enum {
     RESERVED = 4, /* for the poller to read /proc, and for a screenshot */
@@ -109,21 +111,74 @@ static int open_long_path(int base, char *path, size_t length)
     }
 }
 
-int descriptor_reopen(int base, const struct dir_node *dir, struct buffer *scratch)
+/* Returns `descriptor` if it is of that directory. Otherwise closes it, and returns -ENOENT. */
+static int checked(int descriptor, const struct dir_node *dir)
 {
-    if (!buffer_reserve(scratch, dir->path_length + 1))
-        return -ENOMEM;
-    dir_path(dir, scratch->bytes);
-    int descriptor = open_long_path(base, scratch->bytes, dir->path_length);
     if (descriptor < 0)
         return descriptor == -ENOTDIR || descriptor == -ELOOP ? -ENOENT : descriptor;
-
     struct stat status;
     int error = kernel_stat(descriptor, "", FRESHNESS_USUAL, &status);
     if (!error && identity_equal(identity_of(&status), dir->identity))
         return descriptor;
     close(descriptor);
     return error ? -error : -ENOENT;
+}
+
+int descriptor_find_renamed(int parent, const struct dir_node *dir)
+{
+    const char *root = dir->root->resolved;
+    if (!dir->parent && !root)
+        return -ENOENT;
+    char name[PATH_MAX] = ".";
+    if (!dir->parent)
+        snprintf(name, sizeof name, "%.*s/", (int)(strrchr(root, '/') - root), root);
+    int listed = descriptor_open(parent, name, O_RDONLY | O_DIRECTORY | O_NOATIME);
+    DIR *listing = listed < 0 ? NULL : fdopendir(listed);
+    if (!listing) {
+        if (listed >= 0)
+            close(listed);
+        return -ENOENT;
+    }
+    const struct dirent *entry;
+    while ((entry = readdir(listing)) &&
+           (entry->d_ino != dir->identity.inode || is_dot(entry->d_name)))
+        continue;
+    int found =
+        entry ? descriptor_open(listed, entry->d_name, O_PATH | O_DIRECTORY | O_NOFOLLOW) : -ENOENT;
+    closedir(listing);
+    return found;
+}
+
+/* Goes down from the root one name at a time, and looks for each directory that has lost its name
+ * among its parent's other entries. */
+static int reopen_by_inodes(int base, const struct dir_node *dir, struct buffer *scratch)
+{
+    if (!buffer_reserve(scratch, (dir->depth + 1) * sizeof(void *)))
+        return -ENOMEM;
+    const struct dir_node **steps = (void *)scratch->bytes;
+    for (const struct dir_node *step = dir; step; step = step->parent)
+        steps[step->depth] = step;
+    int parent = base;
+    for (unsigned depth = 0;; depth++) {
+        const struct dir_node *step = steps[depth];
+        int next = checked(descriptor_open(parent, step->name, O_PATH | O_DIRECTORY), step);
+        if (next == -ENOENT)
+            next = checked(descriptor_find_renamed(parent, step), step);
+        if (parent != base)
+            close(parent);
+        if (next < 0 || step == dir)
+            return next;
+        parent = next;
+    }
+}
+
+int descriptor_reopen(int base, const struct dir_node *dir, struct buffer *scratch)
+{
+    if (!buffer_reserve(scratch, dir->path_length + 1))
+        return -ENOMEM;
+    dir_path(dir, scratch->bytes);
+    int descriptor = checked(open_long_path(base, scratch->bytes, dir->path_length), dir);
+    return descriptor == -ENOENT ? reopen_by_inodes(base, dir, scratch) : descriptor;
 }
 
 void descriptor_forgo(struct descriptors *descriptors, struct dir_node *dir)

@@ -31,8 +31,11 @@ int descriptor_open_and_stat(int parent, const char *name, int flags, enum fresh
  * the caller's own. Returns whether the directory is kept open. */
 bool descriptor_keep(struct descriptors *descriptors, struct dir_node *dir, int descriptor,
                      unsigned users);
-/* Finds a directory again by its path from `base`. Returns a descriptor for openat and fstatat, or
- * a negative errno. */
+/* Looks in `parent` for the entry with the directory's inode number; for a root, in the directory
+ * that held it. Returns a descriptor for openat and fstatat, or a negative errno. */
+int descriptor_find_renamed(int parent, const struct dir_node *dir);
+/* Finds a directory again by its path from `base`, even if it or an ancestor has been renamed.
+ * Returns as above: -ENOENT means that one of them has been removed, or moved to another parent. */
 int descriptor_reopen(int base, const struct dir_node *dir, struct buffer *scratch);
 /* Ends one user's use of a directory, if it is kept open. The last user closes it. */
 void descriptor_forgo(struct descriptors *descriptors, struct dir_node *dir);

@@ -56,6 +56,7 @@ struct dir_node {
     /* Another walk has counted this directory, and it is opened only to reach the subdirectories
      * in `waiting`. Those hold no reference to it yet. See sharing.c. */
     bool in_transit;
+    bool unverified; /* in transit, and it has another inode number than the other walk saw */
     struct task *waiting;
 
     /* It is finished when the last reference ends. See heavy_dirs.h. */

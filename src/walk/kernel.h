@@ -18,6 +18,12 @@
 /* getdents64, whose entries are laid out as struct dirent is. */
 ssize_t kernel_list(int descriptor, void *buffer, size_t size);
 
+/* Whether the name is "." or "..". */
+static inline bool is_dot(const char *name)
+{
+    return name[0] == '.' && (!name[1] || (name[1] == '.' && !name[2]));
+}
+
 enum freshness {
     FRESHNESS_USUAL,
     FRESHNESS_CACHED, /* whatever the client holds will do */

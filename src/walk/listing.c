@@ -42,11 +42,6 @@ static const struct dirent *entry_at(const struct worker *worker, size_t offset)
     return (const void *)(worker->listing + offset);
 }
 
-static bool is_dot(const char *name)
-{
-    return name[0] == '.' && (!name[1] || (name[1] == '.' && !name[2]));
-}
-
 /* Sorts the entries of one call into subdirectories and names, and returns the last. */
 static const struct dirent *sort_entries(struct worker *worker, size_t size,
                                          struct listing_progress *listed)

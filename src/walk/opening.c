@@ -58,6 +58,7 @@ static bool is_to_be_walked(struct worker *worker, int descriptor, const struct 
 static void count_unopened(struct worker *worker, int parent, int error)
 {
     const char *name = worker->visit.dir->name;
+    const struct dir_node *above = worker->visit.dir->parent;
     struct stat status = {0};
     int stat_error = error;
     if (parent != -1) {
@@ -65,7 +66,7 @@ static void count_unopened(struct worker *worker, int parent, int error)
         stat_error = call_stat(worker, parent, name, &status);
     }
     if (stat_error == ENOENT) {
-        error = ENOENT;
+        error = above && above->unverified ? LOST_TRACK : ENOENT;
     } else if (stat_error) {
         outbox_add_entry(&worker->outbox, "", DT_DIR, NULL);
     } else {
@@ -104,18 +105,10 @@ static bool is_beyond_file_system(struct worker *worker, int parent)
     return beyond;
 }
 
-/* Opens the visit's directory in `parent`. Returns its descriptor, or -1 with `*error` set to the
- * errno, which is 0 if the directory is to be skipped. */
-static int open_if_walked(struct worker *worker, int parent, int flags, struct stat *status,
-                          int *error)
+/* Returns the descriptor of the directory just opened, or closes it and returns -1. */
+static int keep_if_walked(struct worker *worker, int descriptor, const struct stat *status)
 {
-    struct dir_node *dir = worker->visit.dir;
-    int descriptor = call_open(worker, parent, dir->name, flags | O_DIRECTORY | O_NOFOLLOW,
-                               worker->walk->freshness, status);
-    *error = descriptor < 0 ? call_error(worker, -descriptor) : 0;
-    if (descriptor < 0)
-        return -1;
-    dir->owned = walk_owns(worker->walk, status);
+    worker->visit.dir->owned = walk_owns(worker->walk, status);
     if (is_to_be_walked(worker, descriptor, status))
         return descriptor;
     call_close(worker, descriptor);
@@ -129,14 +122,15 @@ static int open_and_count(struct worker *worker, int parent)
     if (walk->one_file_system && dir->parent && is_beyond_file_system(worker, parent))
         return -1;
     /* Only the owner may use O_NOATIME. Guess that the directory has its parent's owner. */
-    int flags = O_RDONLY | (dir->owned ? O_NOATIME : 0), error;
+    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | (dir->owned ? O_NOATIME : 0);
     struct stat status;
-    int descriptor = open_if_walked(worker, parent, flags, &status, &error);
+    int descriptor = call_open(worker, parent, dir->name, flags, walk->freshness, &status);
+    int error = descriptor < 0 ? call_error(worker, -descriptor) : 0;
     if (!dir->parent)
         roots_note(&walk->roots, error);
     if (error)
         count_unopened(worker, parent, error);
-    if (descriptor < 0)
+    if (error || keep_if_walked(worker, descriptor, &status) < 0)
         return -1;
     if (dir->owned && !(flags & O_NOATIME))
         fcntl(descriptor, F_SETFL, O_NOATIME);
@@ -145,6 +139,31 @@ static int open_and_count(struct worker *worker, int parent)
     note_if_snapshots(walk, dir);
     files_count_own(worker, parent, dir->name, &status);
     return descriptor;
+}
+
+/* Opens a directory in transit by its name, or by the inode number that the other walk saw if the
+ * name has gone or leads elsewhere. Returns a descriptor or a negative errno. */
+static int find_in_transit(struct worker *worker, int parent, struct stat *status)
+{
+    struct dir_node *dir = worker->visit.dir;
+    const struct met_mount *mount = dir->mount ? dir->mount : dir->root->mount;
+    enum freshness freshness = worker->walk->freshness;
+    int named =
+        call_open(worker, parent, dir->name, O_PATH | O_DIRECTORY | O_NOFOLLOW, freshness, status);
+    dir->unverified = named >= 0 && status->st_ino != dir->identity.inode;
+    /* Many FUSE daemons make up inode numbers, which then differ from client to client. */
+    bool elsewhere = dir->unverified && mount && !mount->kind->listing.has_daemon;
+    if (!elsewhere && named != -ENOENT && named != -ENOTDIR)
+        return named;
+    take_permit(worker, NO_YIELD);
+    call_begin(worker, CALL_LIST);
+    int renamed = descriptor_find_renamed(parent, dir);
+    bool found = renamed >= 0 && kernel_stat(renamed, "", freshness, status) == 0;
+    if ((found ? named : renamed) >= 0)
+        close(found ? named : renamed);
+    call_end(worker);
+    dir->unverified &= !found;
+    return found ? renamed : named;
 }
 
 /* If this fails, the directories that wait in it are lost too, and one failure stands for all. */
@@ -161,12 +180,18 @@ static int open_in_transit(struct worker *worker, int parent)
             walk_end(walk, -ENOMEM);
     }
     struct stat status;
-    int error, descriptor = open_if_walked(worker, parent, O_PATH, &status, &error);
-    if (error)
-        outbox_add_failure(&worker->outbox, "", error == ENOTDIR ? ENOENT : error);
-    if (descriptor >= 0 && !dir->parent)
+    int descriptor = find_in_transit(worker, parent, &status);
+    if (descriptor < 0) {
+        int error = call_error(worker, -descriptor);
+        outbox_add_failure(&worker->outbox, "",
+                           error == ENOENT || error == ENOTDIR ? LOST_TRACK : error);
+        return -1;
+    }
+    /* No listing gave its inode, so dir_identify must allow for its being a mount point. */
+    dir->identity.inode = 0;
+    if (!dir->parent)
         root->device = status.st_dev;
-    return descriptor;
+    return keep_if_walked(worker, descriptor, &status);
 }
 
 int opening_open(struct worker *worker)

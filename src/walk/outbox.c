@@ -275,6 +275,10 @@ void outbox_add_failure(struct outbox *outbox, const char *name, int error)
         outbox->counts.totals.vanished++;
         return;
     }
+    if (error == LOST_TRACK) {
+        outbox->walk->lost_track = true;
+        error = ENOENT;
+    }
     append_named(outbox, RECORD_ERROR, &error, sizeof error, name);
     outbox->counts.totals.errors++;
 }

@@ -5,6 +5,12 @@
 
 #include "walk/state.h"
 
+enum {
+    /* In place of an errno: a directory above the entry is no longer where the walk left it. It may
+     * have been moved, so the entry cannot be said to have vanished. It is reported as ENOENT. */
+    LOST_TRACK = 4096
+};
+
 struct outbox {
     struct walktop_walk *walk;
     struct buffer records;
@@ -35,7 +41,7 @@ struct cost outbox_leave(struct outbox *outbox);
 /* `status` is NULL if the entry was not stat'ed. */
 void outbox_add_entry(struct outbox *outbox, const char *name, unsigned char type,
                       const struct stat *status);
-/* ENOENT counts as vanished, and any other as an error. */
+/* ENOENT counts as vanished, and any other errno or LOST_TRACK as an error. */
 void outbox_add_failure(struct outbox *outbox, const char *name, int error);
 void outbox_add_slow_dir(struct outbox *outbox, const struct dir_node *dir, struct cost cost);
 /* Reports the totals so far of the directory and its ancestors, for those that are heavy. */

@@ -1,7 +1,8 @@
-/* A parcel is a row of directories, each as its root's index in two bytes, its path below the root,
- * and a NUL. The taker makes a node for each directory on the way, marked as in transit, with
- * the next ones waiting in it. From there on they are walked like any other, so descriptors,
- * mounts, cycles and costs need nothing new. */
+/* A parcel is a row of directories. Each is its root's index in two bytes, its path below the root,
+ * a NUL, and the inode numbers of its ancestors from the root down, by which the taker finds one
+ * that has been renamed. The taker makes a node for each ancestor, marked as in transit, with the
+ * next ones waiting in it. From there on they are walked like any other, so descriptors, mounts,
+ * cycles and costs need nothing new. */
 #include "walk/sharing.h"
 
 #include <stdlib.h>
@@ -10,7 +11,8 @@
 #include "walk/outbox.h"
 
 enum {
-    ROOT_INDEX_SIZE = 2
+    ROOT_INDEX_SIZE = 2,
+    INODE_SIZE = sizeof(uint64_t)
 };
 
 int walk_share(struct walktop_walk *walk, bool walks_roots, link_judge *judge, void *context)
@@ -32,7 +34,17 @@ uint64_t walk_queued(const struct walktop_walk *walk)
 
 static size_t packed_size(const struct dir_node *dir)
 {
-    return ROOT_INDEX_SIZE + dir_length_below_root(dir) + 1;
+    return ROOT_INDEX_SIZE + dir_length_below_root(dir) + 1 + dir->depth * INODE_SIZE;
+}
+
+static void pack(const struct dir_node *dir, char *packed)
+{
+    packed[0] = (char)(dir->root->index >> 8);
+    packed[1] = (char)dir->root->index;
+    dir_path_below_root(dir, packed + ROOT_INDEX_SIZE);
+    char *inodes = packed + ROOT_INDEX_SIZE + dir_length_below_root(dir) + 1;
+    for (const struct dir_node *above = dir->parent; above; above = above->parent)
+        memcpy(inodes + above->depth * INODE_SIZE, &above->identity.inode, INODE_SIZE);
 }
 
 size_t walk_give(struct walktop_walk *walk, char *parcel, size_t size, bool all)
@@ -48,9 +60,7 @@ size_t walk_give(struct walktop_walk *walk, char *parcel, size_t size, bool all)
             chain_append(&kept, task);
             continue;
         }
-        parcel[used] = (char)(dir->root->index >> 8);
-        parcel[used + 1] = (char)dir->root->index;
-        dir_path_below_root(dir, parcel + used + ROOT_INDEX_SIZE);
+        pack(dir, parcel + used);
         used += packed_size(dir);
         descriptor_forgo(&walk->descriptors, dir->parent);
         dir_release(&outbox->finisher, dir);
@@ -78,20 +88,28 @@ static struct dir_node *node_in(struct walktop_walk *walk, struct task **waiting
     return dir;
 }
 
-static int unpack(struct walktop_walk *walk, struct task **tops, unsigned index, const char *path)
+/* Adds the directory at `*at` to `tops`, and moves `*at` past it. */
+static int unpack(struct walktop_walk *walk, struct task **tops, const char **at, const char *end)
 {
-    if (index >= walk->roots.count)
+    if (end - *at <= ROOT_INDEX_SIZE)
         return -EBADMSG;
+    unsigned index = (unsigned char)(*at)[0] << 8 | (unsigned char)(*at)[1];
+    const char *path = *at + ROOT_INDEX_SIZE, *nul = memchr(path, '\0', (size_t)(end - path));
+    if (!nul || index >= walk->roots.count)
+        return -EBADMSG;
+    *at = nul + 1;
     const struct walk_root *root = walk->roots.items[index];
     struct dir_node *dir = node_in(walk, tops, NULL, root, root->path, true);
     for (bool more = true; dir && more;) {
         char name[PATH_MAX];
         size_t length = strcspn(path, "/");
-        if (length == 0 || length >= sizeof name)
+        if (length == 0 || length >= sizeof name || end - *at < INODE_SIZE)
             return -EBADMSG;
         *(char *)mempcpy(name, path, length) = '\0';
-        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        if (is_dot(name))
             return -EBADMSG;
+        memcpy(&dir->identity.inode, *at, INODE_SIZE);
+        *at += INODE_SIZE;
         more = path[length] == '/';
         path += length + 1;
         dir = node_in(walk, &dir->waiting, dir, root, name, more);
@@ -103,15 +121,8 @@ int walk_take(struct walktop_walk *walk, const char *parcel, size_t size)
 {
     struct task *tops = NULL;
     int error = 0;
-    for (const char *end = parcel + size, *path; parcel < end && !error;) {
-        if (end - parcel <= ROOT_INDEX_SIZE || end[-1] != '\0') {
-            error = -EBADMSG;
-            break;
-        }
-        path = parcel + ROOT_INDEX_SIZE;
-        error = unpack(walk, &tops, (unsigned char)parcel[0] << 8 | (unsigned char)parcel[1], path);
-        parcel = path + strlen(path) + 1;
-    }
+    for (const char *end = parcel + size; parcel < end && !error;)
+        error = unpack(walk, &tops, &parcel, end);
     queue_push(&walk->queue, chain_of(tops));
     return error;
 }

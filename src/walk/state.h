@@ -91,7 +91,7 @@ struct walktop_walk {
 
     /* What the user should know. */
     published inodes_in_use;
-    atomic_bool touched_access_times, met_snapshots;
+    atomic_bool touched_access_times, met_snapshots, lost_track;
     _Atomic(const char *) snapshots_path; /* points into snapshots_text once that is written */
     char snapshots_text[LISTED_PATH_SIZE];
 

@@ -280,6 +280,8 @@ static unsigned caveats_of(const struct walktop_walk *walk, const struct snapsho
         caveats |= CAVEAT_OFFLINE_FILES;
     if (walk->touched_access_times)
         caveats |= CAVEAT_ACCESS_TIMES;
+    if (walk->lost_track)
+        caveats |= CAVEAT_LOST_TRACK;
     if (walk->pool.too_many_stuck)
         caveats |= CAVEAT_MANY_STUCK;
     if (walk->freshness == FRESHNESS_CACHED)

@@ -431,7 +431,27 @@ test_a_swap_leads_nowhere_outside_when_descriptors_are_short() {
     (ulimit -n 16 && BEFORE_OPEN="dir-1:mv t moved && ln -s outside t" \
         walktop-faulty -j1 -c1 --list list --json t >report.json)
     lacks list secret
-    holds report.json '.totals.vanished > 0 and .totals.errors == 0'
+    holds report.json '.totals | .entries == 364 and .vanished == 0 and .errors == 0'
+}
+
+# walk_with_move COMMAND: with few descriptors, and the command run once the walk is deep in t/a/b
+walk_with_move() {
+    rm -rf t u
+    mkdir -p t/a
+    make-tree t/a/b even 1093 3 1
+    (ulimit -n 16 && BEFORE_OPEN="dir-1:$1" walktop-faulty -j1 -c1 --json t >report.json 2>errors)
+}
+
+test_a_directory_that_is_renamed_above_the_workers_is_found_again() {
+    for rename in "mv t/a t/new" "mv t/a/b t/a/new && mkdir t/a/b" "mv t u"; do
+        walk_with_move "$rename"
+        holds report.json '.totals.entries == 2188 and (.partial | not)'
+    done
+}
+
+test_a_directory_that_is_moved_out_of_reach_makes_the_walk_partial() {
+    exits 1 walk_with_move "mv t/a/b u"
+    holds report.json '.partial and .totals.vanished == 0 and (.caveats | any(test("moved away")))'
 }
 
 test_reading_blocks_on_nothing_and_leaves_access_times_alone() {

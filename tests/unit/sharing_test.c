@@ -127,8 +127,10 @@ TEST(a_parcel_leads_nowhere_outside_the_tree)
     shell_number("mkdir -p outside/secret && ln -s ../outside t/link");
     struct shared_tree tree;
     start(&tree, 0);
-    static const char through_link[] = "\0\0link/secret", upwards[] = "\0\0../outside",
-                      no_such_root[] = "\0\1x";
+    /* Zeroes follow each, for the inode numbers of the root and of one more directory. */
+    static const char through_link[2 + sizeof "link/secret" + 16] = "\0\0link/secret";
+    static const char upwards[2 + sizeof "../outside" + 16] = "\0\0../outside";
+    static const char no_such_root[2 + sizeof "x" + 8] = "\0\1x";
     assert_int_equal(walk_take(tree.walks[1], through_link, sizeof through_link), 0);
     assert_int_equal(walk_take(tree.walks[1], through_link, sizeof through_link - 1), -EBADMSG);
     assert_int_equal(walk_take(tree.walks[1], upwards, sizeof upwards), -EBADMSG);
@@ -137,13 +139,53 @@ TEST(a_parcel_leads_nowhere_outside_the_tree)
         usleep(500);
     struct cost root;
     struct walktop_totals sum = finish(&tree, &root);
-    assert_true(sum.entries == 2 && sum.vanished == 1);
+    assert_true(sum.entries == 2 && sum.errors == 2); /* the parcel that was cut short counts too */
+}
+
+/* Walks t, and runs the command while a parcel of the directories in t/a/b is on its way. */
+static struct walktop_totals walk_with_change(const char *command)
+{
+    shell_number("rm -rf t u && mkdir -p t/a/b && cd t/a/b && seq -f %%g/x 100 | xargs mkdir -p");
+    struct shared_tree tree;
+    start(&tree, 1000);
+    while (walk_queued(tree.walks[0]) < 50)
+        usleep(100);
+    char parcel[16 * 1024];
+    size_t size = walk_give(tree.walks[0], parcel, sizeof parcel, false);
+    assert_true(size > 0);
+    shell_number("%s", command);
+    assert_int_equal(walk_take(tree.walks[1], parcel, size), 0);
+    while (!all_idle(&tree))
+        usleep(500);
+    struct cost root;
+    return finish(&tree, &root);
+}
+
+TEST(a_parcel_is_walked_though_a_directory_above_it_was_renamed)
+{
+    const char *const renames[] = {"mv t/a t/renamed", "mv t/a/b t/a/renamed && mkdir t/a/b",
+                                   "mv t u"};
+    for (size_t i = 0; i < COUNT_OF(renames); i++) {
+        struct walktop_totals sum = walk_with_change(renames[i]);
+        assert_true(sum.entries == 203 && sum.errors == 0 && sum.vanished == 0);
+    }
+}
+
+TEST(a_parcel_whose_directory_was_moved_away_is_an_error)
+{
+    const char *const moves[] = {"mv t/a/b u", "mv t/a/b u && mkdir t/a/b"};
+    for (size_t i = 0; i < COUNT_OF(moves); i++) {
+        struct walktop_totals sum = walk_with_change(moves[i]);
+        assert_true(sum.entries < 203 && sum.errors > 0 && sum.vanished == 0);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(walks_that_trade_at_random_add_up_to_du),
+        cmocka_unit_test(a_parcel_is_walked_though_a_directory_above_it_was_renamed),
+        cmocka_unit_test(a_parcel_whose_directory_was_moved_away_is_an_error),
         cmocka_unit_test(a_parcel_leads_nowhere_outside_the_tree),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
