@@ -31,6 +31,7 @@ struct counter_file {
 struct mount_account {
     struct mount mount; /* its `device` is the one whose counters these are */
     const struct counter_file *file;
+    bool gone; /* unmounted, and another mount now has its id or its counters */
     struct mount_storage shown;
     struct kernel_counters last;
     struct storage_operation operations[MAX_COUNTED_OPERATIONS]; /* over the run, in last's order */
@@ -103,7 +104,7 @@ static dev_t device_of(const struct mount *mount)
 static bool parse(const struct mount_account *account, struct kernel_counters *counters)
 {
     *counters = (struct kernel_counters){0};
-    if (account->file->text)
+    if (account->file->text && !account->gone)
         account->file->reader->parse(account->file->text, &account->mount, counters);
     return counters->operation_count > 0;
 }
@@ -116,13 +117,31 @@ static bool have_same_counters(const struct mount_account *a, const struct mount
     return a->mount.device == b->mount.device;
 }
 
+/* Compares a new account with an earlier one. The kernel gives the id and the device of a mount
+ * that has gone to the next, and a mount that is made again is found by the same point. */
+static void compare_with_earlier(struct mount_account *account, struct mount_account *earlier,
+                                 const char *mountinfo)
+{
+    bool shares = !earlier->shown.repeats && have_same_counters(earlier, account);
+    struct mount now;
+    if (!earlier->gone && (shares || earlier->mount.id == account->mount.id ||
+                           strcmp(earlier->mount.point, account->mount.point) == 0))
+        earlier->gone = mount_describe_from(mountinfo, earlier->mount.id, &now) != 0 ||
+                        !mount_is_same(&earlier->mount, &now);
+    account->shown.repeats |= shares && !earlier->gone;
+}
+
 void storage_accounts_add(struct storage_accounts *accounts, int mount_id)
 {
     char mountinfo[PATH_MAX];
     snprintf(mountinfo, sizeof mountinfo, "%smountinfo", accounts->process);
     struct mount_account *account =
         accounts->count < MAX_MOUNTS ? calloc(1, sizeof *account) : NULL;
-    if (!account || mount_describe_from(mountinfo, mount_id, &account->mount) != 0) {
+    bool is_new = account && mount_describe_from(mountinfo, mount_id, &account->mount) == 0;
+    for (unsigned i = 0; is_new && i < accounts->count; i++)
+        is_new =
+            accounts->items[i]->gone || !mount_is_same(&accounts->items[i]->mount, &account->mount);
+    if (!is_new) {
         free(account);
         return;
     }
@@ -133,7 +152,7 @@ void storage_accounts_add(struct storage_accounts *accounts, int mount_id)
     account->mount.device = device_of(&account->mount);
     account->file = file_for(accounts, account->mount.kind);
     for (unsigned i = 0; i < accounts->count; i++)
-        shown->repeats |= have_same_counters(accounts->items[i], account);
+        compare_with_earlier(account, accounts->items[i], mountinfo);
     /* If the last reading lacks it, it has been mounted since, and its counters began at 0. */
     parse(account, &account->last);
     accounts->items[accounts->count++] = account;

@@ -14,7 +14,8 @@ struct storage_accounts;
 struct storage_accounts *storage_accounts_create(const char *root, pid_t pid);
 void storage_accounts_destroy(struct storage_accounts *accounts);
 
-/* Counts a mount from the last reading on. An id that the mount table lacks is left out. */
+/* Counts a mount from the last reading on. An id that the mount table lacks is left out, and so is
+ * a mount that is already counted. */
 void storage_accounts_add(struct storage_accounts *accounts, int mount_id);
 
 /* Takes a reading. What has happened since the last one is added to the run only if `counts`. */

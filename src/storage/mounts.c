@@ -152,6 +152,12 @@ int mount_containing(const char *path, struct mount *mount)
     return look_up(proc_path(0, "mountinfo").text, find_by_path, path, mount);
 }
 
+bool mount_is_same(const struct mount *a, const struct mount *b)
+{
+    return a->id == b->id && strcmp(a->point, b->point) == 0 &&
+           strcmp(a->fs_type, b->fs_type) == 0 && strcmp(a->source, b->source) == 0;
+}
+
 bool mount_has_option(const struct mount *mount, const char *option)
 {
     return option && text_lists(mount->options, option, strlen(option));

@@ -32,6 +32,10 @@ int mount_describe_from(const char *mountinfo_file, int id, struct mount *mount)
  * links. Returns as mount_describe does. */
 int mount_containing(const char *path, struct mount *mount);
 
+/* The kernel gives the id and the device of a mount that has gone to the next one, so neither of
+ * them tells two mounts apart. */
+bool mount_is_same(const struct mount *a, const struct mount *b);
+
 /* Whether `option`, such as "noatime", is among the mount's. NULL is not. */
 bool mount_has_option(const struct mount *mount, const char *option);
 

@@ -115,6 +115,18 @@ static request_function *identify(struct exchange *exchange, struct mount *mount
     return request;
 }
 
+/* An automounter unmounts what is not in use, and mounts it again under another id. */
+static void follow_remount(struct mount *mount)
+{
+    struct mount now;
+    if (mount_containing(mount->point, &now) != 0)
+        return;
+    int old_id = mount->id;
+    mount->id = now.id;
+    if (!mount_is_same(mount, &now))
+        mount->id = old_id;
+}
+
 /* Waits until `share` of a gap has passed since the last request. Returns false once closed. */
 static bool await_next_request(struct exchange *exchange, uint64_t last_ns, double share)
 {
@@ -139,11 +151,13 @@ static bool await_next_request(struct exchange *exchange, uint64_t last_ns, doub
  * Nothing is kept open between requests: a watched program could then not unmount the file system,
  * nor on NFS be rid of the file that was held. */
 static uint64_t send_request(struct exchange *exchange, request_function *request,
-                             const struct mount *mount, int schedstat)
+                             struct mount *mount, int schedstat)
 {
     int descriptor = open_top(mount);
-    if (descriptor < 0)
+    if (descriptor < 0) {
+        follow_remount(mount);
         return monotonic_ns();
+    }
     uint64_t queued_before_ns = 0, queued_ns = 0, sent_at_ns = monotonic_ns();
     bool queue_known = schedstat >= 0 && schedstat_read_delay(schedstat, &queued_before_ns);
     publish(&exchange->sent_at_ns, sent_at_ns);

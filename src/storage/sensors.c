@@ -23,8 +23,7 @@
 
 enum {
     /* With hundreds of NFS mounts a reading takes milliseconds. It gets 1/200 of a CPU. */
-    INTERVAL_PER_COST = 200,
-    MAX_MET = 1024
+    INTERVAL_PER_COST = 200
 };
 
 struct sensors {
@@ -35,8 +34,8 @@ struct sensors {
     bool was_paused;
     bool has_gap; /* the run's clock has stood still since the last reading */
     uint64_t asked_at_ns;
-    unsigned met_count;
-    int met[MAX_MET]; /* mount ids */
+    unsigned next_index, met_count;
+    int met[MAX_MOUNTS]; /* the ids of the first mounts */
 
     struct {
         struct storage_accounts *accounts;
@@ -139,14 +138,13 @@ void sensors_destroy(struct sensors *sensors)
     release(sensors);
 }
 
-void sensors_add_mount(struct sensors *sensors, int mount_id)
+void sensors_add_mount(struct sensors *sensors, unsigned index, int mount_id)
 {
-    if (mount_id < 0 || sensors->met_count == MAX_MET)
+    if (index < sensors->next_index)
         return;
-    for (unsigned i = 0; i < sensors->met_count; i++)
-        if (sensors->met[i] == mount_id)
-            return;
-    sensors->met[sensors->met_count++] = mount_id;
+    sensors->next_index = index + 1;
+    if (mount_id >= 0 && sensors->met_count++ < MAX_MOUNTS)
+        sensors->met[sensors->met_count - 1] = mount_id;
 }
 
 static void fill(const struct sensors *sensors, struct snapshot *snapshot)

@@ -18,8 +18,9 @@ void sensors_destroy(struct sensors *sensors);
 /* Starts the counters, of the mounts and the cgroup of process `pid`, or ours for 0. Requests that
  * were made before this do not count. If the system refuses a thread, there are no counters. */
 void sensors_start_counters(struct sensors *sensors, pid_t pid);
-/* The work has reached a mount. Repeats and negative ids are ignored. */
-void sensors_add_mount(struct sensors *sensors, int mount_id);
+/* The work has reached a mount, which is at `index` in the caller's list of them. That list may
+ * only grow. An index that was given before is ignored, and so is a negative id. */
+void sensors_add_mount(struct sensors *sensors, unsigned index, int mount_id);
 
 /* Fills in the snapshot's `storage`, and its frame's `storage` and `response`. Give it the same
  * snapshot each time, with the rest already filled in: the counters stay as they are while a

@@ -20,10 +20,10 @@ enum spreading {
 };
 
 struct met_mount {
-    int id; /* -1 if it could not be read, and then nothing else is known of it */
+    struct mount listed;   /* in the mount table. Its id is -1 if that could not be read */
+    uint64_t confirmed_ns; /* when it was last seen there; under the lock */
     uint64_t device;
     uint64_t portable_device; /* a hash of the mount point, which is the same on other clients */
-    char fs_type[NAME_SIZE], options[512];
     const struct fs_kind *kind;
     bool watches_stats;      /* as its kind does, unless a mount option turns that off */
     bool keeps_access_times; /* a read sets them, unless the file's owner asks it not to */

@@ -8,7 +8,8 @@
 /* Before the start. The walk then need not open the working directory, which could hang. */
 void walk_promise_no_chdir(struct walktop_walk *walk);
 
-/* The mounts met so far, in order. An id is mnt_id, or -1 if /proc could not be read. */
+/* The mounts met so far, in order. An id is mnt_id, or -1 if /proc could not be read. It comes
+ * again if the kernel has given it to another mount. */
 unsigned walk_mount_count(const struct walktop_walk *walk);
 int walk_mount_id(const struct walktop_walk *walk, unsigned index);
 /* A path on the mount where a directory was last opened, or NULL before any. It is the same pointer

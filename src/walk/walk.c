@@ -211,7 +211,7 @@ unsigned walk_mount_count(const struct walktop_walk *walk)
 
 int walk_mount_id(const struct walktop_walk *walk, unsigned index)
 {
-    return walk->mounts.items[index]->id;
+    return walk->mounts.items[index]->listed.id;
 }
 
 const char *walk_current_mount(const struct walktop_walk *walk)
@@ -344,8 +344,8 @@ void walk_describe(const struct walktop_walk *walk, struct conditions *condition
         struct root *shown = &conditions->roots[i];
         const struct met_mount *mount = root->mount;
         if (mount) {
-            strcpy(shown->fs_type, mount->fs_type);
-            strcpy(shown->mount_options, mount->options);
+            text_keep_tail(shown->fs_type, sizeof shown->fs_type, mount->listed.fs_type);
+            strcpy(shown->mount_options, mount->listed.options);
         }
         text_keep_tail(shown->path, sizeof shown->path, root->path);
     }

@@ -52,6 +52,18 @@ test_mounts_beyond_the_limit_are_counted() {
     holds report.json '(.storage | length) == 64 and .unlisted_mounts == 7'
 }
 
+# The kernel gives a new mount the lowest free id, as it would under an automounter.
+test_a_mount_that_gets_the_id_of_one_that_has_gone_is_a_new_mount() {
+    needs_mounts
+    needs_slowfs
+    mkdir -p old tree/new
+    with-slowfs dirs=30,latency_us=5000 unshare -rm bash -ec 'mount -t tmpfs x old
+        BEFORE_OPEN="new:umount old && mount --bind $1 tree/new" \
+            walktop-faulty --json --max-workers 1 old tree >report.json' - {}
+    holds report.json '.totals.entries == 332 and .response.requests > 0 and .limits.max_slowdown == 2 and
+        (.storage | map(select(.fs_type == "fuse.slowfs").mount / "/" | last)) == ["new"]'
+}
+
 test_a_mount_that_hangs_is_still_described() {
     needs_slowfs
     with-slowfs dirs=9,hang_dir=3 walktop --json -j4 --duration 0.5 {} >report.json

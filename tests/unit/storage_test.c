@@ -233,6 +233,22 @@ static void an_automount_counts_from_nothing_and_keeps_its_totals_once_gone(void
     assert_int_equal(machine->storage.mounts[0].totals.requests, 11);
 }
 
+static void a_mount_with_the_id_and_device_of_one_that_has_gone_counts_by_itself(void **state)
+{
+    struct made_up_machine *machine = *state;
+    put_captured("mountstats", "mountstats-before", "");
+    read_a_second_later(machine, false);
+    storage_accounts_add(machine->accounts, NFS3_MOUNT);
+    put_captured("mountinfo", "mountinfo", "/^34 /d; s/^35 29 0:31/34 29 0:32/");
+    storage_accounts_add(machine->accounts, NFS3_MOUNT);
+    storage_accounts_add(machine->accounts, NFS3_MOUNT);
+    put_captured("mountstats", "mountstats-after", "");
+    read_a_second_later(machine, true);
+    assert_int_equal(machine->storage.mount_count, 2);
+    assert_string_equal(machine->storage.mounts[1].point, "/run/nfs");
+    assert_captured_totals(&machine->totals);
+}
+
 static void counters_that_shrink_or_are_cut_off_add_nothing(void **state)
 {
     struct made_up_machine *machine = *state;
@@ -385,6 +401,7 @@ int main(void)
         ON_MACHINE(a_job_sums_its_hosts_requests_but_not_their_slots),
         ON_MACHINE(a_covered_mount_keeps_its_own_counters),
         ON_MACHINE(an_automount_counts_from_nothing_and_keeps_its_totals_once_gone),
+        ON_MACHINE(a_mount_with_the_id_and_device_of_one_that_has_gone_counts_by_itself),
         ON_MACHINE(counters_that_shrink_or_are_cut_off_add_nothing),
         ON_MACHINE(a_device_that_is_mounted_twice_counts_once),
         ON_MACHINE(a_pause_is_left_out_and_recent_figures_forget),

@@ -217,7 +217,7 @@ static void report(struct member *member)
                                  .parcels_taken = member->parcels_taken};
     walk_sample(walk, snapshot);
     for (unsigned i = 0; i < walk_mount_count(walk); i++)
-        sensors_add_mount(member->sensors, walk_mount_id(walk, i));
+        sensors_add_mount(member->sensors, i, walk_mount_id(walk, i));
     /* No path: the leader sends the timed requests for the whole job. */
     (report.over ? sensors_finish : sensors_poll)(member->sensors, NULL, snapshot);
     report.tick = tick_of(snapshot);

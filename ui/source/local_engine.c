@@ -80,7 +80,7 @@ static bool sample(struct engine *engine, struct snapshot *snapshot, struct run 
     snapshot->frame.limits = known.limits;
     local->passes = snapshot->frame.passes;
     for (unsigned i = 0; i < walk_mount_count(engine->walk); i++)
-        sensors_add_mount(local->sensors, walk_mount_id(engine->walk, i));
+        sensors_add_mount(local->sensors, i, walk_mount_id(engine->walk, i));
     const char *mount = walk_current_mount(engine->walk); /* none if the root does not answer */
     (time == AT_END ? sensors_finish : sensors_poll)(
         local->sensors, mount ? mount : run->conditions.roots[0].path, snapshot);

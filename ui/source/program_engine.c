@@ -151,7 +151,7 @@ static bool take_threads(struct program_engine *program, struct snapshot *snapsh
         !watcher_sample(program->watcher, snapshot, conditions, &program->news))
         return false;
     for (unsigned i = 0; i < program->news.mount_count; i++)
-        sensors_add_mount(program->sensors, program->news.mount_ids[i]);
+        sensors_add_mount(program->sensors, i, program->news.mount_ids[i]);
     return true;
 }
 
