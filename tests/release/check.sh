@@ -110,7 +110,10 @@ test_the_static_program_runs_as_a_plain_user_in_a_bare_root() {
 
 test_many_clients_work_under_mpich() {
     build_clone -DWALKTOP_TESTS=ON -DWALKTOP_PICTURES=OFF -DMPI_EXECUTABLE_SUFFIX=.mpich
-    WALKTOP_BUILD=$PWD/build MPIRUN=mpirun.mpich RANKS="1 2 3 4 5 6 7 8" bash clone/tests/e2e/cluster_test.sh
+    export WALKTOP_BUILD=$PWD/build MPIRUN=mpirun.mpich
+    RANKS="1 2 3 4 5 6 7 8" bash clone/tests/e2e/cluster_test.sh
+    # Half of these need Open MPI, so the file as a whole may count as skipped.
+    bash clone/tests/e2e/launcher_test.sh || (($? == SKIPPED))
 }
 
 test_the_package_installs_and_runs_in_a_fresh_root() {
