@@ -1,16 +1,11 @@
 #include "base/cpus.h"
 
 #include <math.h>
-#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/cgroup.h"
 #include "base/kernel_files.h"
-
-enum {
-    MOST_CPUS = 8192 /* the kernel's own limit */
-};
 
 static double quota_of(const struct cgroup *group, struct buffer *buffer)
 {
@@ -37,11 +32,23 @@ double cgroup_cpu_quota(const char *cgroup_file, const char *mountinfo_file)
     return tightest;
 }
 
+void cpu_mask_add_thread(struct cpu_mask *mask, pid_t tid)
+{
+    struct cpu_mask allowed;
+    if (sched_getaffinity(tid, sizeof allowed, allowed.parts) == 0)
+        CPU_OR_S(sizeof allowed, mask->parts, mask->parts, allowed.parts);
+}
+
+double cpu_mask_usable(const struct cpu_mask *mask, pid_t pid)
+{
+    return fmin(CPU_COUNT_S(sizeof *mask, mask->parts),
+                cgroup_cpu_quota(proc_path(pid, "cgroup").text, "/proc/self/mountinfo"));
+}
+
 double usable_cpus(void)
 {
-    cpu_set_t allowed[MOST_CPUS / CPU_SETSIZE];
-    long count = sched_getaffinity(0, sizeof allowed, allowed) == 0
-                     ? CPU_COUNT_S(sizeof allowed, allowed)
-                     : sysconf(_SC_NPROCESSORS_ONLN);
-    return fmin((double)count, cgroup_cpu_quota("/proc/self/cgroup", "/proc/self/mountinfo"));
+    struct cpu_mask mask = {0};
+    cpu_mask_add_thread(&mask, 0);
+    double cpus = cpu_mask_usable(&mask, 0);
+    return cpus > 0 ? cpus : (double)sysconf(_SC_NPROCESSORS_ONLN);
 }

@@ -334,6 +334,9 @@ const char *caveat_text(enum caveat caveat)
     case CAVEAT_LOST_TRACK:
         return "A directory was moved away or removed while work below it was waiting, so the "
                "totals may be short.";
+    case CAVEAT_OWN_PATHS:
+        return "It has its own root or mounts. Paths are as it spells them, and may lead elsewhere "
+               "from here.";
     case CAVEAT_RANK_LOST:
         return "The ranks ended before the walk did, so the totals are partial.";
     case CAVEAT_RANKS_BOUND:

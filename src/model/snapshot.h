@@ -156,9 +156,11 @@ enum caveat {
     CAVEAT_RANKS_BOUND = 1 << 17,
     /* Of a walk. */
     CAVEAT_LOST_TRACK = 1 << 18,
+    /* Of a watched program. */
+    CAVEAT_OWN_PATHS = 1 << 19,
 };
 
-#define ALL_CAVEATS (2 * CAVEAT_LOST_TRACK - 1)
+#define ALL_CAVEATS (2 * CAVEAT_OWN_PATHS - 1)
 
 /* About 1 MB, of which only the used parts are touched: calloc it, and copy with snapshot_copy. */
 struct snapshot {

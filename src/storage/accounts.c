@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/kernel_files.h"
 #include "base/text.h"
@@ -32,6 +33,7 @@ struct mount_account {
     struct mount mount; /* its `device` is the one whose counters these are */
     const struct counter_file *file;
     bool gone; /* unmounted, and another mount now has its id or its counters */
+    bool switched_off;
     struct mount_storage shown;
     struct kernel_counters last;
     struct storage_operation operations[MAX_COUNTED_OPERATIONS]; /* over the run, in last's order */
@@ -43,6 +45,7 @@ struct mount_account {
 struct storage_accounts {
     const char *root;
     char process[PATH_MAX / 2]; /* its folder in /proc */
+    pid_t worker;               /* if not 0, its cgroup is the one that counts */
     bool sought_cgroup, has_cgroup;
     struct cgroup cgroup;
 
@@ -100,11 +103,25 @@ static dev_t device_of(const struct mount *mount)
     return mount->device;
 }
 
+/* A disk's counters can be switched off, and then stay as they were. A partition goes by its disk.
+ */
+static bool is_switched_off(const char *root, dev_t device)
+{
+    struct buffer buffer = {0};
+    const char *text = NULL;
+    for (int up = 0; up < 2 && !text; up++)
+        text = kernel_file_read(&buffer, "%s/sys/dev/block/%u:%u/%squeue/iostats", root,
+                                major(device), minor(device), up ? "../" : "");
+    bool off = text && *text == '0';
+    buffer_free(&buffer);
+    return off;
+}
+
 /* Returns false if the last reading has nothing for this mount. */
 static bool parse(const struct mount_account *account, struct kernel_counters *counters)
 {
     *counters = (struct kernel_counters){0};
-    if (account->file->text && !account->gone)
+    if (account->file->text && !account->gone && !account->switched_off)
         account->file->reader->parse(account->file->text, &account->mount, counters);
     return counters->operation_count > 0;
 }
@@ -124,20 +141,35 @@ static void compare_with_earlier(struct mount_account *account, struct mount_acc
 {
     bool shares = !earlier->shown.repeats && have_same_counters(earlier, account);
     struct mount now;
-    if (!earlier->gone && (shares || earlier->mount.id == account->mount.id ||
-                           strcmp(earlier->mount.point, account->mount.point) == 0))
+    if (!earlier->gone && *earlier->mount.point &&
+        (shares || earlier->mount.id == account->mount.id ||
+         strcmp(earlier->mount.point, account->mount.point) == 0))
         earlier->gone = mount_describe_from(mountinfo, earlier->mount.id, &now) != 0 ||
                         !mount_is_same(&earlier->mount, &now);
     account->shown.repeats |= shares && !earlier->gone;
 }
 
-void storage_accounts_add(struct storage_accounts *accounts, int mount_id)
+/* A mount that a program has seen may be in another namespace. Its file system has the same
+ * counters under whichever point we know it by, and if we know none, none must match. */
+static bool find_mount(const char *mountinfo, int id, const struct mount *seen, struct mount *mount)
+{
+    bool listed = mount_describe_from(mountinfo, id, mount) == 0;
+    if (!seen || (listed && mount->device == seen->device))
+        return listed;
+    if (mount_of_device(mountinfo, seen->device, mount) != 0) {
+        *mount = *seen;
+        *mount->point = '\0';
+    }
+    return true;
+}
+
+void storage_accounts_add(struct storage_accounts *accounts, int mount_id, const struct mount *seen)
 {
     char mountinfo[PATH_MAX];
     snprintf(mountinfo, sizeof mountinfo, "%smountinfo", accounts->process);
     struct mount_account *account =
         accounts->count < MAX_MOUNTS ? calloc(1, sizeof *account) : NULL;
-    bool is_new = account && mount_describe_from(mountinfo, mount_id, &account->mount) == 0;
+    bool is_new = account && find_mount(mountinfo, mount_id, seen, &account->mount);
     for (unsigned i = 0; is_new && i < accounts->count; i++)
         is_new =
             accounts->items[i]->gone || !mount_is_same(&accounts->items[i]->mount, &account->mount);
@@ -146,10 +178,11 @@ void storage_accounts_add(struct storage_accounts *accounts, int mount_id)
         return;
     }
     struct mount_storage *shown = &account->shown;
-    text_keep_tail(shown->point, sizeof shown->point, account->mount.point);
+    text_keep_tail(shown->point, sizeof shown->point, seen ? seen->point : account->mount.point);
     text_keep_tail(shown->fs_type, sizeof shown->fs_type, account->mount.fs_type);
     text_keep_tail(shown->source, sizeof shown->source, account->mount.source);
     account->mount.device = device_of(&account->mount);
+    account->switched_off = is_switched_off(accounts->root, account->mount.device);
     account->file = file_for(accounts, account->mount.kind);
     for (unsigned i = 0; i < accounts->count; i++)
         compare_with_earlier(account, accounts->items[i], mountinfo);
@@ -169,11 +202,18 @@ static void read_client_limits(const struct storage_accounts *accounts,
             (unsigned)min_u64(reader->read_slot_limit(accounts->root, now), UINT_MAX);
 }
 
+void storage_accounts_set_worker(struct storage_accounts *accounts, pid_t pid)
+{
+    accounts->worker = pid;
+}
+
 static const struct cgroup *find_cgroup(struct storage_accounts *accounts)
 {
     if (!accounts->sought_cgroup) {
         char membership[PATH_MAX], mountinfo[PATH_MAX];
-        snprintf(membership, sizeof membership, "%scgroup", accounts->process);
+        snprintf(membership, sizeof membership, "%s", proc_path(accounts->worker, "cgroup").text);
+        if (!accounts->worker || access(membership, R_OK) != 0)
+            snprintf(membership, sizeof membership, "%scgroup", accounts->process);
         snprintf(mountinfo, sizeof mountinfo, "%s/proc/self/mountinfo", accounts->root);
         accounts->has_cgroup = cgroup_find(&accounts->cgroup, "blkio", membership, mountinfo);
         accounts->sought_cgroup = true;

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "model/storage.h"
+#include "storage/mounts.h"
 
 struct storage_accounts;
 
@@ -14,9 +15,13 @@ struct storage_accounts;
 struct storage_accounts *storage_accounts_create(const char *root, pid_t pid);
 void storage_accounts_destroy(struct storage_accounts *accounts);
 
-/* Counts a mount from the last reading on. An id that the mount table lacks is left out, and so is
- * a mount that is already counted. */
-void storage_accounts_add(struct storage_accounts *accounts, int mount_id);
+/* Counts a mount from the last reading on. An id that the mount table lacks is left out, unless
+ * `seen` describes the mount, as a watched program has it. So is a mount that is already counted.
+ */
+void storage_accounts_add(struct storage_accounts *accounts, int mount_id,
+                          const struct mount *seen);
+/* The process that does the work, which may have moved to a cgroup of its own; or 0. */
+void storage_accounts_set_worker(struct storage_accounts *accounts, pid_t pid);
 
 /* Takes a reading. What has happened since the last one is added to the run only if `counts`. */
 void storage_accounts_read(struct storage_accounts *accounts, uint64_t now_ns, bool counts);

@@ -17,8 +17,12 @@ static void read_device(const char *text, struct kernel_counters *counters)
         size_t requests, ms;
     } operations[] = {{"read", 0, 3}, {"write", 4, 7}, {"discard", 11, 14}, {"flush", 15, 16}};
     text += strcspn(text, " \n"); /* its name */
-    uint64_t column[DISK_COLUMNS];
+    uint64_t column[DISK_COLUMNS] = {0};
     size_t count = counters_read_columns(&text, column, DISK_COLUMNS);
+    /* Mounting a disk reads it. So a line of zeroes is one that the kernel does not keep up, as
+     * under NVMe multipath. */
+    if (memcmp(column, (uint64_t[DISK_COLUMNS]){0}, sizeof column) == 0)
+        return;
     for (size_t i = 0; i < COUNT_OF(operations) && operations[i].ms < count; i++)
         counters_add_operation(counters, operations[i].name, column[operations[i].requests], 0,
                                column[operations[i].ms]);

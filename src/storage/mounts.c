@@ -105,21 +105,71 @@ static struct libmnt_fs *find_by_path(const struct mount_table *table, const voi
     return found;
 }
 
-static int look_up(const char *mountinfo_file,
-                   struct libmnt_fs *(*find)(const struct mount_table *table, const void *key),
-                   const void *key, struct mount *mount)
+/* One that no other mount covers. */
+static struct libmnt_fs *find_by_device(const struct mount_table *table, const void *device)
 {
-    struct mount_table table = {mnt_new_table(), mnt_new_iter(MNT_ITER_FORWARD)};
-    int error = table.entries && table.cursor ? mnt_table_parse_file(table.entries, mountinfo_file)
-                                              : -ENOMEM;
-    struct libmnt_fs *entry = error ? NULL : find(&table, key);
+    struct libmnt_fs *found = NULL, *entry;
+    struct libmnt_iter *cursor = mnt_new_iter(MNT_ITER_FORWARD);
+    while (cursor && !found && mnt_table_next_fs(table->entries, cursor, &entry) == 0)
+        if (mnt_fs_get_devno(entry) == *(const dev_t *)device &&
+            find_by_path(table, or_empty(mnt_fs_get_target(entry))) == entry)
+            found = entry;
+    mnt_free_iter(cursor);
+    return found;
+}
+
+void mount_table_free(struct mount_table *table)
+{
+    if (!table)
+        return;
+    mnt_free_iter(table->cursor);
+    mnt_unref_table(table->entries);
+    free(table);
+}
+
+struct mount_table *mount_table_read(const char *mountinfo_file)
+{
+    struct mount_table *table = malloc(sizeof *table);
+    if (!table)
+        return NULL;
+    *table = (struct mount_table){mnt_new_table_from_file(mountinfo_file),
+                                  mnt_new_iter(MNT_ITER_FORWARD)};
+    if (table->entries && table->cursor)
+        return table;
+    mount_table_free(table);
+    return NULL;
+}
+
+typedef struct libmnt_fs *mount_finder(const struct mount_table *table, const void *key);
+
+static bool describe(const struct mount_table *table, mount_finder *find, const void *key,
+                     struct mount *mount)
+{
+    struct libmnt_fs *entry = table ? find(table, key) : NULL;
     if (entry) {
         copy_mount(entry, mount);
-        mount->twins_before = count_twins_before(&table, mount);
+        mount->twins_before = count_twins_before(table, mount);
     }
-    mnt_free_iter(table.cursor);
-    mnt_unref_table(table.entries);
-    return error || entry ? error : -ENOENT;
+    return entry;
+}
+
+bool mount_table_find_id(const struct mount_table *table, int id, struct mount *mount)
+{
+    return describe(table, find_by_id, &id, mount);
+}
+
+bool mount_table_find_path(const struct mount_table *table, const char *path, struct mount *mount)
+{
+    return describe(table, find_by_path, path, mount);
+}
+
+static int look_up(const char *mountinfo_file, mount_finder *find, const void *key,
+                   struct mount *mount)
+{
+    struct mount_table *table = mount_table_read(mountinfo_file);
+    bool found = describe(table, find, key, mount);
+    mount_table_free(table);
+    return found ? 0 : -ENOENT;
 }
 
 int mount_id_of(int descriptor)
@@ -150,6 +200,11 @@ int mount_describe(pid_t pid, int id, struct mount *mount)
 int mount_containing(const char *path, struct mount *mount)
 {
     return look_up(proc_path(0, "mountinfo").text, find_by_path, path, mount);
+}
+
+int mount_of_device(const char *mountinfo_file, dev_t device, struct mount *mount)
+{
+    return look_up(mountinfo_file, find_by_device, &device, mount);
 }
 
 bool mount_is_same(const struct mount *a, const struct mount *b)

@@ -22,8 +22,8 @@ struct mount {
 /* The mnt_id of an open descriptor, or -1 without /proc. */
 int mount_id_of(int descriptor);
 
-/* Looks in the table of process `pid`, or ours for 0. Returns 0, -ENOENT if there is no such
- * mount, or another negative errno. */
+/* Looks in the table of process `pid`, or ours for 0. Returns 0, or -ENOENT if there is no such
+ * mount or no table. */
 int mount_describe(pid_t pid, int id, struct mount *mount);
 /* Likewise, in a file that is laid out as /proc/self/mountinfo. */
 int mount_describe_from(const char *mountinfo_file, int id, struct mount *mount);
@@ -31,6 +31,16 @@ int mount_describe_from(const char *mountinfo_file, int id, struct mount *mount)
 /* The mount of ours that a path reaches, by the table alone: the path must be absolute and free of
  * links. Returns as mount_describe does. */
 int mount_containing(const char *path, struct mount *mount);
+
+/* A mount of that file system which can be reached by its point. Returns as mount_describe does. */
+int mount_of_device(const char *mountinfo_file, dev_t device, struct mount *mount);
+
+/* A table that is kept for many lookups, by one thread. Reading gives NULL if it fails, and the
+ * others take that too. */
+struct mount_table *mount_table_read(const char *mountinfo_file);
+bool mount_table_find_id(const struct mount_table *table, int id, struct mount *mount);
+bool mount_table_find_path(const struct mount_table *table, const char *path, struct mount *mount);
+void mount_table_free(struct mount_table *table);
 
 /* The kernel gives the id and the device of a mount that has gone to the next one, so neither of
  * them tells two mounts apart. */

@@ -36,6 +36,9 @@ struct sensors {
     uint64_t asked_at_ns;
     unsigned next_index, met_count;
     int met[MAX_MOUNTS]; /* the ids of the first mounts */
+    /* Each is set before its id is shared, and never changes. */
+    struct mount *seen[MAX_MOUNTS];
+    _Atomic pid_t worker;
 
     struct {
         struct storage_accounts *accounts;
@@ -55,6 +58,8 @@ static void release(struct sensors *sensors)
     if (atomic_fetch_sub(&sensors->owners, 1) > 1)
         return;
     storage_accounts_destroy(sensors->shared.accounts);
+    for (unsigned i = 0; i < MAX_MOUNTS; i++)
+        free(sensors->seen[i]);
     sem_destroy(&sensors->asked);
     sem_destroy(&sensors->answered);
     free(sensors);
@@ -68,7 +73,9 @@ static void *read_when_asked(void *argument)
         if (sem_wait(&sensors->asked) != 0 || sensors->ending)
             continue;
         for (; added < sensors->shared.id_count; added++)
-            storage_accounts_add(sensors->shared.accounts, sensors->shared.ids[added]);
+            storage_accounts_add(sensors->shared.accounts, sensors->shared.ids[added],
+                                 sensors->seen[added]);
+        storage_accounts_set_worker(sensors->shared.accounts, sensors->worker);
         uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         storage_accounts_read(sensors->shared.accounts, monotonic_ns(), sensors->shared.counts);
         sensors->shared.cost_ns = minus(clock_ns(CLOCK_THREAD_CPUTIME_ID), cpu_ns);
@@ -145,6 +152,16 @@ void sensors_add_mount(struct sensors *sensors, unsigned index, int mount_id)
     sensors->next_index = index + 1;
     if (mount_id >= 0 && sensors->met_count++ < MAX_MOUNTS)
         sensors->met[sensors->met_count - 1] = mount_id;
+}
+
+void sensors_add_seen_mount(struct sensors *sensors, unsigned index, const struct mount *mount,
+                            pid_t worker)
+{
+    unsigned at = sensors->met_count;
+    sensors_add_mount(sensors, index, mount->id);
+    if (sensors->met_count > at && at < MAX_MOUNTS && (sensors->seen[at] = malloc(sizeof *mount)))
+        *sensors->seen[at] = *mount;
+    sensors->worker = worker;
 }
 
 static void fill(const struct sensors *sensors, struct snapshot *snapshot)

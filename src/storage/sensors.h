@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "model/snapshot.h"
+#include "storage/mounts.h"
 
 struct sensors;
 
@@ -21,6 +22,9 @@ void sensors_start_counters(struct sensors *sensors, pid_t pid);
 /* The work has reached a mount, which is at `index` in the caller's list of them. That list may
  * only grow. An index that was given before is ignored, and so is a negative id. */
 void sensors_add_mount(struct sensors *sensors, unsigned index, int mount_id);
+/* The same for a mount as a watched program has it, whose work is done by process `worker`. */
+void sensors_add_seen_mount(struct sensors *sensors, unsigned index, const struct mount *mount,
+                            pid_t worker);
 
 /* Fills in the snapshot's `storage`, and its frame's `storage` and `response`. Give it the same
  * snapshot each time, with the rest already filled in: the counters stay as they are while a

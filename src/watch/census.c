@@ -100,8 +100,13 @@ static void show_state(struct census *census, struct followed_thread *thread)
     struct whereabouts whereabouts;
     thread->located_at_ns = sighting->at_ns;
     if (sighting_locate(&thread->files, sighting, &whereabouts)) {
+        struct mount mount;
+        if (viewpoint_resolve(&census->viewpoint, &thread->files, &whereabouts, sighting->at_ns,
+                              &mount))
+            places_note(&census->places, &mount, &whereabouts);
+        if (strlen(census->viewpoint.root) > strlen("/"))
+            census->caveats |= CAVEAT_OWN_PATHS;
         text_keep_tail(row->location, sizeof row->location, whereabouts.path);
-        places_note(&census->places, thread->files.tid, &whereabouts, sighting->at_ns);
     } else if (stalled_ns > 0) {
         *row->location = '\0'; /* an earlier call's path must not be blamed */
     }

@@ -8,6 +8,7 @@
 #include "watch/account.h"
 #include "watch/places.h"
 #include "watch/rows.h"
+#include "watch/viewpoint.h"
 
 /* All zeroes is an empty one. */
 struct census {
@@ -17,6 +18,7 @@ struct census {
     uint64_t guessed_storage_ns; /* booked to threads after their last sighting */
     struct rows rows;
     struct places places;
+    struct viewpoint viewpoint; /* to be freed */
 };
 
 /* Far from zero, which stands for long ago. */

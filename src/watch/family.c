@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/cpus.h"
 #include "watch/offspring.h"
 
 #define LONGEST_SEARCH_GAP_NS NS_PER_S /* a container's /proc/loadavg may be made up */
@@ -361,6 +362,7 @@ void family_destroy(struct family *family)
     }
     if (family->loadavg >= 0)
         close(family->loadavg);
+    viewpoint_free(&family->census.viewpoint);
     free(family);
 }
 
@@ -386,16 +388,41 @@ size_t family_read_arguments(const struct family *family, struct buffer *buffer)
     return length > 0 ? (size_t)length : 0;
 }
 
-void family_describe(const struct family *family, struct watched *watched)
+/* That of the processes which have done the most work; NULL if there are none. */
+static const char *chief_name(const struct family *family)
 {
     const struct program_work *chief = family->programs;
     for (unsigned i = 1; i < MOST_PROGRAMS; i++)
         if (family->programs[i].work_ns > chief->work_ns)
             chief = &family->programs[i];
-    if (chief->work_ns > 0)
-        strcpy(watched->program, chief->name);
-    else if (family->first)
-        strcpy(watched->program, family->first->stat.name);
+    return chief->work_ns > 0 ? chief->name : family->first ? family->first->stat.name : NULL;
+}
+
+void family_find_chief(const struct family *family, pid_t *pid, double *cpus)
+{
+    const char *name = chief_name(family);
+    const struct process *chief = family->first;
+    while (chief && (chief->gone || strcmp(chief->stat.name, name) != 0))
+        chief = chief->next;
+    if (!chief) /* it may have become another program */
+        chief = find_process(family, *pid);
+    struct cpu_mask mask = {0};
+    for (const struct process *process = chief; process; process = process->next)
+        for (size_t i = 0; i < process->thread_count; i++)
+            if (threads_of(process)[i].stage == STAGE_LIVE &&
+                strcmp(process->stat.name, chief->stat.name) == 0)
+                cpu_mask_add_thread(&mask, threads_of(process)[i].files.tid);
+    double usable = chief ? cpu_mask_usable(&mask, chief->pid) : 0;
+    if (usable > 0) {
+        *pid = chief->pid;
+        *cpus = usable;
+    }
+}
+
+void family_describe(const struct family *family, struct watched *watched)
+{
+    if (chief_name(family))
+        strcpy(watched->program, chief_name(family));
     watched->pid = (unsigned)family->root;
     watched->processes = family->processes;
     watched->live_processes = family->live_processes;

@@ -22,6 +22,9 @@ bool family_is_stopped(const struct family *family);
 const struct census *family_census(const struct family *family);
 /* The first process's cmdline, and its length. It can block. */
 size_t family_read_arguments(const struct family *family, struct buffer *buffer);
+/* Of the live processes with the name that has done most work: the oldest, and how many CPUs they
+ * may use together. Changes nothing if there are none. It reads the mount table. */
+void family_find_chief(const struct family *family, pid_t *pid, double *cpus);
 /* Fills in the program's name and pid, and the counts. */
 void family_describe(const struct family *family, struct watched *watched);
 

@@ -3,10 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "storage/mounts.h"
-
-/* Reading the mount table is slow, so it is done no more often than this. */
-#define LOOKUP_GAP_NS (100 * NS_PER_MS)
+#include "base/kernel_files.h"
 
 enum {
     ENOUGH_PROOFS = 3
@@ -24,80 +21,43 @@ static size_t shared_length(const char *a, const char *b)
     }
 }
 
-static struct place *find_by_id(struct places *places, int mount_id)
+static struct place *find_or_add(struct places *places, const struct mount *mount, const char *path)
 {
-    for (unsigned i = 0; i < places->count; i++)
-        if (places->items[i].mount_id == mount_id)
-            return &places->items[i];
-    return NULL;
-}
-
-static struct place *find_by_path(struct places *places, const char *path)
-{
-    struct place *found = NULL;
-    size_t longest = 0;
-    for (unsigned i = 0; i < places->count; i++) {
-        const char *directory = places->items[i].root.path;
-        size_t length = strlen(directory);
-        if (length > longest && shared_length(directory, path) == length) {
-            longest = length;
-            found = &places->items[i];
-        }
-    }
-    return found;
-}
-
-static struct place *add(struct places *places, const struct mount *mount, bool ours,
-                         const char *path)
-{
+    for (struct place *place = places->items; place < places->items + places->count; place++)
+        if (mount_is_same(&place->mount, mount))
+            return place;
     if (places->count == MAX_PLACES)
         return NULL;
     struct place *place = &places->items[places->count++];
     struct root *root = &place->root;
-    *place = (struct place){.mount_id = mount->id, .ours = ours};
-    place->point_length = strlen(mount->point);
+    struct mount ours;
+    *place = (struct place){.mount = *mount, .point_length = strlen(mount->point)};
+    if (mount_of_device(proc_path(0, "mountinfo").text, mount->device, &ours) == 0)
+        strcpy(place->our_point, ours.point);
+    place->is_elsewhere = mount_containing(path, &ours) != 0 || ours.device != mount->device ||
+                          strcmp(ours.point, mount->point) != 0;
     snprintf(root->path, sizeof root->path, "%.*s", (int)sizeof root->path - 1, path);
     snprintf(root->fs_type, sizeof root->fs_type, "%s", mount->fs_type);
     snprintf(root->mount_options, sizeof root->mount_options, "%s", mount->options);
     return place;
 }
 
-static struct place *look_up(struct places *places, pid_t pid, const struct whereabouts *where)
+void places_note(struct places *places, const struct mount *mount,
+                 const struct whereabouts *whereabouts)
 {
-    struct mount mount;
-    bool proven = where->mount_id >= 0;
-    bool ours = (proven ? mount_describe(0, where->mount_id, &mount)
-                        : mount_containing(where->path, &mount)) == 0;
-    if (!ours && (!proven || mount_describe(pid, where->mount_id, &mount) != 0))
-        return NULL;
-    struct place *known = find_by_id(places, mount.id);
-    return known ? known : add(places, &mount, ours, where->path);
-}
-
-void places_note(struct places *places, pid_t pid, const struct whereabouts *whereabouts,
-                 uint64_t now_ns)
-{
-    bool proven = whereabouts->mount_id >= 0;
-    if (strstr(whereabouts->path, "/.."))
-        return;
-    struct place *place = proven ? find_by_id(places, whereabouts->mount_id)
-                                 : find_by_path(places, whereabouts->path);
-    if (!place && now_ns >= places->next_lookup_ns) {
-        places->next_lookup_ns = now_ns + LOOKUP_GAP_NS;
-        place = look_up(places, pid, whereabouts);
-    }
+    struct place *place = find_or_add(places, mount, whereabouts->path);
     if (!place)
         return;
     place->sightings++;
-    place->proofs += proven;
+    place->proofs += whereabouts->mount_id >= 0;
     char *directory = place->root.path;
     place->several_paths |= strcmp(directory, whereabouts->path) != 0;
     size_t length = max_u64(shared_length(directory, whereabouts->path), place->point_length);
     directory[min_u64(length, strlen(directory))] = '\0';
 }
 
-/* A path may lead through a link to another mount than it spells, so a mount that descriptors have
- * proved comes first. */
+/* A path may lead through a link that could not be read to another mount than it spells, so a mount
+ * that descriptors have proved comes first. */
 static bool outranks(const struct place *a, const struct place *b)
 {
     bool a_proven = a->proofs >= ENOUGH_PROOFS, b_proven = b->proofs >= ENOUGH_PROOFS;

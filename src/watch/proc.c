@@ -59,6 +59,15 @@ ssize_t proc_read_whole(int process, pid_t tid, const char *name, struct buffer 
     return file < 0 ? file : kernel_file_take(file, buffer);
 }
 
+bool proc_read_link(int process, pid_t tid, const char *name, char *text, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "task/%d/%s", (int)tid, name);
+    ssize_t length = readlinkat(process, path, text, size - 1);
+    text[length < 0 ? 0 : length] = '\0';
+    return length > 0;
+}
+
 uint64_t proc_labelled(const char *text, const char *label)
 {
     const char *found = strstr(text, label);

@@ -25,6 +25,8 @@ ssize_t proc_read(int process, pid_t tid, const char *name, char *text, size_t s
 ssize_t proc_read_again(int file, char *text, size_t size);
 /* For a file whose length has no bound. */
 ssize_t proc_read_whole(int process, pid_t tid, const char *name, struct buffer *buffer);
+/* The kernel answers from its own memory, and asks no file system. Failure leaves an empty text. */
+bool proc_read_link(int process, pid_t tid, const char *name, char *text, size_t size);
 
 /* The number after `label` in a file such as status; 0 if there is none. */
 uint64_t proc_labelled(const char *text, const char *label);

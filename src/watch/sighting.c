@@ -46,26 +46,12 @@ static ssize_t read_file(const struct task_files *files, int kept, const char *n
 
 /* ---- Descriptors ---- */
 
-struct link_name {
-    char text[64];
-};
-
-static struct link_name link_of(const struct task_files *files, int descriptor)
-{
-    struct link_name name;
-    if (descriptor == AT_FDCWD)
-        snprintf(name.text, sizeof name.text, "task/%d/cwd", (int)files->tid);
-    else
-        snprintf(name.text, sizeof name.text, "task/%d/fd/%d", (int)files->tid, descriptor);
-    return name;
-}
-
-/* The kernel answers from its own memory, and asks no file system. */
 static bool read_link(const struct task_files *files, int descriptor, char *path, size_t size)
 {
-    ssize_t length = readlinkat(files->process, link_of(files, descriptor).text, path, size - 1);
-    path[length < 0 ? 0 : length] = '\0';
-    return length > 0;
+    char name[32] = "cwd";
+    if (descriptor != AT_FDCWD)
+        snprintf(name, sizeof name, "fd/%d", descriptor);
+    return proc_read_link(files->process, files->tid, name, path, size);
 }
 
 static enum sleep sleep_on_descriptor(const struct task_files *files, int descriptor,
@@ -76,17 +62,19 @@ static enum sleep sleep_on_descriptor(const struct task_files *files, int descri
     if (!read_link(files, descriptor, start, sizeof start) || text_after(start, "/proc/") ||
         text_after(start, "/sys/"))
         return SLEEP_UNKNOWN;
-    if (text_after(start, "socket:"))
+    bool controlling = on_file == SLEEP_METADATA; /* an ioctl, which tells nothing of a device */
+    if (text_after(start, "socket:") && !controlling)
         return reading ? SLEEP_SOCKET_READ : SLEEP_SOCKET_WRITE;
     if (*start == '/') {
         /* A FIFO or a terminal has a path too. The type is cached, so no server is asked. */
         struct statx status;
-        if (kernel_statx(files->process, link_of(files, descriptor).text, AT_STATX_DONT_SYNC,
-                         STATX_TYPE, &status) != 0 ||
+        char name[64];
+        snprintf(name, sizeof name, "task/%d/fd/%d", (int)files->tid, descriptor);
+        if (kernel_statx(files->process, name, AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
             !(S_ISFIFO(status.stx_mode) || S_ISCHR(status.stx_mode)))
             return on_file;
     }
-    return reading ? SLEEP_INPUT : SLEEP_PIPE_WRITE;
+    return controlling ? SLEEP_UNKNOWN : reading ? SLEEP_INPUT : SLEEP_PIPE_WRITE;
 }
 
 /* ---- A look ---- */
@@ -96,6 +84,11 @@ static enum sleep read_kernel_function(const struct task_files *files, bool *hid
     char name[128];
     *hidden =
         proc_read(files->process, files->tid, "wchan", name, sizeof name) <= 0 || *name == '0';
+    /* Terminals and sockets wait there too, but only Lustre in a state that signals do not end. */
+    struct proc_stat stat;
+    if (strcmp(name, "wait_woken") == 0 && proc_read_stat(files->process, files->tid, &stat) &&
+        (stat.state == 'I' || stat.state == 'D'))
+        return SLEEP_METADATA;
     return sleep_by_kernel_function(name);
 }
 
@@ -217,15 +210,6 @@ static bool read_string(pid_t tid, uint64_t address, char *text, size_t size)
     return length > 0 && memchr(text, '\0', (size_t)length);
 }
 
-/* Leaves out "." and spare slashes. */
-static void append_path(char *path, char *addition)
-{
-    char *end = strcmp(path, "/") == 0 ? path : path + strlen(path), *rest;
-    for (char *name = strtok_r(addition, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
-        if (strcmp(name, ".") != 0)
-            end = stpcpy(stpcpy(end, "/"), name);
-}
-
 static int mount_of_descriptor(const struct task_files *files, int descriptor)
 {
     char name[32], text[256];
@@ -254,6 +238,7 @@ bool sighting_locate(const struct task_files *files, const struct sighting *sigh
     if (operand == OPERAND_DESCRIPTOR || !read_string(files->tid, address, name, sizeof name) ||
         !is_still_in_call(files, sighting))
         *name = '\0';
+    whereabouts->from_descriptor = *name != '/';
     if (*name == '/')
         strcpy(whereabouts->path, "/");
     else if ((!*name && descriptor == AT_FDCWD) ||
@@ -261,7 +246,8 @@ bool sighting_locate(const struct task_files *files, const struct sighting *sigh
         return false;
     /* Even a single name may be a mount point, so a name proves no mount. */
     whereabouts->mount_id = *name ? -1 : mount_of_descriptor(files, descriptor);
-    append_path(whereabouts->path, name);
+    if (*name)
+        text_append(whereabouts->path, sizeof whereabouts->path, "/%s", name);
     return *whereabouts->path == '/';
 }
 

@@ -40,7 +40,8 @@ struct sighting sighting_take(const struct task_files *files, uint64_t now_ns);
 
 struct whereabouts {
     char path[2 * PATH_MAX];
-    int mount_id; /* if a descriptor proves it; else -1 */
+    bool from_descriptor; /* the path begins with what a descriptor's link reads */
+    int mount_id;         /* if a descriptor proves it; else -1 */
 };
 
 /* Finds the path that the call acts on. The sighting must be fresh. False if it cannot be told. */

@@ -64,6 +64,7 @@ static const struct call calls[] = {
     [SYS_listxattr] = METADATA(PATH),          [SYS_llistxattr] = METADATA(PATH),
     [SYS_setxattr] = METADATA(PATH),           [SYS_lsetxattr] = METADATA(PATH),
     [SYS_removexattr] = METADATA(PATH),        [SYS_lremovexattr] = METADATA(PATH),
+    [SYS_ioctl] = {SLEEP_METADATA, OPERAND_DESCRIPTOR, DOUBT_DESCRIPTOR},
     [SYS_symlinkat] = PLAIN(METADATA),         [SYS_open_by_handle_at] = PLAIN(METADATA),
 
     [SYS_read] = READING,                      [SYS_write] = WRITING,
@@ -157,6 +158,7 @@ static const struct {
     const char *part;
     enum sleep sleep;
 } functions[] = {
+    {"SocketTk_poll", SLEEP_METADATA}, /* BeeGFS; the first that matches counts */
     {"futex", SLEEP_PEERS},
     {"do_wait_intr", SLEEP_INPUT},
     {"do_wait", SLEEP_PEERS},

@@ -23,6 +23,7 @@
 #define SHORTEST_PERIOD_NS (10 * NS_PER_MS)
 #define FIRST_PERIOD_NS NS_PER_MS /* so that a brief program is seen at all */
 #define HAND_OVER_GAP_NS (25 * NS_PER_MS)
+#define LONGEST_CHIEF_GAP_NS (5 * NS_PER_S)
 
 /* Shares of a CPU: for one thread, and what MAX_WORKERS threads add to that. */
 #define LEAST_BUDGET 0.012
@@ -74,18 +75,18 @@ static void hand_over(struct watcher *watcher, uint64_t now_ns, struct watcher_n
 {
     const struct census *census = family_census(watcher->family);
     const struct place *chief = places_chief(&census->places);
-    _Static_assert(COUNT_OF(news->mount_ids) == MAX_PLACES, "a place is a mount");
+    _Static_assert(COUNT_OF(news->mounts) == MAX_PLACES, "a place is a mount");
     news->process_ended = family_has_ended(watcher->family);
-    news->root_is_ours = chief && chief->ours;
+    news->our_path = chief && *chief->our_point ? chief->our_point : NULL;
     news->mount_count = census->places.count;
     for (unsigned i = 0; i < census->places.count; i++)
-        news->mount_ids[i] = census->places.items[i].mount_id;
+        news->mounts[i] = &census->places.items[i].mount;
 
     struct latest_figures *shared = &watcher->shared;
     pthread_mutex_lock(&watcher->lock);
     shared->elapsed_ns = minus(now_ns, WATCH_CLOCK_START_NS);
     shared->sum = census->sum;
-    shared->caveats = census->caveats;
+    shared->caveats = census->caveats | (chief && chief->is_elsewhere ? CAVEAT_OWN_PATHS : 0);
     shared->counts_waits = census_counts_waits(census);
     family_describe(watcher->family, &shared->watched);
     shared->has_root = chief;
@@ -123,12 +124,18 @@ static void *sample_until_over(void *argument)
                           .now_ns = WATCH_CLOCK_START_NS,
                           .period_ns = SHORTEST_PERIOD_NS,
                           .is_baseline = !watcher->is_our_child};
-    uint64_t seed = monotonic_ns(), cost_ns = 0, cpu_ns = 0, handed_ns = 0;
+    uint64_t seed = monotonic_ns(), cost_ns = 0, cpu_ns = 0, handed_ns = 0, chief_due_ns = 0;
     for (bool is_last = false;;) {
         sweep.last_ns = sweep.now_ns;
         sweep.now_ns = watch_clock_now_ns(&watcher->clock);
         family_sample(watcher->family, &sweep, is_last);
         uint64_t now_ns = watch_clock_now_ns(&watcher->clock);
+        /* A program mostly takes its CPUs and its cgroup at its start. */
+        if (now_ns >= chief_due_ns) {
+            family_find_chief(watcher->family, &news.chief, &news.cpus);
+            chief_due_ns = now_ns + clamp_u64(minus(now_ns, WATCH_CLOCK_START_NS) / 2,
+                                              HAND_OVER_GAP_NS, LONGEST_CHIEF_GAP_NS);
+        }
         if (is_last || now_ns >= handed_ns + HAND_OVER_GAP_NS)
             hand_over(watcher, handed_ns = now_ns, &news);
         if (is_last)
@@ -166,6 +173,10 @@ static int explain_absence(pid_t pid, int error)
 
 int watcher_check(pid_t *pid)
 {
+    char self[32] = "";
+    if (readlink("/proc/self", self, sizeof self - 1) > 0 ? strtol(self, NULL, 10) != getpid()
+                                                          : access("/proc/1", F_OK) == 0)
+        return -EXDEV;
     int process = proc_open(*pid);
     if (process < 0)
         return explain_absence(*pid, process);
@@ -255,6 +266,7 @@ bool watcher_sample(struct watcher *watcher, struct snapshot *snapshot,
         conditions->root_count = shared->has_root;
         conditions->roots[0] = shared->root;
         *news = shared->news;
+        conditions->cpus = news->cpus > 0 ? news->cpus : conditions->cpus;
     }
     watcher->fresh = false;
     pthread_mutex_unlock(&watcher->lock);

@@ -7,6 +7,7 @@
 #define WATCH_WATCHER_H
 
 #include "model/conditions.h"
+#include "storage/mounts.h"
 
 /* What it always measures. It counts waits too, unless the threads are too brief for that. */
 #define WATCHER_MEASURES (MEASURED_IDLING | MEASURED_PARKS)
@@ -15,7 +16,8 @@ struct watcher;
 
 /* Whether process `*pid` can be watched. A thread's id is changed to that of its process. Returns
  * 0, -ESRCH if there is none or it has ended, -EACCES if /proc hides it, -ENOENT without /proc,
- * -ENOTSUP if the kernel keeps no schedstat, or another negative errno. */
+ * -EXDEV if that is another pid namespace's, -ENOTSUP if the kernel keeps no schedstat, or another
+ * negative errno. */
 int watcher_check(pid_t *pid);
 
 /* Time is that of `clock`, whose zero is the start. A child of ours was made since then, and its
@@ -38,8 +40,10 @@ int watcher_over_descriptor(const struct watcher *watcher);
 struct watcher_news {
     bool process_ended;
     unsigned mount_count;
-    int mount_ids[16];
-    bool root_is_ours; /* the root in the conditions is a path in our own mount namespace */
+    const struct mount *mounts[16]; /* those that it has waited on, until watcher_destroy */
+    const char *our_path;           /* which leads us to the file system of the root; or NULL */
+    pid_t chief; /* a process that does the work, and the CPUs that it may use; or 0 */
+    double cpus;
 
     /* As in /proc/PID/cmdline, until watcher_destroy. NULL for a child of ours, and until it has
      * been read. */
@@ -48,8 +52,8 @@ struct watcher_news {
 };
 
 /* Fills in the threads, the frame's times and counts, `watched` but for its command and exit, the
- * caveats, and the root where it waits. If there is nothing new, it returns false and changes
- * nothing. */
+ * caveats, the CPUs, and the root where it waits. If there is nothing new, it returns false and
+ * changes nothing. */
 bool watcher_sample(struct watcher *watcher, struct snapshot *snapshot,
                     struct conditions *conditions, struct watcher_news *news);
 

@@ -1,5 +1,6 @@
 /* Real processes, each asleep in one call, as the kernel shows them. */
 #include <fcntl.h>
+#include <grp.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 
 #include "base/clock.h"
 #include "model/snapshot.h"
+#include "support/shell.h"
 #include "support/testing.h"
 #include "watch/sighting.h"
 
@@ -147,9 +149,51 @@ TEST(io_uring_is_unattributed_and_named)
     assert_int_equal(sighting.caveats, CAVEAT_IO_URING);
 }
 
+/* From files that are laid out as /proc/PID has them, since neither client runs here. */
+static enum sleep sleep_in(long call, char state, const char *function)
+{
+    char folder[] = "/tmp/walktop-proc-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    shell_number(
+        "cd %s && mkdir -p task/1 && cd task/1 && echo 1 1 1 >schedstat && printf %s >wchan &&"
+        "echo '1 (lfs) %c 0' >stat && echo '%ld 0 0 0 0 0 0 0x7ffd00000000 0x7f0000000000' "
+        ">syscall",
+        folder, function, state, call);
+    struct task_files files = task_files_open(open(folder, O_DIRECTORY), 1, false);
+    enum sleep sleep = sighting_take(&files, 0).sleep;
+    close(files.process);
+    shell_number("rm -r %s", folder);
+    return sleep;
+}
+
+TEST(the_waits_of_lustre_and_beegfs_are_storage)
+{
+    const long calls[] = {SYS_openat, SYS_execve, SYS_sendfile, -1};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        assert_true(sleep_is_storage(sleep_in(calls[i], 'I', "wait_woken")));
+        assert_true(sleep_is_storage(sleep_in(calls[i], 'S', "SocketTk_poll")));
+    }
+    assert_int_equal(sleep_in(SYS_sendfile, 'S', "wait_woken"), SLEEP_UNKNOWN); /* a socket's */
+}
+
+TEST(switches_are_read_behind_a_long_list_of_groups)
+{
+    gid_t groups[3000];
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        groups[i] = (gid_t)(100000 + i);
+    if (setgroups(COUNT_OF(groups), groups) != 0)
+        skip(); /* it takes root */
+    usleep(1000);
+    struct task_files files = task_files_open(proc_open(getpid()), getpid(), false);
+    struct switches switches;
+    assert_true(task_read_status(&files, (char[COMM_SIZE]){0}, &switches));
+    assert_true(switches.voluntary > 0);
+    close(files.process);
+}
+
 TEST(an_unknown_call_is_unattributed)
 {
-    const long numbers[] = {SYS_ioctl, SYS_mmap, 400, 100000, -1};
+    const long numbers[] = {SYS_mmap, 400, 100000, -1};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         assert_int_equal(sleep_reason(call_by_number(numbers[i]).sleep),
                          WALKTOP_REASON_UNATTRIBUTED);
@@ -160,6 +204,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_sleep_is_told_by_its_call_and_never_mistaken_by_its_function),
         cmocka_unit_test(io_uring_is_unattributed_and_named),
+        cmocka_unit_test(the_waits_of_lustre_and_beegfs_are_storage),
+        cmocka_unit_test(switches_are_read_behind_a_long_list_of_groups),
         cmocka_unit_test(an_unknown_call_is_unattributed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -85,9 +85,9 @@ static const struct mount_storage *walk_captured(struct made_up_machine *machine
     put_captured("mountstats", "mountstats-before", edit);
     read_a_second_later(machine, false);
     put_captured("mountstats", "mountstats-after", edit);
-    storage_accounts_add(machine->accounts, NFS4_MOUNT);
-    storage_accounts_add(machine->accounts, NFS3_MOUNT);
-    storage_accounts_add(machine->accounts, TMPFS_MOUNT);
+    storage_accounts_add(machine->accounts, NFS4_MOUNT, NULL);
+    storage_accounts_add(machine->accounts, NFS3_MOUNT, NULL);
+    storage_accounts_add(machine->accounts, TMPFS_MOUNT, NULL);
     read_a_second_later(machine, true);
     assert_int_equal(machine->storage.mount_count, 3);
     return machine->storage.mounts;
@@ -136,7 +136,7 @@ static const struct mount_storage *walk_captured_share(struct made_up_machine *m
     read_a_second_later(machine, false);
     put_captured("../fs/cifs/Stats", "cifs-after", edit);
     for (int id = 50; id <= 52; id++)
-        storage_accounts_add(machine->accounts, id);
+        storage_accounts_add(machine->accounts, id, NULL);
     read_a_second_later(machine, true);
     return machine->storage.mounts;
 }
@@ -224,8 +224,8 @@ static void an_automount_counts_from_nothing_and_keeps_its_totals_once_gone(void
     struct made_up_machine *machine = *state;
     read_a_second_later(machine, false);
     put_captured("mountstats", "mountstats-after", "");
-    storage_accounts_add(machine->accounts, NFS3_MOUNT);
-    storage_accounts_add(machine->accounts, 999);
+    storage_accounts_add(machine->accounts, NFS3_MOUNT, NULL);
+    storage_accounts_add(machine->accounts, 999, NULL);
     read_a_second_later(machine, true);
     put("proc/self/mountstats", "");
     read_a_second_later(machine, true);
@@ -238,10 +238,10 @@ static void a_mount_with_the_id_and_device_of_one_that_has_gone_counts_by_itself
     struct made_up_machine *machine = *state;
     put_captured("mountstats", "mountstats-before", "");
     read_a_second_later(machine, false);
-    storage_accounts_add(machine->accounts, NFS3_MOUNT);
+    storage_accounts_add(machine->accounts, NFS3_MOUNT, NULL);
     put_captured("mountinfo", "mountinfo", "/^34 /d; s/^35 29 0:31/34 29 0:32/");
-    storage_accounts_add(machine->accounts, NFS3_MOUNT);
-    storage_accounts_add(machine->accounts, NFS3_MOUNT);
+    storage_accounts_add(machine->accounts, NFS3_MOUNT, NULL);
+    storage_accounts_add(machine->accounts, NFS3_MOUNT, NULL);
     put_captured("mountstats", "mountstats-after", "");
     read_a_second_later(machine, true);
     assert_int_equal(machine->storage.mount_count, 2);
@@ -284,7 +284,17 @@ static void meet_disks(struct made_up_machine *machine, const char *membership)
     put_disks(0);
     read_a_second_later(machine, false);
     for (int id = 40; id <= 42; id++)
-        storage_accounts_add(machine->accounts, id);
+        storage_accounts_add(machine->accounts, id, NULL);
+}
+
+static void a_disk_whose_counters_are_switched_off_has_none(void **state)
+{
+    struct made_up_machine *machine = *state;
+    put("sys/sda/queue/iostats", "0\n");
+    meet_disks(machine, "0::/\n");
+    read_a_second_later(machine, true);
+    assert_false(machine->storage.mounts[0].counters);
+    assert_int_equal(machine->storage.mounts[2].counters, COUNTERS_BLOCK);
 }
 
 static void a_device_that_is_mounted_twice_counts_once(void **state)
@@ -404,6 +414,7 @@ int main(void)
         ON_MACHINE(a_mount_with_the_id_and_device_of_one_that_has_gone_counts_by_itself),
         ON_MACHINE(counters_that_shrink_or_are_cut_off_add_nothing),
         ON_MACHINE(a_device_that_is_mounted_twice_counts_once),
+        ON_MACHINE(a_disk_whose_counters_are_switched_off_has_none),
         ON_MACHINE(a_pause_is_left_out_and_recent_figures_forget),
         ON_MACHINE(an_ancestors_limit_on_the_whole_disk_binds_what_lies_on_it),
         ON_MACHINE(in_cgroup_v1_only_the_groups_own_limit_binds),

@@ -49,6 +49,7 @@ static void complain_unwatchable(pid_t pid, int error)
     else
         complain("cannot watch a program: %s",
                  error == -ENOENT    ? "/proc is not mounted"
+                 : error == -EXDEV   ? "/proc is that of another pid namespace; mount a new one"
                  : error == -ENOTSUP ? "this kernel has no /proc/PID/schedstat (CONFIG_SCHED_INFO)"
                                      : strerror(-error));
 }
@@ -151,7 +152,7 @@ static bool take_threads(struct program_engine *program, struct snapshot *snapsh
         !watcher_sample(program->watcher, snapshot, conditions, &program->news))
         return false;
     for (unsigned i = 0; i < program->news.mount_count; i++)
-        sensors_add_mount(program->sensors, i, program->news.mount_ids[i]);
+        sensors_add_seen_mount(program->sensors, i, program->news.mounts[i], program->news.chief);
     return true;
 }
 
@@ -184,8 +185,8 @@ static bool sample(struct engine *engine, struct snapshot *snapshot, struct run 
     show_command(program, &snapshot->watched, &run->conditions, time);
     if (time == AT_END)
         take_exit(program, snapshot, &run->now);
-    const char *path = program->news.root_is_ours ? run->conditions.roots[0].path : NULL;
-    (time == AT_END ? sensors_finish : sensors_poll)(program->sensors, path, snapshot);
+    (time == AT_END ? sensors_finish : sensors_poll)(program->sensors, program->news.our_path,
+                                                     snapshot);
     return true;
 }
 
