@@ -3,16 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/history.h"
-#include "analysis/trials.h"
-#include "analysis/verdict.h"
+#include "advice/words.h"
+#include "analysis/table.h"
 #include "base/common.h"
+#include "evidence/history.h"
+#include "model/traits.h"
 
 struct run_state {
     uint64_t stretch_start_entries;
-    struct verdict_memory verdict;
+    struct focus_memory focus;
     struct phases phases;
-    struct trial_evidence trials;
+    struct evidence evidence;
     struct checkpoints checkpoints;
 };
 
@@ -26,7 +27,8 @@ struct run *run_create(void)
     if (!whole)
         return NULL;
     whole->run.state = &whole->state;
-    verdict_reset(&whole->run.verdict);
+    whole->run.verdict =
+        verdict_in_words(&(struct diagnosis){&whole->run, .focus.frame = &whole->run.now.frame});
     return &whole->run;
 }
 
@@ -72,31 +74,56 @@ static void feed_stretches(struct run *run, const struct frame *before)
     extend_stretch(run, frame->elapsed_ns, frame->sum.entries);
 }
 
-void run_pass_over(struct run *run, const struct snapshot *snapshot)
+void run_observe(struct run *run, const struct snapshot *snapshot)
 {
-    struct frame before = run->now.frame;
-    snapshot_copy(&run->now, snapshot);
-    history_add(&run->history, &snapshot->frame);
-    checkpoints_feed(&run->state->checkpoints, snapshot);
-    feed_stretches(run, &before);
-
     struct run_state *state = run->state;
-    phases_feed(&state->phases, run, &before);
-    trials_feed(run, &state->trials, &state->phases, &before);
-    verdict_follow(run, &state->verdict, &state->phases);
+    struct evidence *evidence = &state->evidence;
+    snapshot_copy(&run->now, snapshot);
+    feed_stretches(run, &evidence->frame);
+    history_add(&run->history, &snapshot->frame);
+    checkpoints_feed(&state->checkpoints, snapshot);
+    evidence_feed(evidence, &snapshot->frame);
+    if (snapshot->ending != ENDING_NONE)
+        evidence_finish(evidence);
+    phases_feed(&state->phases, run, evidence);
+    focus_follow(&state->focus, run, &evidence->stalls);
+}
+
+struct evidence *run_evidence(struct run *run)
+{
+    return &run->state->evidence;
+}
+
+void run_explain(struct run *run)
+{
+    struct run_state *state = run->state;
+    struct evidence *evidence = &state->evidence;
+    struct focus focus = focus_of(run, &state->focus, &state->phases, &evidence->stalls);
+    run->stuck_after_ns = stuck_patience_ns(run, evidence);
+    run->cgroup_used_up = evidence->throttling.used_up ||
+                          (run->now.ending != ENDING_NONE &&
+                           3 * evidence->throttling.used_up_ns > run->now.frame.elapsed_ns);
+    if (traits_of(run)->sets_workers)
+        table_fill(run, evidence_curve(evidence,
+                                       ledger_regime_at(&evidence->ledger, focus.frame->elapsed_ns),
+                                       run->steering.tuning.start));
+    struct diagnosis diagnosis = diagnose(run, evidence, &state->phases, &focus);
+    table_mark_best(run, &diagnosis);
+    run->verdict = verdict_in_words(&diagnosis);
+    steering_put_into_words(&run->steering, &run->now.storage);
 }
 
 void run_feed(struct run *run, const struct snapshot *snapshot)
 {
-    run_pass_over(run, snapshot);
-    verdict_give(run, &run->state->verdict, &run->state->phases, &run->state->trials.turns);
+    run_observe(run, snapshot);
+    run_explain(run);
 }
 
 struct period run_period(const struct run *run, enum window window)
 {
     if (window == WINDOW_RECENT)
         return history_recent(&run->history, RECENT_NS);
-    return period_between(&(struct frame){0}, &run->now.frame);
+    return period_until(&run->now.frame);
 }
 
 static const struct checkpoint *window_start(const struct run *run, enum window window)

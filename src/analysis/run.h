@@ -7,10 +7,17 @@
 /* Returns NULL if memory runs out. */
 struct run *run_create(void);
 void run_destroy(struct run *run);
+
 /* Takes the next snapshot, whose elapsed time is not below the last one's. Cannot fail. */
+void run_observe(struct run *run, const struct snapshot *snapshot);
+/* Brings the verdict, "Settings tried" and the steering's texts up to that snapshot. A replay skips
+ * this for those that it will not show, and comes to the same. */
+void run_explain(struct run *run);
+/* Both, where nothing steers in between. */
 void run_feed(struct run *run, const struct snapshot *snapshot);
-/* The same for a snapshot that will not be shown: quicker, since the verdict is left as it was. */
-void run_pass_over(struct run *run, const struct snapshot *snapshot);
+
+/* For the steering. It lasts as long as the run. */
+struct evidence *run_evidence(struct run *run);
 
 enum window {
     WINDOW_RECENT, /* about the last 2 s */

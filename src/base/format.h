@@ -21,6 +21,12 @@ struct figure format_share(double share);   /* 93.6% for 0.936 */
 /* "2026-03-01T09:30:00Z"; empty if the time is 0, which stands for unknown. */
 struct figure format_date(int64_t seconds);
 
+/* "s", unless the count is 1. */
+static inline const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* part / whole, or NAN if the whole is 0. */
 double ratio(uint64_t part, uint64_t whole);
 

@@ -36,7 +36,7 @@ void gather_ticks(struct snapshot *job, const struct snapshot *ranks, unsigned c
     struct frame *frame = &job->frame;
     frame->sum = (struct breakdown){0};
     frame->storage = (struct storage_totals){0};
-    frame->helper_cpu_ns = frame->queued = frame->busy_directories = 0;
+    frame->helper_cpu_ns = frame->stolen_ns = frame->queued = frame->busy_directories = 0;
     frame->passes = 1;
     job->totals = (struct walktop_totals){0};
     job->caveats = job->storage.mount_count = job->storage.unlisted_count =
@@ -44,6 +44,7 @@ void gather_ticks(struct snapshot *job, const struct snapshot *ranks, unsigned c
     for (const struct snapshot *rank = ranks; rank < ranks + count; rank++) {
         breakdown_add(&frame->sum, &rank->frame.sum);
         frame->helper_cpu_ns += rank->frame.helper_cpu_ns;
+        frame->stolen_ns += rank->frame.stolen_ns;
         frame->queued += rank->frame.queued;
         frame->busy_directories += rank->frame.busy_directories;
         frame->passes = min_u64(frame->passes, rank->frame.passes);

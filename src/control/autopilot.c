@@ -1,119 +1,133 @@
 #include "control/autopilot.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "analysis/limit.h"
 #include "base/common.h"
 #include "base/format.h"
+#include "evidence/bottleneck.h"
 
+/* Steps and changes of rate are in doublings. */
 #define FIRST_STEP 2.0
 #define LONGEST_STEP 1.0
 #define SHORTEST_STEP 0.125
-#define WORTHWHILE 0.15 /* doublings of the rate for each doubling of the workers */
+#define WORTHWHILE 0.15 /* gain in rate for each doubling of the workers */
 #define NEARLY_LINEAR 0.5
-#define UPSET 0.8        /* doublings of the rate, either way, that end a rest */
-#define NOISY 0.06       /* doublings between like blocks, from which more workers must win twice */
-#define NOISY_CALLS 80.0 /* by all workers, in a block amid noise */
-#define BLOCKED_SHARE 0.15
+#define UPSET 0.8  /* a change of rate, either way, that ends a rest */
+#define NOISY 0.06 /* between like checks, from which more workers must win twice */
 #define REST_NS (1200 * NS_PER_MS)
-#define SHORTEST_BLOCK_NS (4 * NS_PER_MS)
-#define USUAL_BLOCK_NS (100 * NS_PER_MS)
-#define OPENING_NS NS_PER_S
-#define QUICK_ENTRY_NS (200 * NS_PER_US)
-#define MOST_OPENING_WORKERS_PER_CPU 8
-#define MOST_LIMITED_OPENING_WORKERS 16
-#define SMALL_START 2
-#define FEW_WORKERS 12
-#define MOST_RELIEF 16
-#define STUCK_NS (600 * NS_PER_MS)
-#define LONG_SILENCE_NS NS_PER_S
-#define STALL_WATCH_NS (50 * NS_PER_MS)
-#define THROTTLE_MEMORY_NS (1.5 * NS_PER_S)
-#define NO_THREADS "The system refuses to start more threads."
-#define THROTTLED "The cgroup's I/O limit is used up, so more workers cannot help."
+#define SURE_KNEE 0.15 /* the most odds of being wrong, for a knee that is worth moving to */
+#define OFF_KNEE 0.7   /* the least odds that the present count is off it */
 
-PRINTF_LIKE(4, 5)
-static void decide(struct autopilot *pilot, const struct frame *frame, unsigned workers,
-                   const char *format, ...)
+/* A check lasts some beats, more amid noise, but no longer than LONG_CHECK_NS if a few fit. */
+#define STRIDING_BEATS 3.0
+#define USUAL_BEATS 8.0
+#define NOISY_UNITS 80.0 /* by all workers */
+#define SHORTEST_CHECK_NS (4 * NS_PER_MS)
+#define USUAL_CHECK_NS (100 * NS_PER_MS)
+#define LONG_CHECK_NS (400.0 * NS_PER_MS)
+#define STALL_WATCH_NS (50 * NS_PER_MS) /* between frames, so that a stall shows */
+
+#define BLOCKED_SHARE 0.15
+#define OPENING_NS NS_PER_S
+#define QUICK_UNIT_NS (200 * NS_PER_US)
+#define SLOW_CALL_NS (250 * NS_PER_MS)
+
+enum {
+    MOST_OPENING_WORKERS_PER_CPU = 8,
+    /* Workers that any file server can take, so that they may be started on no evidence. */
+    HARMLESS_WORKERS = 16,
+    SMALL_START = 2,
+    FEW_WORKERS = 12
+};
+
+static uint64_t now_ns(const struct autopilot *pilot)
+{
+    return pilot->evidence->frame.elapsed_ns;
+}
+
+static uint64_t age_ns(const struct autopilot *pilot)
+{
+    return now_ns(pilot) - pilot->start_ns;
+}
+
+static struct decision *decide(struct autopilot *pilot, unsigned workers, enum decision_reason code)
 {
     struct steering_status *status = pilot->status;
     if (status->decision_count == MAX_DECISIONS)
         memmove(status->decisions, status->decisions + 1,
                 --status->decision_count * sizeof *status->decisions);
     struct decision *decision = &status->decisions[status->decision_count++];
-    *decision = (struct decision){
-        .at_ns = frame->elapsed_ns, .from_workers = pilot->workers, .to_workers = workers};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(decision->reason, sizeof decision->reason, format, arguments);
-    va_end(arguments);
+    *decision = (struct decision){now_ns(pilot), pilot->workers, workers, "", code, NAN};
     status->decisions_made++;
     pilot->workers = workers;
+    return decision;
 }
 
-/* Says why it stays, unless that was its last word too. */
-static void stay(struct autopilot *pilot, const struct frame *frame, const char *reason)
+/* Notes why it stays, unless that was its last reason too. */
+static void stay(struct autopilot *pilot, enum decision_reason code)
 {
     const struct steering_status *status = pilot->status;
-    unsigned count = status->decision_count;
-    if (count == 0 || strcmp(status->decisions[count - 1].reason, reason) != 0)
-        decide(pilot, frame, pilot->workers, "%s", reason);
+    if (status->decision_count == 0 || status->decisions[status->decision_count - 1].code != code)
+        decide(pilot, pilot->workers, code);
 }
 
 static unsigned most_workers(const struct autopilot *pilot)
 {
-    return (unsigned)min_u64(pilot->limits.max_workers, pilot->room);
+    return (unsigned)min_u64(pilot->limits.max_workers, pilot->allowed);
 }
 
 static unsigned asked_workers(const struct autopilot *pilot)
 {
-    return pilot->phase == PHASE_PROBE ? pilot->probe_workers : pilot->workers;
+    return pilot->phase == PHASE_CHALLENGE ? pilot->challenger : pilot->workers;
 }
 
-/* Blocks are brief at the start, when the walk may be short, and in a climb, where steps are large.
- */
-static void begin_block(struct autopilot *pilot, const struct frame *frame, bool disturbed)
-{
-    uint64_t age_ns = frame->elapsed_ns - pilot->start_ns;
-    bool striding = fmax(pilot->steps[UP], pilot->steps[DOWN]) >= LONGEST_STEP;
-    struct block_length length = {clamp_u64(age_ns / 8, SHORTEST_BLOCK_NS, USUAL_BLOCK_NS),
-                                  striding ? 3 : 8};
-    if (pilot->noise > NOISY)
-        length.calls = fmax(length.calls, NOISY_CALLS / asked_workers(pilot));
-    block_begin(&pilot->block, frame, length,
-                disturbed || asked_workers(pilot) != frame->setting.workers);
-}
+/* ---- Challenges ---- */
 
+/* Keeps to a ladder of counts, so that each of them gathers more evidence. */
 static unsigned stepped(const struct autopilot *pilot, enum direction direction)
 {
-    double factor = exp2(pilot->steps[direction]);
-    unsigned workers = pilot->workers;
-    if (direction == UP)
-        return (unsigned)clamp_u64((uint64_t)lround(workers * factor), workers + 1, UINT32_MAX);
-    return (unsigned)min_u64((uint64_t)lround(workers / factor), workers - 1);
+    double workers = pilot->workers;
+    double doublings = log2(workers) + (direction == UP ? 1 : -1) * pilot->steps[direction];
+    double count = round(exp2(SHORTEST_STEP * round(doublings / SHORTEST_STEP)));
+    return (unsigned)(direction == UP ? fmax(count, workers + 1) : fmin(count, workers - 1));
 }
 
-static uint64_t rest_ns(const struct autopilot *pilot, const struct frame *frame)
+/* A challenge sees only a few blocks, and amid noise it can leave the count far out on a plateau,
+ * or short of the top. The curve has all the blocks. Returns 0 unless it knows better. */
+static unsigned surer_count(const struct autopilot *pilot)
 {
-    return min_u64(frame->elapsed_ns - pilot->start_ns, REST_NS);
+    struct evidence *evidence = pilot->evidence;
+    struct job_setting setting = {pilot->workers, pilot->chunk, evidence->frame.clients};
+    evidence_curve(evidence, evidence->ledger.regime, pilot->status->tuning.start);
+    const struct knee *knee = evidence_knee(evidence, setting, false, pilot->limits.max_workers);
+    bool sure = knee->pick > 0 &&
+                knee->pick <= min_u64(knee_most_tried(knee), most_workers(pilot)) &&
+                knee_odds(knee, knee->pick).wrong <= SURE_KNEE &&
+                knee_odds(knee, pilot->workers).blurred >= OFF_KNEE;
+    return sure && knee->pick != pilot->workers ? knee->pick : 0;
 }
 
-/* The checks after a rest are mostly small, and now and then large enough to show through noise. */
-static void rest(struct autopilot *pilot, const struct frame *frame)
+/* The steps after a rest are mostly small, and now and then large enough to show through noise. */
+static void rest(struct autopilot *pilot)
 {
     static const double first_steps[] = {0.125, 0.25, 0.125, 0.5};
-    if (pilot->pressed) {
-        stay(pilot, frame, "That is the most that the slowdown limit has room for.");
+    /* A slow subtree upsets the rate too, but only a change in the storage moves the knee far. */
+    if (pilot->upset_workers > 0 && fabs(log2((double)pilot->workers / pilot->upset_workers)) >= 1)
+        pilot->status->tuning.start.after_ns = pilot->upset_ns;
+    pilot->upset_workers = 0;
+    unsigned surer = pilot->follows_limit ? 0 : surer_count(pilot);
+    if (surer > 0) {
+        decide(pilot, surer, DECIDED_BY_THE_CURVE);
+        pilot->rate = 0;
+    } else if (pilot->follows_limit) {
+        stay(pilot, DECIDED_SLOWDOWN_MOST);
     } else if (pilot->workers == pilot->limits.max_workers) {
-        stay(pilot, frame,
-             pilot->short_of_threads ? NO_THREADS : "That is the most that --max-workers allows.");
+        stay(pilot, pilot->short_of_threads ? DECIDED_THREADS : DECIDED_MAX_WORKERS);
     } else {
-        stay(pilot, frame, "More workers gain too little, and fewer are slower.");
+        stay(pilot, DECIDED_NEIGHBOURS_LOST);
     }
-    pilot->rest_until_ns = frame->elapsed_ns + rest_ns(pilot, frame);
+    pilot->rest_until_ns = now_ns(pilot) + min_u64(age_ns(pilot), REST_NS);
     double step = first_steps[pilot->rests++ % COUNT_OF(first_steps)];
     pilot->steps[UP] = fmin(fmax(step, 6 * pilot->noise), LONGEST_STEP);
     pilot->steps[DOWN] =
@@ -129,82 +143,79 @@ static void climb_again(struct autopilot *pilot, double step)
     pilot->rest_until_ns = 0;
 }
 
-static void begin_probe(struct autopilot *pilot, const struct frame *frame)
+static void begin_challenge(struct autopilot *pilot)
 {
     if (pilot->workers >= most_workers(pilot))
         pilot->steps[UP] = 0;
-    /* A few workers that the limit holds back are not the ones to spare. */
-    if (pilot->workers == 1 || (pilot->pressed && pilot->workers < FEW_WORKERS))
+    /* Don't try fewer workers where the slowdown limit has already cut the count to a few. */
+    if (pilot->workers == 1 || (pilot->follows_limit && pilot->workers < FEW_WORKERS))
         pilot->steps[DOWN] = 0;
     if (pilot->steps[UP] == 0 && pilot->steps[DOWN] == 0) {
-        rest(pilot, frame);
+        rest(pilot);
         return;
     }
-    enum direction direction = pilot->steps[UP] >= pilot->steps[DOWN] ? UP : DOWN;
+    /* A descent that is winning goes on, so that its steps can grow. */
+    bool descending = pilot->direction == DOWN && pilot->wins > 0 && pilot->steps[DOWN] > 0;
+    enum direction direction = pilot->steps[UP] >= pilot->steps[DOWN] && !descending ? UP : DOWN;
     if (direction != pilot->direction)
         pilot->wins = 0;
     pilot->direction = direction;
-    pilot->probe_workers = (unsigned)clamp_u64(stepped(pilot, direction), 1, most_workers(pilot));
-    pilot->phase = PHASE_PROBE;
+    pilot->challenger = (unsigned)clamp_u64(stepped(pilot, direction), 1, most_workers(pilot));
+    pilot->phase = PHASE_CHALLENGE;
 }
 
-static double probe_doublings(const struct autopilot *pilot)
+static double challenger_step(const struct autopilot *pilot)
 {
-    return log2((double)pilot->probe_workers / pilot->workers);
+    return log2((double)pilot->challenger / pilot->workers);
 }
 
-/* By how much the probe beat a block at the present count, once workers are charged for. */
+/* By how much the challenger beat a check of the present count, once workers are charged for. */
 static double advantage(const struct autopilot *pilot, double rate)
 {
-    return log2(pilot->probe_rate / rate) - WORTHWHILE * probe_doublings(pilot);
+    return log2(pilot->challenger_rate / rate) - WORTHWHILE * challenger_step(pilot);
 }
 
-static void adopt_probe(struct autopilot *pilot, const struct frame *frame, double rate)
+static void adopt_challenger(struct autopilot *pilot, double rate)
 {
     enum direction direction = pilot->direction;
-    double step = fabs(probe_doublings(pilot)), gain = pilot->probe_rate / rate;
+    double step = fabs(challenger_step(pilot)), gain = pilot->challenger_rate / rate;
     bool wholly = direction == UP ? log2(gain) > NEARLY_LINEAR * step : gain > 0.97;
     /* A first win may lie next to a count that has lost, so it only halves the gap. */
     double next = pilot->wins++ == 0 ? step / 2 : wholly ? 3 * step : step;
     pilot->steps[direction] = fmin(fmax(next, SHORTEST_STEP), LONGEST_STEP);
     double back = fmin(step, LONGEST_STEP) / (gain > exp2(0.9 * step) ? 4 : 2);
     pilot->steps[!direction] = fmax(back, SHORTEST_STEP);
-    pilot->rate = pilot->probe_rate;
-    pilot->pressed = pilot->probe_workers == pilot->room;
-    /* A brief block can show more gain than the added workers could give. */
-    if (direction == UP && gain > exp2(step))
-        decide(pilot, frame, pilot->probe_workers,
-               "Workers were blocked on storage, and more paid in full.");
-    else
-        decide(pilot, frame, pilot->probe_workers,
-               direction == UP ? "Workers were blocked on storage, and more gave %+ld%%."
-                               : "Fewer workers gave %+ld%%, so the rest only queued.",
-               lround(100 * (gain - 1)));
+    pilot->rate = pilot->challenger_rate;
+    pilot->follows_limit = pilot->challenger == pilot->allowed;
+    struct decision *decision = decide(pilot, pilot->challenger,
+                                       direction == UP ? DECIDED_MORE_PAID : DECIDED_FEWER_SUFFICE);
+    /* A brief check can show more gain than the added workers could give. */
+    decision->gain = direction == UP && gain > exp2(step) ? NAN : gain;
 }
 
-static void reject_probe(struct autopilot *pilot)
+static void reject_challenger(struct autopilot *pilot)
 {
-    double step = fabs(probe_doublings(pilot)) / 2;
+    double step = fabs(challenger_step(pilot)) / 2;
     bool adjacent =
-        pilot->probe_workers + 1 == pilot->workers || pilot->probe_workers == pilot->workers + 1;
+        pilot->challenger + 1 == pilot->workers || pilot->challenger == pilot->workers + 1;
     bool too_fine = step < fmax(0.75 * SHORTEST_STEP, 2 * pilot->noise);
     pilot->steps[pilot->direction] = adjacent || too_fine ? 0 : step;
     pilot->wins = 0;
 }
 
-/* Returns whether the probe has been adopted, so that no second check is needed. */
-static bool judge_in_stride(struct autopilot *pilot, const struct frame *frame, bool starved)
+/* Returns whether the challenger has been adopted, so that no second check is needed. */
+static bool judge_in_stride(struct autopilot *pilot, bool starved)
 {
     /* Workers that had nothing to do are not expected to have gained anything. */
-    double step = starved ? LONGEST_STEP / 2 : fabs(probe_doublings(pilot));
+    double step = starved ? LONGEST_STEP / 2 : fabs(challenger_step(pilot));
     double needed = pilot->direction == UP ? (NEARLY_LINEAR - WORTHWHILE) * step : step / 4;
     if (pilot->wins == 0 || advantage(pilot, pilot->rate) < needed)
         return false;
-    adopt_probe(pilot, frame, pilot->rate);
+    adopt_challenger(pilot, pilot->rate);
     return true;
 }
 
-static bool judge_against_both(struct autopilot *pilot, const struct frame *frame, double after)
+static bool judge_against_both(struct autopilot *pilot, double after)
 {
     double before = pilot->rate;
     double change = fabs(log2(after / before));
@@ -218,12 +229,12 @@ static bool judge_against_both(struct autopilot *pilot, const struct frame *fram
             !pilot->confirming && pilot->direction == UP && fmax(change, pilot->noise) > NOISY;
         if (pilot->confirming)
             return false;
-        adopt_probe(pilot, frame, (before + after) / 2);
+        adopt_challenger(pilot, (before + after) / 2);
         return true;
     }
     pilot->confirming = false;
-    if (advantage(pilot, fmin(before, after)) < margin + fabs(probe_doublings(pilot)) / 2)
-        reject_probe(pilot); /* otherwise the two checks disagree, and it tries again */
+    if (advantage(pilot, fmin(before, after)) < margin + fabs(challenger_step(pilot)) / 2)
+        reject_challenger(pilot); /* otherwise the two checks disagree, and it tries again */
     return false;
 }
 
@@ -235,6 +246,10 @@ static bool notice_upset(struct autopilot *pilot, double rate)
     double change = log2(rate / pilot->rate);
     if (fabs(change) < UPSET + 2 * pilot->noise)
         return false;
+    if (pilot->upset_workers == 0) {
+        pilot->upset_workers = pilot->workers;
+        pilot->upset_ns = now_ns(pilot);
+    }
     pilot->direction = change > 0 ? UP : DOWN;
     pilot->steps[pilot->direction] = fmin(fmax(-change, LONGEST_STEP), FIRST_STEP);
     pilot->steps[!pilot->direction] = LONGEST_STEP / 2;
@@ -243,119 +258,122 @@ static bool notice_upset(struct autopilot *pilot, double rate)
     return true;
 }
 
-/* Acts on the attribution alone. Returns false if only a probe can tell what to do. */
-static bool steer_by_limit(struct autopilot *pilot, const struct frame *frame,
-                           const struct period *period)
+/* ---- Where no challenge is needed ---- */
+
+/* Acts on where the workers' time went. Returns false if only a challenge can tell what to do. */
+static bool steer_by_bottleneck(struct autopilot *pilot, const struct period *period)
 {
-    struct shares shares = period_shares(period);
-    enum limit limit =
-        period_limit(period, pilot->limits.cpus * frame_clients(frame), LIMIT_UNKNOWN);
+    double cpus = pilot->limits.cpus * frame_clients(&pilot->evidence->frame);
+    enum bottleneck bottleneck = period_bottleneck(period, cpus, BOTTLENECK_UNKNOWN);
     unsigned for_cpus =
         (unsigned)min_u64(workers_for_cpus(pilot->limits.cpus), most_workers(pilot));
-    bool blocked = shares.storage > BLOCKED_SHARE * (shares.storage + shares.cpu);
-    bool sure = period->duration_ns >= USUAL_BLOCK_NS / 2;
+    bool blocked = period_blocked_share(period) > BLOCKED_SHARE;
+    bool sure = period->duration_ns >= USUAL_CHECK_NS / 2;
 
-    if (limit == LIMIT_CPU || limit == LIMIT_SCHEDULER) {
+    if (bottleneck == BOTTLENECK_CPU || bottleneck == BOTTLENECK_SCHEDULER) {
+        if (!blocked && sure && !pilot->limits.chunk_given && pilot->chunk == 1)
+            pilot->chunk = DEFAULT_CHUNK;
         if (!blocked && sure && pilot->workers > for_cpus) {
-            decide(pilot, frame, for_cpus, "Nothing blocks any more: one worker a CPU is enough.");
+            decide(pilot, for_cpus, DECIDED_NOTHING_BLOCKS);
             climb_again(pilot, FIRST_STEP);
         } else if (sure) {
-            stay(pilot, frame, "The CPUs are full, so more workers cannot help.");
+            stay(pilot, DECIDED_FULL_CPUS);
         }
-    } else if (limit == LIMIT_HELD) {
+    } else if (bottleneck == BOTTLENECK_HELD) {
         if (sure)
-            stay(pilot, frame, "The rate cap holds the workers back, so more cannot help.");
-    } else if (limit == LIMIT_SEND || limit == LIMIT_LOCK_WAIT || period_is_starved(period)) {
+            stay(pilot, DECIDED_MAX_RATE);
+    } else if (bottleneck == BOTTLENECK_SEND || bottleneck == BOTTLENECK_LOCK_WAIT ||
+               hindrance_in(period) == HINDRANCE_STARVED) {
         if (sure)
-            stay(pilot, frame, "Workers wait for work or for each other, so more cannot help.");
-    } else if (limit == LIMIT_COMPUTING && pilot->workers < for_cpus && !blocked) {
-        decide(pilot, frame, for_cpus, "Workers are busy computing, and there are CPUs to spare.");
-    } else if (blocked && limit != LIMIT_UNKNOWN && period->sum.entries > 0) {
+            stay(pilot, DECIDED_HINDERED);
+    } else if (bottleneck == BOTTLENECK_COMPUTING && pilot->workers < for_cpus && !blocked) {
+        decide(pilot, for_cpus, DECIDED_SPARE_CPUS);
+    } else if (blocked && bottleneck != BOTTLENECK_UNKNOWN && period_made_progress(period)) {
         return false;
     }
     return true;
 }
 
-/* A cold walk of a local disk can be over in a second, and over its first brief blocks the rate
+/* A cold walk of a local disk can be over in a second, and over its first brief checks the rate
  * follows the tree more than the count. So at first it runs twice the workers that would just fill
  * the CPUs. Returns false where the rate can be trusted instead. */
-static bool open_on_quick_storage(struct autopilot *pilot, const struct frame *frame,
-                                  const struct period *period)
+static bool open_on_quick_storage(struct autopilot *pilot, const struct period *period)
 {
-    uint64_t cpu_ns = max_u64(period->sum.cpu_ns, 1);
-    uint64_t blocked_ns = period->sum.park_ns[WALKTOP_REASON_STORAGE_METADATA] +
-                          period->sum.park_ns[WALKTOP_REASON_STORAGE_READ];
-    if (frame->elapsed_ns - pilot->start_ns >= OPENING_NS ||
-        cpu_ns + blocked_ns >= QUICK_ENTRY_NS * period->sum.entries)
+    uint64_t cpu_ns = max_u64(period->sum.cpu_ns, 1), busy_ns = cpu_ns + period_storage_ns(period);
+    if (age_ns(pilot) >= OPENING_NS || busy_ns >= QUICK_UNIT_NS * period->sum.entries)
         return false;
-    double per_cpu = fmin(2 * ratio(cpu_ns + blocked_ns, cpu_ns), MOST_OPENING_WORKERS_PER_CPU);
+    double per_cpu = fmin(2 * ratio(busy_ns, cpu_ns), MOST_OPENING_WORKERS_PER_CPU);
     unsigned workers = (unsigned)min_u64(
         (uint64_t)ceil(per_cpu) * workers_for_cpus(pilot->limits.cpus), most_workers(pilot));
     if (pilot->limited)
-        workers = (unsigned)min_u64(workers, MOST_LIMITED_OPENING_WORKERS / frame_clients(frame));
+        workers =
+            (unsigned)min_u64(workers, HARMLESS_WORKERS / frame_clients(&pilot->evidence->frame));
     if (workers > pilot->workers)
-        decide(pilot, frame, workers, "Workers block briefly and often, and CPUs are free.");
+        decide(pilot, workers, DECIDED_QUICK_STORAGE);
     return true;
 }
 
-static void finish_block(struct autopilot *pilot, const struct frame *frame,
-                         const struct period *period)
+/* Where calls are slow, a claim of several things keeps them from workers that have none, and
+ * saves nothing that matters. */
+static void shrink_chunk(struct autopilot *pilot, const struct period *period)
 {
-    double rate = ratio(progress_in(&pilot->progress, period), period->duration_ns) * NS_PER_S;
-    bool probed = pilot->phase == PHASE_PROBE, checked = pilot->phase == PHASE_AFTER;
+    if (pilot->limits.chunk_given || pilot->chunk <= 1 ||
+        hindrance_in(period) != HINDRANCE_STARVED ||
+        !(period_blocked_share(period) > 1 - BLOCKED_SHARE) ||
+        pilot->evidence->stalls.unit_ns < 5 * QUICK_UNIT_NS)
+        return;
+    pilot->chunk = 1;
+    decide(pilot, pilot->workers, DECIDED_SMALLER_CHUNK);
+}
+
+static void finish_check(struct autopilot *pilot, const struct period *period)
+{
+    double rate = fmax(work_in(&period->sum, pilot->unit), 0) / (double)period->duration_ns;
+    bool challenged = pilot->phase == PHASE_CHALLENGE, checked = pilot->phase == PHASE_AFTER;
+    bool starved = hindrance_in(period) == HINDRANCE_STARVED;
     pilot->phase = PHASE_BEFORE;
-    if (probed) {
-        pilot->probe_rate = rate;
-        if (!judge_in_stride(pilot, frame, period_is_starved(period))) {
-            if (rate > 0 && !period_is_starved(period))
+    shrink_chunk(pilot, period);
+    if (challenged) {
+        pilot->challenger_rate = rate;
+        if (!judge_in_stride(pilot, starved)) {
+            if (rate > 0 && !starved)
                 pilot->phase = PHASE_AFTER;
-            else /* the same count gets another try once the tree may have widened */
-                pilot->rest_until_ns = frame->elapsed_ns + rest_ns(pilot, frame) / 4;
+            else /* the same count gets another try once there may be more work */
+                pilot->rest_until_ns = now_ns(pilot) + min_u64(age_ns(pilot), REST_NS) / 4;
             return;
         }
-    } else if (!notice_upset(pilot, rate) && checked && rate > 0 && !period_is_starved(period) &&
-               judge_against_both(pilot, frame, rate)) {
+    } else if (!notice_upset(pilot, rate) && checked && rate > 0 && !starved &&
+               judge_against_both(pilot, rate)) {
         return;
     }
 
-    bool steered =
-        steer_by_limit(pilot, frame, period) || open_on_quick_storage(pilot, frame, period);
+    bool steered = steer_by_bottleneck(pilot, period) || open_on_quick_storage(pilot, period);
     pilot->rate = steered ? 0 : rate;
-    pilot->pressed &= !steered;
-    if (!steered && frame->elapsed_ns >= pilot->rest_until_ns)
-        begin_probe(pilot, frame);
+    pilot->follows_limit &= !steered;
+    if (!steered && now_ns(pilot) >= pilot->rest_until_ns)
+        begin_challenge(pilot);
 }
 
-void autopilot_start(struct autopilot *pilot, struct steering_limits limits, unsigned workers,
-                     struct steering_status *status)
-{
-    *pilot = (struct autopilot){
-        .limits = limits,
-        .status = status,
-        .workers = workers,
-        .steps = {FIRST_STEP, LONGEST_STEP},
-        .wins = 1,
-    };
-}
+/* ---- Rules that overrule a challenge. Each returns whether it has. ---- */
 
-/* Returns whether a probe has to be dropped. It gives way at once, and grows between probes. */
-static bool follow_room(struct autopilot *pilot, const struct frame *frame, bool paced)
+/* It gives way to the slowdown limit at once, and grows with it between challenges. */
+static bool follow_limit(struct autopilot *pilot, bool paced)
 {
     unsigned most = most_workers(pilot), asked = asked_workers(pilot);
-    bool grows = pilot->pressed && most > pilot->workers && pilot->phase == PHASE_BEFORE;
-    bool ample = pilot->room > max_u64(FEW_WORKERS, pilot->workers + pilot->workers / 4) ||
-                 pilot->room == MAX_WORKERS;
-    if (pilot->room < pilot->workers) {
-        decide(pilot, frame, most, "The response time neared the slowdown limit.");
-        pilot->pressed = true;
-    } else if (pilot->pressed && ample) {
-        /* So much room may reach past the knee, so it is tried rather than taken. */
-        pilot->pressed = false;
+    bool grows = pilot->follows_limit && most > pilot->workers && pilot->phase == PHASE_BEFORE;
+    bool ample = pilot->allowed > max_u64(FEW_WORKERS, pilot->workers + pilot->workers / 4) ||
+                 pilot->allowed == MAX_WORKERS;
+    if (pilot->allowed < pilot->workers) {
+        decide(pilot, most, DECIDED_SLOWDOWN_CUT);
+        pilot->follows_limit = true;
+    } else if (pilot->follows_limit && ample) {
+        /* So many may reach past the knee, so they are tried rather than taken. */
+        pilot->follows_limit = false;
         climb_again(pilot, LONGEST_STEP);
         return true;
     } else if (grows && !paced) {
-        decide(pilot, frame, most, "The response time leaves room for more.");
-    } else if (asked <= pilot->room) {
+        decide(pilot, most, DECIDED_SLOWDOWN_GROWTH);
+    } else if (asked <= pilot->allowed) {
         return false;
     }
     pilot->wins = 0;
@@ -374,111 +392,142 @@ static bool start_small(struct autopilot *pilot, const struct frame *frame)
     if (frame->elapsed_ns >= OPENING_NS || workers_for_cpus(pilot->limits.cpus) <= workers ||
         pilot->workers <= workers)
         return false;
-    decide(pilot, frame, workers, "Under a slowdown limit the climb starts low.");
+    decide(pilot, workers, DECIDED_SLOWDOWN_START);
     climb_again(pilot, FIRST_STEP);
     return true;
 }
 
 /* A cgroup's limit lets reads through in bursts, within which more workers always seem faster. So
  * while the limit is used up, the count comes from how many are busy on average. */
-static bool follow_throttle(struct autopilot *pilot, const struct frame *frame,
-                            const struct period *step)
+static bool follow_cgroup(struct autopilot *pilot, const struct frame *frame)
 {
-    double weight = fmin((double)step->storage.span_ns / THROTTLE_MEMORY_NS, 1);
-    double share = storage_allowance_share(&step->storage);
-    if (share >= 0) {
-        double busy = storage_in_flight(&step->storage) + fmax(period_cpus(step), 0);
-        pilot->allowance_used += weight * (share - pilot->allowance_used);
-        pilot->busy_workers += weight * (busy / frame_clients(frame) - pilot->busy_workers);
-    }
-    bool waiting = pilot->throttled && pilot->progress.silent_ns > 0;
-    pilot->throttled = waiting || pilot->allowance_used > (pilot->throttled ? 0.4 : 0.7);
-    if (!pilot->throttled)
+    const struct throttling *throttling = &pilot->evidence->throttling;
+    if (!throttling->used_up)
         return false;
-    unsigned enough = (unsigned)fmin(fmax(ceil(2 * pilot->busy_workers), 1), most_workers(pilot));
+    double busy = throttling->busy_workers / frame_clients(frame);
+    unsigned enough = (unsigned)fmin(fmax(ceil(2 * busy), 1), most_workers(pilot));
     if (enough != pilot->workers)
-        decide(pilot, frame, enough, THROTTLED);
-    stay(pilot, frame, THROTTLED);
+        decide(pilot, enough, DECIDED_CGROUP);
+    stay(pilot, DECIDED_CGROUP);
     return true;
 }
 
-/* Workers that are stuck on a dead mount must not keep the rest of the tree waiting. */
-static bool relieve_stuck_workers(struct autopilot *pilot, const struct frame *frame)
+/* Calls that take this long, or never return, must not keep the rest of the work waiting for the
+ * seconds that a comparison would take. */
+static bool relieve_slow_calls(struct autopilot *pilot, const struct frame *frame)
 {
-    const struct progress *progress = &pilot->progress;
-    unsigned workers =
-        (unsigned)min_u64(2 * (uint64_t)pilot->workers, min_u64(MOST_RELIEF, most_workers(pilot)));
-    if (progress->silent_ns < max_u64(STUCK_NS, 2 * progress->longest_ns) || frame->queued == 0 ||
-        frame->elapsed_ns < pilot->relieved_ns + STUCK_NS || workers <= pilot->workers ||
+    const struct stalls *stalls = &pilot->evidence->stalls;
+    unsigned workers = (unsigned)min_u64(4 * (uint64_t)pilot->workers,
+                                         min_u64(HARMLESS_WORKERS, most_workers(pilot)));
+    /* Once it has compared counts, a silence is more likely a stall. */
+    uint64_t slow_ns = pilot->rests == 0 ? SLOW_CALL_NS : 4 * SLOW_CALL_NS;
+    if (stalls->silence.duration_ns < max_u64(slow_ns, 2 * stalls->longest_ns) ||
+        (pilot->rests > 0 && !stalls_silence_is_long(stalls)) || frame->queued == 0 ||
+        frame->elapsed_ns < pilot->relieved_ns + slow_ns || workers <= pilot->workers ||
         frame->limits.pace > 0)
         return false;
     pilot->relieved_ns = frame->elapsed_ns;
-    decide(pilot, frame, workers, "No call returns, and other directories are waiting.");
+    decide(pilot, workers, DECIDED_SLOW_CALLS);
     return true;
 }
 
-static void forget_probe(struct autopilot *pilot)
+/* ---- Steps ---- */
+
+void autopilot_start(struct autopilot *pilot, struct steering_limits limits,
+                     struct evidence *evidence, struct setting setting,
+                     struct steering_status *status)
 {
-    pilot->phase = PHASE_BEFORE;
-    pilot->rate = 0;
-    pilot->confirming = false;
+    *pilot = (struct autopilot){.limits = limits,
+                                .evidence = evidence,
+                                .status = status,
+                                .workers = setting.workers,
+                                .steps = {FIRST_STEP, LONGEST_STEP},
+                                .wins = 1};
 }
 
-/* Returns false while the block is still under way. */
-static bool measure(struct autopilot *pilot, const struct frame *frame, enum flow flow)
+/* Checks are brief at the start, when the walk may be short, and in a climb, where steps are large.
+ */
+static uint64_t check_ns(const struct autopilot *pilot)
 {
-    struct period period;
-    if (flow == FLOW_RESUMED)
-        return true;
-    if (!block_feed(&pilot->block, frame, &period) || flow == FLOW_FALTERING)
+    bool striding = fmax(pilot->steps[UP], pilot->steps[DOWN]) >= LONGEST_STEP;
+    double beats = striding ? STRIDING_BEATS : USUAL_BEATS;
+    if (pilot->noise > NOISY)
+        beats = fmax(beats, NOISY_UNITS / asked_workers(pilot));
+    double beat_ns = stalls_beat_ns(&pilot->evidence->stalls);
+    return max_u64((uint64_t)fmin(beats * beat_ns, fmax(LONG_CHECK_NS, STRIDING_BEATS * beat_ns)),
+                   clamp_u64(age_ns(pilot) / 8, SHORTEST_CHECK_NS, USUAL_CHECK_NS));
+}
+
+static struct period check_so_far(const struct autopilot *pilot)
+{
+    const struct cutter *cutter = &pilot->evidence->cutter;
+    struct period period = cutter->settled;
+    if (cutter->unsettlings == pilot->unsettlings)
+        period_subtract(&period, &pilot->before_check);
+    return period;
+}
+
+/* Returns false while the check is still under way. */
+static bool check(struct autopilot *pilot, const struct frame *frame)
+{
+    struct period period = check_so_far(pilot);
+    if (period.duration_ns < check_ns(pilot))
         return false;
     if (frame->setting.workers < asked_workers(pilot)) {
         pilot->limits.max_workers = frame->setting.workers;
         pilot->short_of_threads = true;
         pilot->phase = PHASE_BEFORE;
-        decide(pilot, frame, (unsigned)min_u64(pilot->workers, frame->setting.workers), NO_THREADS);
-        return true;
+        decide(pilot, (unsigned)min_u64(pilot->workers, frame->setting.workers), DECIDED_THREADS);
+    } else {
+        finish_check(pilot, &period);
     }
-    finish_block(pilot, frame, &period);
     return true;
 }
 
-unsigned autopilot_step(struct autopilot *pilot, const struct frame *frame, unsigned room,
-                        bool paced)
+/* Enough frames to see the workers settle and the check end, and no more. */
+static uint64_t next_frame_ns(const struct autopilot *pilot)
 {
+    const struct evidence *evidence = pilot->evidence;
+    uint64_t length_ns = check_ns(pilot), done_ns = check_so_far(pilot).duration_ns;
+    bool settled =
+        evidence->cutter.has_settled && evidence->frame.setting.workers == asked_workers(pilot);
+    bool blocked = period_storage_ns(&evidence->step) >= evidence->step.sum.cpu_ns &&
+                   evidence->stalls.silence.duration_ns < NS_PER_S;
+    uint64_t wait_ns = settled ? minus(length_ns, blocked ? done_ns : 0)
+                               : max_u64((uint64_t)evidence->stalls.unit_ns, length_ns / 8);
+    wait_ns = max_u64(wait_ns, evidence->stalls.silence.duration_ns / 4);
+    return clamp_u64(wait_ns, NS_PER_MS, blocked ? STALL_WATCH_NS : NS_PER_S);
+}
+
+struct setting autopilot_step(struct autopilot *pilot, unsigned allowed, bool paced)
+{
+    const struct evidence *evidence = pilot->evidence;
+    const struct frame *frame = &evidence->frame;
     bool first = pilot->phase == PHASE_NEW;
-    struct period step =
-        first || frame->after_stop ? (struct period){0} : period_between(&pilot->last, frame);
-    enum unit_of_progress unit = pilot->progress.unit;
-    enum flow flow = progress_feed(&pilot->progress, &step, frame);
-    bool incomparable = frame->clients != pilot->last.clients || unit != pilot->progress.unit;
-    pilot->last = *frame;
-    pilot->room = room;
-    pilot->blocked = period_storage_ns(&step) >= step.sum.cpu_ns;
+    bool incomparable = frame->clients != pilot->clients || evidence->work.unit != pilot->unit;
+    pilot->clients = frame->clients;
+    pilot->unit = evidence->work.unit;
+    pilot->chunk = frame->setting.chunk;
+    pilot->allowed = allowed;
     if (first) {
         pilot->phase = PHASE_BEFORE;
         pilot->start_ns = frame->elapsed_ns;
     }
-    if (start_small(pilot, frame) || follow_room(pilot, frame, paced) ||
-        follow_throttle(pilot, frame, &step) || relieve_stuck_workers(pilot, frame) || incomparable)
-        forget_probe(pilot);
-    else if (!first && !paced && !pilot->was_paced && !measure(pilot, frame, flow))
-        return asked_workers(pilot);
-
-    if (pilot->workers > pilot->limits.max_workers)
-        decide(pilot, frame, pilot->limits.max_workers, "No more workers are allowed.");
-    begin_block(pilot, frame, pilot->was_paced || flow == FLOW_RESUMED);
+    bool overruled = start_small(pilot, frame) || follow_limit(pilot, paced) ||
+                     follow_cgroup(pilot, frame) || relieve_slow_calls(pilot, frame) ||
+                     incomparable;
+    if (overruled) {
+        pilot->phase = PHASE_BEFORE;
+        pilot->rate = 0;
+        pilot->confirming = false;
+    }
+    if (overruled || first || paced || pilot->was_paced || check(pilot, frame)) {
+        if (pilot->workers > pilot->limits.max_workers)
+            decide(pilot, pilot->limits.max_workers, DECIDED_MAX_WORKERS);
+        pilot->unsettlings = evidence->cutter.unsettlings;
+        pilot->before_check = evidence->cutter.settled;
+    }
     pilot->was_paced = paced;
-    return asked_workers(pilot);
-}
-
-uint64_t autopilot_wait_ns(const struct autopilot *pilot)
-{
-    uint64_t wait_ns = pilot->block.wait_ns;
-    if (pilot->progress.silent_ns > 0 ||
-        pilot->progress.faltered) /* a block that is over may go on */
-        wait_ns = max_u64(wait_ns, min_u64(pilot->progress.silent_ns, USUAL_BLOCK_NS));
-    return pilot->blocked && pilot->progress.silent_ns < LONG_SILENCE_NS
-               ? min_u64(wait_ns, STALL_WATCH_NS)
-               : wait_ns;
+    pilot->wait_ns = next_frame_ns(pilot);
+    return (struct setting){asked_workers(pilot), pilot->chunk};
 }

@@ -6,9 +6,16 @@
 #ifndef CONTROL_COST_H
 #define CONTROL_COST_H
 
-#include "control/findings.h"
+#include "evidence/knee.h"
 
-/* Sets the tuning's `slowdown` and `unfelt_workers`, to 0 if they cannot be told. */
-void cost_publish(const struct search_findings *findings, unsigned pick, struct tuning *tuning);
+/* Zeroes if it cannot be told. */
+struct cost_to_others {
+    double slowdown;       /* the response time at the pick, over that of idle storage */
+    unsigned unfelt_count; /* the largest count tried that keeps within the gentle limit */
+};
+
+/* `idle_ns` is 0 if it was not measured. */
+struct cost_to_others cost_of(const struct fit *fit, struct line line, unsigned pick,
+                              uint64_t idle_ns);
 
 #endif

@@ -1,8 +1,8 @@
 /* This is delay-based congestion control, with four additions.
  *
  * Fairness. With one threshold for all, whoever has measured the highest idle time takes all the
- * room. So the slowdown that a walk aims at falls as its own count grows, as in Google's Swift: at
- * any one response time the large walks shrink and the small ones grow.
+ * capacity. So the slowdown that a walk aims at falls as its own count grows, as in Google's Swift:
+ * at any one response time the large walks shrink and the small ones grow.
  *
  * Latecomers. A walk that starts on a busy server takes its response time for idle, and easing off
  * alone would show it little, since the others' load stays. So walks ease off by the time of day.
@@ -11,14 +11,13 @@
  * Pacing. One worker saturates a throttled disk, so below one the calls are paced. There the
  * response time jumps rather than grows, so the pace moves in smaller steps than the count.
  *
- * Many clients. The room is the whole job's. Where it is less than a worker for each client, the
+ * Many clients. The window is the whole job's. Where it is less than a worker for each client, the
  * calls are paced so that only that many are under way at a time. */
 #include "control/governor.h"
 
 #include <math.h>
 
 #include "base/format.h"
-#include "control/block.h"
 
 #define FEELS_NOTHING 0.75 /* of the way from the aim down to idle */
 
@@ -36,11 +35,11 @@
 #define GROSS_FACTOR 0.2
 #define UNCUT_S 5.0
 #define CALM_KEPT 0.6
-#define OPENING_ROOM 2.0
+#define OPENING_WINDOW 2.0
 #define FEW_CLIENTS 8
-#define CALL_MEMORY_S 0.1
-#define ROOM_ON_A_DEAD_MOUNT 16.0
-#define AMPLE_ROOM 4.0 /* times the workers, from which it binds no more */
+#define CALL_MEMORY_S 0.02
+#define WINDOW_ON_A_DEAD_MOUNT 16.0
+#define AMPLE_WINDOW 4.0 /* times the workers, from which it binds no more */
 #define SMALL_WALK 5.0
 #define GROWTH 0.5 /* workers a second */
 #define HASTE 1.6
@@ -92,20 +91,19 @@ void governor_set_limit(struct governor *governor, double limit, bool given)
 
 void governor_open_slowly(struct governor *governor)
 {
-    governor->room = OPENING_ROOM;
+    governor->window = OPENING_WINDOW;
     governor->opening = true;
 }
 
 unsigned governor_most_workers(const struct governor *governor)
 {
-    double each = round(governor->room / frame_clients(&governor->last));
-    return governor->room > 0 ? (unsigned)fmin(fmax(each, 1), MAX_WORKERS) : MAX_WORKERS;
+    double each = round(governor->window / fmax(governor->clients, 1));
+    return governor->window > 0 ? (unsigned)fmin(fmax(each, 1), MAX_WORKERS) : MAX_WORKERS;
 }
 
 bool governor_paces(const struct governor *governor)
 {
-    return governor->pace > 0 ||
-           (governor->room > 0 && governor->room < frame_clients(&governor->last));
+    return governor->pace > 0 || (governor->window > 0 && governor->window < governor->clients);
 }
 
 double governor_pace(const struct governor *governor)
@@ -114,20 +112,17 @@ double governor_pace(const struct governor *governor)
         return governor->ease_pace;
     if (governor->pace > 0 || !governor_paces(governor) || governor->call_s == 0)
         return governor->pace;
-    return fmin(governor->room / governor->call_s, LARGEST_RATE);
+    /* Calls beyond the window are a queue in the making, which a lower pace must drain. */
+    double drain = fmax(fmin(2 - governor->under_way / governor->window, 1), 0.5);
+    return fmin(drain * governor->window / governor->call_s, LARGEST_RATE);
 }
 
 bool governor_holds(const struct governor *governor)
 {
-    return governor->last.elapsed_ns < governor->held_until_ns;
+    return governor->elapsed_ns < governor->held_until_ns;
 }
 
-/* ---- The room and the pace ---- */
-
-static double busy_workers(const struct period *period)
-{
-    return ratio(period->sum.attribution.work_ns, period->duration_ns);
-}
+/* ---- The window and the pace ---- */
 
 /* What one worker would do in the long run. A single round may fall in a stall, or between a
  * throttled disk's bursts, and say that it does nothing. */
@@ -153,7 +148,7 @@ static void slow_down(struct governor *governor, double factor)
     }
     governor->pace =
         fmax(rate * fmax(factor, governor->was_over ? 0.5 : 0.7), governor->least_pace);
-    governor->room = 1;
+    governor->window = 1;
 }
 
 /* `factor` is the aim over the slowdown. A small walk is little of the cause, and cuts less. */
@@ -161,23 +156,25 @@ static void give_way(struct governor *governor, const struct frame *frame, doubl
                      bool breach)
 {
     double clients = frame_clients(frame), count = frame->setting.workers * clients;
-    double grain = frame->setting.workers > 1 ? clients : 1, busy = busy_workers(&governor->round);
-    double room = fmin(governor->room > 0 ? governor->room : count + grain / 2, busy + grain / 2);
-    bool at_one = clients > 1 ? governor->room == 1 : count == 1;
+    double grain = frame->setting.workers > 1 ? clients : 1,
+           busy = period_working_threads(&governor->round);
+    double window =
+        fmin(governor->window > 0 ? governor->window : count + grain / 2, busy + grain / 2);
+    bool at_one = clients > 1 ? governor->window == 1 : count == 1;
     double cut = fmax(factor, governor->was_over ? 0.35 : 0.5);
-    room *= governor->given ? cut : pow(cut, busy / (busy + SMALL_WALK));
+    window *= governor->given ? cut : pow(cut, busy / (busy + SMALL_WALK));
     if (breach && governor->given)
-        room = fmin(room, count - 0.51 * grain);
+        window = fmin(window, count - 0.51 * grain);
     if (!governor->was_over && busy > governor->settled_workers * clients * TRIAL_SHARE)
-        room = fmax(room, governor->settled_workers * clients + 1);
+        window = fmax(window, governor->settled_workers * clients + 1);
 
     /* By the usual steps a throttled server, which brings few samples, would suffer for seconds. */
     if (governor->given && factor < GROSS_FACTOR) {
-        room = fmin(room, busy * factor / GROSS_FACTOR / 2);
-        at_one |= room < 1;
+        window = fmin(window, busy * factor / GROSS_FACTOR / 2);
+        at_one |= window < 1;
     }
 
-    governor->room = fmax(room, 1);
+    governor->window = fmax(window, 1);
     if (governor->pace > 0 || (at_one && breach && (governor->given || governor->was_over)))
         slow_down(governor, factor);
     governor->opening = false;
@@ -186,24 +183,24 @@ static void give_way(struct governor *governor, const struct frame *frame, doubl
 
 /* `slack` goes from 0 at the aim to 1 at idle. All walks grow by like steps and shrink by like
  * factors, which evens out their shares. Growth quickens while the storage stays calm. */
-static void take_room(struct governor *governor, const struct frame *frame, double slack)
+static void widen(struct governor *governor, const struct frame *frame, double slack)
 {
     const struct period *round = &governor->round;
-    double span_s = fmin(seconds(round->duration_ns), 1), room = governor->room;
+    double span_s = fmin(seconds(round->duration_ns), 1), window = governor->window;
     if (governor->pace > 0) {
         double haste = fmax(governor->uncut_s - 2, 0);
         governor->pace *= fmin(1 + span_s * (0.12 + 0.25 * haste * haste), 2);
         if (governor->pace > 2 * per_second(round->sum.calls, round))
             governor->pace = governor->calm_s = governor->uncut_s = 0;
-    } else if (room > 0) {
+    } else if (window > 0) {
         double calm_s = fmax(governor->calm_s, governor->uncut_s - UNCUT_S);
-        double haste = calm_s * calm_s * sqrt(room);
+        double haste = calm_s * calm_s * sqrt(window);
         double more = span_s * (GROWTH * fmax(slack, LEAST_SLACK) + HASTE * haste);
-        if (room < FEW_WORKERS && governor->uncut_s < governor->patience_s)
+        if (window < FEW_WORKERS && governor->uncut_s < governor->patience_s)
             return;
-        governor->room += governor->opening ? fmax(slack * room, more) : fmin(more, room);
-        if (governor->room > AMPLE_ROOM * (frame->setting.workers * frame_clients(frame) + 1))
-            governor->room = 0;
+        governor->window += governor->opening ? fmax(slack * window, more) : fmin(more, window);
+        if (governor->window > AMPLE_WINDOW * (frame->setting.workers * frame_clients(frame) + 1))
+            governor->window = 0;
     }
 }
 
@@ -217,7 +214,7 @@ static double log_slowdown(const struct response *response, uint64_t excess_ns)
  */
 static double aim_power(const struct governor *governor, const struct response *response)
 {
-    double smallness = 1 / (1 + busy_workers(&governor->round)), noise = response->noise;
+    double smallness = 1 / (1 + period_working_threads(&governor->round)), noise = response->noise;
     if (governor->given)
         return fmin(GIVEN_AIM + smallness, 1) * (1 - GIVEN_NOISE_MARGIN * noise);
     return (1 - noise) * fmin(TIDY_AIM + smallness, 1) +
@@ -243,12 +240,13 @@ static void judge_round(struct governor *governor, const struct frame *frame,
         give_way(governor, frame, exp(aim - slowdown),
                  slowdown > log(governor->limit * (governor->given ? 1 : PLAIN_BREACH)));
     } else {
-        take_room(governor, frame, slack);
+        widen(governor, frame, slack);
     }
     double span_s = seconds(governor->round.duration_ns);
     double tension = over ? 1 : fmin(1 - slack, 1);
     governor->tension += fmin(span_s / TENSION_S, 1) * (tension - governor->tension);
-    /* One round over the aim may be chance, and must not put off taking the room back for long. */
+    /* One round over the aim may be chance, and must not put off widening the window again for
+     * long. */
     double kept = governor->was_over || governor->given ? 0 : CALM_KEPT;
     governor->was_over = over;
     governor->uncut_s = over ? kept * governor->uncut_s : governor->uncut_s + span_s;
@@ -260,9 +258,10 @@ static void judge_round(struct governor *governor, const struct frame *frame,
 /* Fewer workers cannot revive a dead mount, and the rest of the tree needs some that are free. */
 static void judge_silence(struct governor *governor, const struct frame *frame)
 {
-    double room = fmax(frame->setting.workers * frame_clients(frame) / 2.0, ROOM_ON_A_DEAD_MOUNT);
-    if (governor->room == 0 || room < governor->room)
-        governor->room = room;
+    double window =
+        fmax(frame->setting.workers * frame_clients(frame) / 2.0, WINDOW_ON_A_DEAD_MOUNT);
+    if (governor->window == 0 || window < governor->window)
+        governor->window = window;
     governor->calm_s = 0;
 }
 
@@ -275,7 +274,7 @@ static void look_at_load(struct governor *governor, const struct frame *frame)
         return;
     governor->calls_per_s = per_second(lately->sum.calls, lately);
     governor->waits_per_s = per_second(lately->sum.waits, lately);
-    if (!(ratio(period_storage_ns(lately), breakdown_settled_ns(&lately->sum)) < UNBLOCKED_SHARE)) {
+    if (!(period_blocked_share(lately) < UNBLOCKED_SHARE)) {
         if (governor->blocked_since_ns == 0)
             governor->blocked_since_ns = frame->elapsed_ns;
     } else if (lately->sum.calls >= SOME_CALLS) {
@@ -284,9 +283,9 @@ static void look_at_load(struct governor *governor, const struct frame *frame)
             governor->unpaced = (struct period){0};
         governor->pace = lately->sum.held_ns > lately->duration_ns / 2 ? 4 * governor->pace : 0;
         if (governor->pace == 0)
-            governor->room = governor->opening
-                                 ? 0
-                                 : fmin(2 * governor->room, MAX_WORKERS * frame_clients(frame));
+            governor->window = governor->opening
+                                   ? 0
+                                   : fmin(2 * governor->window, MAX_WORKERS * frame_clients(frame));
     }
     *lately = (struct period){0};
 }
@@ -297,17 +296,19 @@ static void time_calls(struct governor *governor, const struct period *step)
     double kept = exp(-seconds(step->duration_ns) / fmax(governor->call_s, CALL_MEMORY_S));
     governor->work_s = kept * governor->work_s + seconds(step->sum.attribution.work_ns);
     governor->calls = kept * governor->calls + (double)step->sum.calls;
+    if (step->duration_ns > 0)
+        governor->under_way = period_working_threads(step);
     governor->call_s = governor->work_s / fmax(governor->calls, 1);
 }
 
 /* ---- Easing off ---- */
 
 static void begin_ease(struct governor *governor, const struct frame *frame, uint64_t length_ns,
-                       bool probed)
+                       bool timed)
 {
     /* Where our own waits are the samples, the walk must go on making some. */
-    double share = probed ? 1.0 / 8 : 1.0 / 4;
-    if (!probed)
+    double share = timed ? 1.0 / 8 : 1.0 / 4;
+    if (!timed)
         length_ns = (uint64_t)fmax((double)length_ns,
                                    fmin(EASE_SAMPLES / (share * governor->waits_per_s) * NS_PER_S,
                                         (double)LONGEST_EASE_NS));
@@ -317,13 +318,13 @@ static void begin_ease(struct governor *governor, const struct frame *frame, uin
         rate = fmin(rate, fmax(per_second(lately->sum.calls, lately), rate / 4));
     governor->ease_pace = fmax(share * (governor->pace > 0 ? fmin(governor->pace, rate) : rate), 1);
     governor->ease_until_ns = frame->elapsed_ns + min_u64(length_ns, LONGEST_EASE_NS);
-    governor->ease_on_ns = governor->given && probed && governor->eases == 0 ? 3 * length_ns : 0;
+    governor->ease_on_ns = governor->given && timed && governor->eases == 0 ? 3 * length_ns : 0;
     governor->eases++;
 }
 
 /* Slow servers need a longer ease, so they get it less often, but still on a common tick. */
 static void ease_if_due(struct governor *governor, const struct frame *frame,
-                        const struct response *response, bool probed, uint64_t time_of_day_ns)
+                        const struct response *response, bool timed, uint64_t time_of_day_ns)
 {
     uint64_t usual_ns = min_u64(response->base_ns, response->recent_ns);
     uint64_t stretch = 1, tick = time_of_day_ns / TICK_NS, late_ns = time_of_day_ns % TICK_NS;
@@ -338,18 +339,18 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
     uint64_t blocked_ns = governor->blocked_since_ns;
     if (blocked_ns == 0 || frame->elapsed_ns < blocked_ns + SETTLED_NS)
         return;
-    if (!probed && governor->pace > 0)
+    if (!timed && governor->pace > 0)
         return; /* fewer waits still would leave nothing to go by */
-    bool contested = governor->room > 0 && governor->tension > CONTESTED;
+    bool contested = governor->window > 0 && governor->tension > CONTESTED;
     if (governor->given && governor->eases == 0) {
-        begin_ease(governor, frame, response->recent_ns + length_ns, probed);
+        begin_ease(governor, frame, response->recent_ns + length_ns, timed);
     } else if (ticked &&
                ((contested && tick % TICKS_IN_CONTEST == 0) || governor->eases_in_company == 0 ||
                 response->idle_ns == 0 || tick % TICKS_BETWEEN_CHECKS == 0)) {
         uint64_t enough_ns = response->recent_ns + EASE_SAMPLES * response->base_ns;
-        if (!contested && probed && response->idle_ns > 0)
+        if (!contested && timed && response->idle_ns > 0)
             length_ns = clamp_u64(enough_ns + EASING_STEP_NS, SHORTEST_EASE_NS, length_ns);
-        begin_ease(governor, frame, minus(length_ns, late_ns), probed);
+        begin_ease(governor, frame, minus(length_ns, late_ns), timed);
         governor->eases_in_company++;
     }
 }
@@ -360,20 +361,20 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
  * from each. The time since a call last returned is one too, since a throttled disk may serve a
  * burst at full speed and then nothing for a second. A device's own mean has the requests of its
  * other users in it, and counts if it is the longer. */
-static struct response response_from_waits(struct governor *governor, const struct frame *frame,
-                                           const struct period *step)
+static struct response response_from_waits(struct governor *governor,
+                                           const struct evidence *evidence)
 {
+    const struct frame *frame = &evidence->frame;
+    const struct period *silence = &evidence->stalls.silence;
     struct response_meter *meter = &governor->waits;
     struct period *batch = &governor->unsampled;
     response_meter_observe(meter, frame);
-    period_add(batch, step);
+    period_add(batch, &evidence->step);
     uint64_t blocked_ns = period_storage_ns(batch), waits = batch->sum.waits;
-    bool silent = step->sum.calls == 0 && 2 * step->sum.attribution.work_ns > step->duration_ns;
-    governor->silent_ns = silent ? governor->silent_ns + step->duration_ns : 0;
-    if (governor->silent_ns > SILENT_WAITS * meter->response.base_ns &&
-        meter->response.base_ns > 0) {
-        response_meter_add(meter, governor->silent_ns, governor->silent_ns);
-    } else if (waits > 0 && (double)waits >= WAITS_A_SAMPLE * busy_workers(batch)) {
+    uint64_t silent_ns = period_working_threads(silence) > 0.5 ? silence->duration_ns : 0;
+    if (silent_ns > SILENT_WAITS * meter->response.base_ns && meter->response.base_ns > 0) {
+        response_meter_add(meter, silent_ns, silent_ns);
+    } else if (waits > 0 && (double)waits >= WAITS_A_SAMPLE * period_working_threads(batch)) {
         uint64_t wait_ns = blocked_ns / waits;
         if (batch->storage.requests > 0 && !frame->limits.easing)
             wait_ns = max_u64(wait_ns, batch->storage.service_ns / batch->storage.requests);
@@ -383,24 +384,22 @@ static struct response response_from_waits(struct governor *governor, const stru
     return response_meter_read(meter, 0);
 }
 
-void governor_step(struct governor *governor, const struct frame *frame, uint64_t time_of_day_ns,
-                   bool holding, unsigned settled_workers)
+void governor_step(struct governor *governor, const struct evidence *evidence,
+                   uint64_t time_of_day_ns, bool holding, unsigned settled_workers)
 {
     if (governor->limit == 0)
         return;
-    struct period step = {0};
-    if (governor->stepped && !frame->after_stop)
-        step = period_between(&governor->last, frame);
-    bool probed = frame->response.timed;
-    struct response response =
-        probed ? frame->response : response_from_waits(governor, frame, &step);
-    if (!governor->stepped && frame->elapsed_ns < NS_PER_S && frame_clients(frame) > FEW_CLIENTS) {
+    const struct frame *frame = &evidence->frame;
+    struct period step = governor->clients ? evidence->step : (struct period){0};
+    bool timed = frame->response.timed;
+    struct response response = timed ? frame->response : response_from_waits(governor, evidence);
+    if (!governor->clients && frame->elapsed_ns < NS_PER_S && frame_clients(frame) > FEW_CLIENTS) {
         governor_open_slowly(governor);
-        governor->room = FEW_CLIENTS;
+        governor->window = FEW_CLIENTS;
     }
     time_calls(governor, &step);
-    governor->last = *frame;
-    governor->stepped = true;
+    governor->clients = frame_clients(frame);
+    governor->elapsed_ns = frame->elapsed_ns;
     governor->settled_workers = settled_workers;
     if (holding && !governor->opening)
         governor->held_until_ns = frame->elapsed_ns + HELD_FOR_NS;
@@ -412,14 +411,14 @@ void governor_step(struct governor *governor, const struct frame *frame, uint64_
             period_add(&governor->unpaced, &step);
         look_at_load(governor, frame);
         if (response.rounds != governor->rounds && governor->round.duration_ns > 0) {
-            if (probed && governor->round.response.requests == 0)
+            if (timed && governor->round.response.requests == 0)
                 judge_silence(governor, frame);
             else if (response.base_ns > 0)
                 judge_round(governor, frame, &response);
             governor->rounds = response.rounds;
             governor->round = (struct period){0};
         }
-        ease_if_due(governor, frame, &response, probed, time_of_day_ns);
+        ease_if_due(governor, frame, &response, timed, time_of_day_ns);
     } else if (frame->elapsed_ns >=
                governor->ease_until_ns + (response.idle_ns ? 0 : governor->ease_on_ns)) {
         governor->ease_pace = 0;
@@ -429,8 +428,9 @@ void governor_step(struct governor *governor, const struct frame *frame, uint64_
             min_u64(EASING_STEP_NS, frame->elapsed_ns < governor->ease_until_ns
                                         ? governor->ease_until_ns - frame->elapsed_ns
                                         : EASING_STEP_NS);
-    else if ((!probed && governor->blocked_since_ns > 0) ||
-             (governor_paces(governor) && governor->pace == 0))
+    else if (governor_paces(governor) && governor->pace == 0)
+        governor->wait_ns = min_u64(governor->wait_ns, STEP_NS / 4);
+    else if (!timed && governor->blocked_since_ns > 0)
         governor->wait_ns = min_u64(governor->wait_ns, STEP_NS / 2);
     else if (governor->calls_per_s == 0)
         governor->wait_ns = FIRST_LOOK_NS;

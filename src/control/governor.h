@@ -1,32 +1,33 @@
-/* Obeys the slowdown limit: says how many workers there is room for, and below one, how fast that
- * one may go. It acts once for each round of response times. */
+/* Obeys the slowdown limit: keeps a congestion window, which is how many workers may run, and below
+ * one worker a pace. It acts once for each round of response times. */
 #ifndef CONTROL_GOVERNOR_H
 #define CONTROL_GOVERNOR_H
 
-#include "model/period.h"
+#include "evidence/evidence.h"
 #include "storage/response_meter.h"
 
 /* All zeroes is a new one, with no limit. */
 struct governor {
     double limit;
     bool given;
-    double room;             /* in workers, over all clients; 0 while there is no bound */
+    double window;           /* in workers, over all clients; 0 while there is no bound */
     double pace, least_pace; /* in calls a second; 0 unless one worker is too many */
-    bool opening;            /* the room doubles until the storage first objects */
+    bool opening;            /* the window doubles until the storage first objects */
     bool was_over;
     unsigned cuts, settled_workers;
     double uncut_s, patience_s; /* since it last gave way; and until a few workers may grow */
     double tension;             /* of late, from 0 at idle to 1 at the aim */
     double calm_s;              /* since the last sign of a queue */
 
-    bool stepped;
-    struct frame last;
+    unsigned clients;    /* of the last frame; at least 1 once it has stepped */
+    uint64_t elapsed_ns; /* likewise */
     uint64_t rounds;
     struct period round, lately; /* since the last round, and the last look at the load */
     struct period unpaced;       /* since it began to block */
     uint64_t least_base_ns;      /* the lowest guess at the idle time so far */
     double calls_per_s, waits_per_s;
     double work_s, calls, call_s; /* the first two fade; the third is their ratio */
+    double under_way;             /* calls, in the last step */
     uint64_t blocked_since_ns;    /* 0 while nothing blocks */
 
     uint64_t held_until_ns; /* it counts as holding the walk for a while after it last did */
@@ -36,20 +37,19 @@ struct governor {
     double ease_pace; /* 0 unless easing */
 
     struct period unsampled;
-    uint64_t silent_ns;          /* since a call last returned */
     struct response_meter waits; /* stands in where no request can be timed */
 };
 
 /* `limit` is 0 for none. One that is `given` also applies to storage that is not shared. */
 void governor_set_limit(struct governor *governor, double limit, bool given);
 
-/* Starts with room for only a few workers, for a count that would otherwise come all at once. */
+/* Starts with a window of only a few workers, for a count that would otherwise come all at once. */
 void governor_open_slowly(struct governor *governor);
 
-/* `holding` says that the room or the pace kept the walk back since the last step. Workers
+/* `holding` says that the window or the pace kept the walk back since the last step. Workers
  * beyond `settled_workers` are only being tried, and are the first to go. */
-void governor_step(struct governor *governor, const struct frame *frame, uint64_t time_of_day_ns,
-                   bool holding, unsigned settled_workers);
+void governor_step(struct governor *governor, const struct evidence *evidence,
+                   uint64_t time_of_day_ns, bool holding, unsigned settled_workers);
 
 /* For each client. */
 unsigned governor_most_workers(const struct governor *governor);

@@ -10,7 +10,6 @@
 #define OPENING_NS (48 * NS_PER_MS)
 #define CAP_STEP_NS (100 * NS_PER_MS)
 #define CAP_HOLDS_FOR_NS NS_PER_S
-#define TIME_NEEDED "Let it run to its end, which takes about 30 s on steady storage."
 
 enum {
     HELD_PART = 20 /* of a worker's time, from which a pace counts as holding the walk */
@@ -18,19 +17,19 @@ enum {
 
 struct steering {
     struct steering_limits limits;
+    struct evidence *evidence;
     struct steering_status *status;
-    bool stepped;                 /* since the pilot or the limits changed */
-    bool clock_stands;            /* the walk is paused, so frames bring nothing new */
-    uint64_t elapsed_ns, held_ns; /* of the last frame */
-    uint64_t start_of_day_ns;     /* the time of day less elapsed_ns */
+    bool stepped;             /* since the pilot or the limits changed */
+    bool clock_stands;        /* the walk is paused, so frames bring nothing new */
+    uint64_t elapsed_ns;      /* of the last frame */
+    uint64_t start_of_day_ns; /* the time of day less elapsed_ns */
 
     struct setting wanted; /* by the user or the tuner */
-    bool clipped;          /* the room is less than that */
+    bool clipped;          /* the slowdown limit allows less than that */
     enum pilot pilot_before_tuner;
     struct setting setting_before_tuner;
 
     double max_rate, max_slowdown;
-    bool shared, timed; /* as in the last frame's response */
     uint64_t capped_until_ns;
 
     struct autopilot autopilot;
@@ -38,12 +37,14 @@ struct steering {
     struct governor governor;
 };
 
-struct steering *steering_create(struct steering_limits limits, struct steering_status *status)
+struct steering *steering_create(struct steering_limits limits, struct evidence *evidence,
+                                 struct steering_status *status)
 {
     struct steering *steering = calloc(1, sizeof *steering);
     if (!steering)
         return NULL;
     steering->limits = limits;
+    steering->evidence = evidence;
     steering->status = status;
     status->pilot = PILOT_MANUAL;
     status->max_workers = limits.max_workers;
@@ -61,8 +62,8 @@ static void choose_slowdown_limit(struct steering *steering)
 {
     double asked = steering->max_slowdown;
     bool given = asked != SLOWDOWN_UNSET && asked != SLOWDOWN_OFF;
-    bool usual =
-        asked == SLOWDOWN_UNSET && steering->status->pilot == PILOT_AUTO && steering->shared;
+    bool usual = asked == SLOWDOWN_UNSET && steering->status->pilot == PILOT_AUTO &&
+                 steering->evidence->frame.response.shared;
     governor_set_limit(&steering->governor, given ? asked : usual ? DEFAULT_SLOWDOWN : 0, given);
 }
 
@@ -75,13 +76,13 @@ void steering_set_limits(struct steering *steering, double max_rate, double max_
     choose_slowdown_limit(steering);
 }
 
-static struct setting within_room(struct steering *steering)
+static struct setting within_limit(struct steering *steering)
 {
     struct setting setting = steering->wanted;
-    unsigned room = governor_most_workers(&steering->governor);
-    steering->clipped = setting.workers > room;
+    unsigned most = governor_most_workers(&steering->governor);
+    steering->clipped = setting.workers > most;
     if (steering->clipped)
-        setting.workers = room;
+        setting.workers = most;
     return setting;
 }
 
@@ -90,13 +91,14 @@ struct setting steering_first_setting(struct steering *steering, struct setting 
     steering->wanted = wanted;
     if (steering->governor.given && steering->status->pilot == PILOT_MANUAL)
         governor_open_slowly(&steering->governor);
-    return within_room(steering);
+    return within_limit(steering);
 }
 
 /* What the user's cap leaves for the walk, once the timed requests have had their share. */
 static double cap_for_walk(const struct steering *steering)
 {
-    return steering->max_rate * (steering->timed ? 1 - RESPONSE_SHARE_OF_CAP : 1);
+    return steering->max_rate *
+           (steering->evidence->frame.response.timed ? 1 - RESPONSE_SHARE_OF_CAP : 1);
 }
 
 static bool cap_is_the_pace(const struct steering *steering)
@@ -130,19 +132,15 @@ void steering_set_clock(struct steering *steering, uint64_t elapsed_ns, uint64_t
 static void obey_limits(struct steering *steering, const struct frame *frame)
 {
     struct governor *governor = &steering->governor;
-    uint64_t passed_ns = minus(frame->elapsed_ns, steering->elapsed_ns);
-    bool held = minus(frame->sum.held_ns, steering->held_ns) > passed_ns / HELD_PART;
-    if (held && cap_is_the_pace(steering))
+    const struct period *step = &steering->evidence->step;
+    if (step->sum.held_ns > step->duration_ns / HELD_PART && cap_is_the_pace(steering))
         steering->capped_until_ns = frame->elapsed_ns + CAP_HOLDS_FOR_NS;
-    steering->held_ns = frame->sum.held_ns;
-    steering->shared = frame->response.shared;
-    steering->timed = frame->response.timed;
 
     bool automatic = steering->status->pilot == PILOT_AUTO;
-    bool pressed = automatic && steering->autopilot.pressed;
+    bool follows_limit = automatic && steering->autopilot.follows_limit;
     choose_slowdown_limit(steering);
-    governor_step(governor, frame, steering->start_of_day_ns + frame->elapsed_ns,
-                  steering->clipped || pressed || governor_paces(governor),
+    governor_step(governor, steering->evidence, steering->start_of_day_ns + frame->elapsed_ns,
+                  steering->clipped || follows_limit || governor_paces(governor),
                   automatic ? steering->autopilot.workers : MAX_WORKERS);
 }
 
@@ -152,8 +150,7 @@ void steering_set_pilot(struct steering *steering, enum pilot pilot, struct sett
 {
     struct steering_status *status = steering->status;
     if (status->pilot == PILOT_TUNER) {
-        tuner_stop(&steering->tuner, "the tuner was interrupted. " TIME_NEEDED);
-        status->tuning.done_ns = steering->elapsed_ns;
+        tuner_stop(&steering->tuner, OUTCOME_INTERRUPTED);
     } else {
         steering->pilot_before_tuner = status->pilot;
         steering->setting_before_tuner = steering->clipped ? steering->wanted : setting;
@@ -163,10 +160,12 @@ void steering_set_pilot(struct steering *steering, enum pilot pilot, struct sett
     steering->stepped = steering->clock_stands = steering->clipped = false;
     choose_slowdown_limit(steering);
     if (pilot == PILOT_AUTO) {
-        autopilot_start(&steering->autopilot, steering->limits, setting.workers, status);
+        autopilot_start(&steering->autopilot, steering->limits, steering->evidence, setting,
+                        status);
     } else if (pilot == PILOT_TUNER) {
         random_next(&steering->limits.seed);
-        tuner_start(&steering->tuner, steering->limits, setting, &status->tuning);
+        tuner_start(&steering->tuner, steering->limits, steering->evidence, setting,
+                    &status->tuning);
     }
 }
 
@@ -179,25 +178,27 @@ struct setting steering_stop_tuner(struct steering *steering)
 
 void steering_turn(struct steering *steering, struct setting setting)
 {
+    if (setting.chunk != steering->wanted.chunk)
+        steering->limits.chunk_given = steering->autopilot.limits.chunk_given = true;
     steering->wanted = setting;
     steering->clipped = false;
     steering->stepped = steering->clock_stands = false;
 }
 
-static void step_tuner(struct steering *steering, const struct frame *frame)
+static void step_tuner(struct steering *steering)
 {
     struct steering_status *status = steering->status;
-    steering->wanted = tuner_step(&steering->tuner, frame);
+    steering->wanted = tuner_step(&steering->tuner);
     if (status->tuning.stage != TUNING_DONE)
         return;
-    status->tuning.done_ns = frame->elapsed_ns;
     status->pilot = PILOT_MANUAL;
     if (!status->tuning.conclusive)
         steering_set_pilot(steering, steering->pilot_before_tuner, steering->wanted);
 }
 
-struct setting steering_step(struct steering *steering, const struct frame *frame)
+struct setting steering_step(struct steering *steering)
 {
+    const struct frame *frame = &steering->evidence->frame;
     const struct governor *governor = &steering->governor;
     obey_limits(steering, frame);
     steering->clock_stands = steering->stepped && frame->elapsed_ns == steering->elapsed_ns;
@@ -206,14 +207,13 @@ struct setting steering_step(struct steering *steering, const struct frame *fram
 
     steering->wanted.chunk = frame->setting.chunk;
     if (steering->status->pilot == PILOT_AUTO)
-        steering->wanted.workers =
-            autopilot_step(&steering->autopilot, frame, governor_most_workers(governor),
-                           governor_pace(governor) > 0);
+        steering->wanted = autopilot_step(&steering->autopilot, governor_most_workers(governor),
+                                          governor_pace(governor) > 0);
     else if (steering->status->pilot == PILOT_TUNER)
-        step_tuner(steering, frame);
+        step_tuner(steering);
     else if (!steering->clipped)
         steering->wanted.workers = frame->setting.workers;
-    return within_room(steering);
+    return within_limit(steering);
 }
 
 unsigned steering_tuned_clients(const struct steering *steering)
@@ -224,8 +224,8 @@ unsigned steering_tuned_clients(const struct steering *steering)
 uint64_t steering_wait_ns(const struct steering *steering)
 {
     enum pilot pilot = steering->status->pilot;
-    uint64_t wait_ns = pilot == PILOT_AUTO    ? autopilot_wait_ns(&steering->autopilot)
-                       : pilot == PILOT_TUNER ? tuner_wait_ns(&steering->tuner)
+    uint64_t wait_ns = pilot == PILOT_AUTO    ? steering->autopilot.wait_ns
+                       : pilot == PILOT_TUNER ? steering->evidence->cutter.wait_ns
                                               : UINT64_MAX;
     if (steering->governor.limit > 0)
         wait_ns = min_u64(wait_ns, steering->governor.wait_ns);
@@ -239,15 +239,12 @@ uint64_t steering_wait_ns(const struct steering *steering)
     return steering->stepped ? wait_ns : 0;
 }
 
-void steering_finish(struct steering *steering, const struct frame *last, bool tree_ended)
+void steering_finish(struct steering *steering, bool work_ended)
 {
     if (steering->status->pilot == PILOT_TUNER) {
-        tuner_stop(&steering->tuner, tree_ended ? "the walk ended first. For a firm answer, tune "
-                                                  "on a larger tree for about 30 s, or "
-                                                  "add --loop, which measures a cached tree."
-                                                : "the run was stopped first. " TIME_NEEDED);
+        tuner_stop(&steering->tuner, work_ended ? OUTCOME_WORK_ENDED : OUTCOME_RUN_STOPPED);
         steering->status->pilot = PILOT_MANUAL;
+    } else if (steering->tuner.tuning && steering->status->tuning.slowdown == 0) {
+        tuner_publish_cost(&steering->tuner); /* the idle time may be known only now */
     }
-    if (steering->tuner.tuning)
-        tuner_take_idle_time(&steering->tuner, last->response.idle_ns);
 }

@@ -1,20 +1,17 @@
-/* Turns the knobs for `auto`, the tuner and the limits on load. It keeps state from frame to frame,
- * but reads no clock and touches nothing, so the same calls always bring the same answers. */
+/* Turns the knobs for `auto`, the tuner and the limits on load. Those three policies read the
+ * evidence, and give back a setting and a reason code. They keep state from frame to frame, but
+ * read no clock and touch nothing, so the same calls always bring the same answers. */
 #ifndef CONTROL_STEERING_H
 #define CONTROL_STEERING_H
 
-#include "model/run.h"
+#include "control/policy.h"
 
 struct steering;
 
-struct steering_limits {
-    double cpus;
-    unsigned max_workers;
-    uint64_t seed; /* for the order of the tuner's blocks */
-};
-
-/* Starts as PILOT_MANUAL, and keeps `status` up to date. Returns NULL if memory runs out. */
-struct steering *steering_create(struct steering_limits limits, struct steering_status *status);
+/* Starts as PILOT_MANUAL, and keeps `status` up to date, but for its texts: see advice/words.h.
+ * Returns NULL if memory runs out. */
+struct steering *steering_create(struct steering_limits limits, struct evidence *evidence,
+                                 struct steering_status *status);
 void steering_destroy(struct steering *steering);
 
 /* Hands the knobs over, from the setting in force. Cuts short a tuner that is running. */
@@ -33,9 +30,10 @@ struct limits steering_limits_in_force(const struct steering *steering);
 /* Ties the frames' time to the time of day, by which walks on one server ease off together. */
 void steering_set_clock(struct steering *steering, uint64_t elapsed_ns, uint64_t time_of_day_ns);
 
-/* Takes a frame and returns the setting to apply at once. A tuner that has its answer returns that,
- * and hands over to PILOT_MANUAL; one that has none hands back to whoever had the knobs. */
-struct setting steering_step(struct steering *steering, const struct frame *frame);
+/* For each frame that the evidence has taken. Returns the setting to apply at once. A tuner that
+ * has its answer returns that, and hands over to PILOT_MANUAL; one that has none hands back to
+ * whoever had the knobs. */
+struct setting steering_step(struct steering *steering);
 
 /* After a step of the tuner: how many clients it wants, or has picked; 0 if it has no wish. */
 unsigned steering_tuned_clients(const struct steering *steering);
@@ -43,7 +41,7 @@ unsigned steering_tuned_clients(const struct steering *steering);
 /* How soon it wants the next frame, whatever the polling period; UINT64_MAX if it has no need. */
 uint64_t steering_wait_ns(const struct steering *steering);
 
-/* The walk has ended, or been stopped: a tuner that is running concludes from what it has. */
-void steering_finish(struct steering *steering, const struct frame *last, bool tree_ended);
+/* The evidence has taken the last frame: a tuner that is running concludes from what it has. */
+void steering_finish(struct steering *steering, bool work_ended);
 
 #endif

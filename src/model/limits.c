@@ -1,8 +1,5 @@
 #include "model/limits.h"
 
-#include <stdio.h>
-
-#include "base/format.h"
 #include "model/snapshot.h"
 
 static const char *const holder_names[] = {"none", "max_rate", "max_slowdown"};
@@ -31,32 +28,3 @@ static const struct field limits_fields[] = {
 };
 #undef OWNER
 const struct field_table limits_table = FIELD_TABLE(limits_fields);
-
-const char *limits_remedy(const struct limits *limits)
-{
-    if (limits->holder == HOLDER_NONE)
-        return NULL;
-    return limits->holder == HOLDER_RATE ? "a higher --max-rate" : "--max-slowdown off";
-}
-
-bool limits_explain(const struct limits *limits, const struct response *response, char *text,
-                    size_t size)
-{
-    double slowdown = response_slowdown(response, (double)response->recent_ns);
-    if (limits->holder == HOLDER_NONE)
-        snprintf(text, size, "%s", "");
-    else if (limits->holder == HOLDER_RATE)
-        snprintf(text, size, "Held to %s calls a second; %s lifts that.",
-                 format_count(limits->max_rate).text, limits_remedy(limits));
-    else if (slowdown > limits->max_slowdown)
-        snprintf(text, size,
-                 "Giving way: the storage takes %.3g times as long as when idle, and the limit is "
-                 "%g; %s lifts it.",
-                 slowdown, limits->max_slowdown, limits_remedy(limits));
-    else
-        snprintf(text, size,
-                 "Held back so that others wait at most %g times as long as on idle storage; %s "
-                 "lifts that.",
-                 limits->max_slowdown, limits_remedy(limits));
-    return limits->holder != HOLDER_NONE;
-}

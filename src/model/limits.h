@@ -36,12 +36,4 @@ struct limits {
 
 extern const struct field_table limits_table;
 
-/* The option that lifts what holds the walk, such as "--max-slowdown off"; NULL if nothing does. */
-const char *limits_remedy(const struct limits *limits);
-
-/* Writes one sentence in ASCII, of under 150 bytes, on what holds the walk, why, and what lifts it.
- * Returns false, with an empty text, if nothing does. */
-bool limits_explain(const struct limits *limits, const struct response *response, char *text,
-                    size_t size);
-
 #endif

@@ -8,22 +8,23 @@ static const struct field period_fields[] = {
     {FIELD_COUNTER("duration_ns", duration_ns)},
     {FIELD_GROUP(NULL, sum, breakdown_table)},
     {FIELD_COUNTER("helper_cpu_ns", helper_cpu_ns)},
+    {FIELD_COUNTER("stolen_ns", stolen_ns)},
     {FIELD_GROUP(NULL, storage, storage_totals_table)},
     {FIELD_GROUP(NULL, response, response_totals_table)},
 };
 #undef OWNER
 static const struct field_table period_table = FIELD_TABLE(period_fields);
 
-static struct period period_until(const struct frame *frame)
+struct period period_until(const struct frame *frame)
 {
-    return (struct period){frame->elapsed_ns, frame->sum, frame->helper_cpu_ns, frame->storage,
-                           frame->response.totals};
+    return (struct period){frame->elapsed_ns, frame->sum,     frame->helper_cpu_ns,
+                           frame->stolen_ns,  frame->storage, frame->response.totals};
 }
 
 struct period period_between(const struct frame *before, const struct frame *after)
 {
     struct period period = period_until(after), earlier = period_until(before);
-    fields_subtract(&period_table, &period, &earlier);
+    period_subtract(&period, &earlier);
     return period;
 }
 
@@ -33,11 +34,32 @@ void period_add(struct period *sum, const struct period *period)
     sum->storage.kinds |= period->storage.kinds;
 }
 
+void period_subtract(struct period *whole, const struct period *part)
+{
+    fields_subtract(&period_table, whole, part);
+}
+
 uint64_t period_storage_ns(const struct period *period)
 {
     const uint64_t *park_ns = period->sum.park_ns;
     return park_ns[WALKTOP_REASON_STORAGE_READ] + park_ns[WALKTOP_REASON_STORAGE_WRITE] +
            park_ns[WALKTOP_REASON_STORAGE_SYNC] + park_ns[WALKTOP_REASON_STORAGE_METADATA];
+}
+
+double period_waiting_threads(const struct period *period)
+{
+    return ratio(period_storage_ns(period), period->duration_ns);
+}
+
+double period_working_threads(const struct period *period)
+{
+    return ratio(period->sum.attribution.work_ns, period->duration_ns);
+}
+
+double period_blocked_share(const struct period *period)
+{
+    uint64_t blocked_ns = period_storage_ns(period);
+    return ratio(blocked_ns, blocked_ns + period->sum.cpu_ns);
 }
 
 double period_rate(const struct period *period)
@@ -48,11 +70,6 @@ double period_rate(const struct period *period)
 double period_cpus(const struct period *period)
 {
     return ratio(period->sum.cpu_ns + period->helper_cpu_ns, period->duration_ns);
-}
-
-double period_work_per_entry_ns(const struct period *period)
-{
-    return ratio(period->sum.attribution.work_ns, period->sum.entries);
 }
 
 double period_cpu_per_entry_ns(const struct period *period)

@@ -47,11 +47,14 @@ struct run {
     struct steering_status steering;
     struct trace_facts trace;
 
-    /* Written by run_feed. All but `now` follow from the frames, the conditions and the ending. */
+    /* Written by run_feed or its two halves. All but `now` follow from the frames, the conditions
+     * and the ending. */
     struct snapshot now;
     struct history history;
-    struct verdict verdict; /* of the last seconds; once the run has ended, of all of it */
-    unsigned stretch_count; /* in order of time; past the limit, the oldest go */
+    struct verdict verdict;  /* of the last seconds; once the run has ended, of all of it */
+    uint64_t stuck_after_ns; /* the age from which a call counts as stuck: see evidence/stuck.h */
+    bool cgroup_used_up;     /* its limit on reading; once the run has ended, for most of it */
+    unsigned stretch_count;  /* in order of time; past the limit, the oldest go */
     struct stretch stretches[MAX_STRETCHES];
     unsigned trial_count; /* by cache state, workers and chunk; past the limit, the briefest go */
     struct trial trials[MAX_TRIALS];

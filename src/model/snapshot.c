@@ -16,6 +16,11 @@ const char *const reason_names[WALKTOP_REASON_COUNT] = {
     "unattributed", "merge_backpressure", "peers",        "operator_pending", "scheduler",
     "storage_read", "storage_write",      "storage_sync", "storage_metadata", "network"};
 
+const char *walktop_reason_name(enum walktop_reason reason)
+{
+    return (unsigned)reason < WALKTOP_REASON_COUNT ? reason_names[reason] : NULL;
+}
+
 static bool is_attached(const void *thread)
 {
     return ((const struct thread_sample *)thread)->attached;
@@ -69,6 +74,8 @@ static const struct field frame_fields[] = {
     {FIELD_GROUP("storage_totals", storage, storage_totals_table), .known = has_counters,
      .optional = true},
     {FIELD_COUNTER("helper_cpu_ns", helper_cpu_ns), .not_in_json = true},
+    {FIELD_COUNTER("stolen_ns", stolen_ns), .not_in_json = true},
+    {FIELD_NUMBER("busiest_mount", mount, UINT_MAX), .not_in_json = true},
     {FIELD_TIME("setting_since_ns", setting_since_ns), .not_in_json = true},
     {FIELD_LEVEL("setting_since_entries", setting_since_entries), .not_in_json = true},
     {FIELD_FLAG("after_stop", after_stop), .not_in_json = true},

@@ -48,13 +48,37 @@ struct knob_values {
     bool paused, looping;
 };
 
+/* All the knobs. Clients are 0 unless the walk is from many, and the rest is then that of each. */
+struct job_setting {
+    unsigned workers, chunk, clients;
+};
+
+static inline bool same_job_setting(struct job_setting a, struct job_setting b)
+{
+    return a.workers == b.workers && a.chunk == b.chunk && a.clients == b.clients;
+}
+
+/* The order of tables: by clients, then workers, then chunk. */
+static inline bool job_setting_precedes(struct job_setting a, struct job_setting b)
+{
+    if (a.clients != b.clients)
+        return a.clients < b.clients;
+    return a.workers != b.workers ? a.workers < b.workers : a.chunk < b.chunk;
+}
+
+static inline double all_workers(struct job_setting setting)
+{
+    return (double)setting.workers * (setting.clients ? setting.clients : 1);
+}
+
 /* The part of a snapshot that is small enough to keep a history of. */
 struct frame {
     uint64_t elapsed_ns;  /* time not paused */
     struct breakdown sum; /* all workers, retired ones too, over all passes */
     uint64_t helper_cpu_ns;
-    uint64_t queued; /* directories and slices that wait for a worker */
-    uint64_t passes; /* finished ones */
+    uint64_t stolen_ns; /* about how much of the workers' time on a CPU a hypervisor took away */
+    uint64_t queued;    /* directories and slices that wait for a worker */
+    uint64_t passes;    /* finished ones */
     /* How many different directories workers are in just now. It is 1 when they all share one
      * directory's files, and 0 when nobody works or the source does not say. */
     uint64_t busy_directories;
@@ -66,11 +90,25 @@ struct frame {
     uint64_t orders; /* the serial number of the last order that the clients have obeyed */
     uint64_t setting_since_ns, setting_since_entries; /* elapsed_ns and sum.entries at the change */
     struct storage_totals storage;                    /* over all mounts */
+    /* The `key` of the mount that nearly all the workers are on; 0 if they are spread over several,
+     * or the source does not say. */
+    unsigned mount;
     struct response response;
     struct limits limits;
     bool repeat;     /* this pass goes over what was walked before, so it is probably cached */
     bool after_stop; /* the process was stopped since the last frame: take no rate across it */
 };
+
+static inline struct job_setting job_setting_of(const struct frame *frame)
+{
+    return (struct job_setting){frame->setting.workers, frame->setting.chunk, frame->clients};
+}
+
+/* How many clients' workers a frame's sums are of. */
+static inline unsigned frame_clients(const struct frame *frame)
+{
+    return frame->clients ? frame->clients : 1;
+}
 
 /* The file-system call that a walk's worker is in. One CALL_LIST can send any number of requests
  * and so take long on a healthy server, while a CALL_STAT sends only a few. */

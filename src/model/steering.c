@@ -1,7 +1,5 @@
 #include "model/steering.h"
 
-#include <stdio.h>
-
 static const char *const pilots[] = {"manual", "auto", "tuner"};
 static const char *const stages[] = {"none", "coarse", "fine", "chunk", "confirm", "done"};
 
@@ -20,7 +18,7 @@ static bool has_begun(const void *steering)
     return ((const struct steering_status *)steering)->tuning.stage != TUNING_NONE;
 }
 
-#define OWNER struct curve_point
+#define OWNER struct trial
 static const struct field point_fields[] = {
     {FIELD_GROUP(NULL, setting, setting_table)},
     {FIELD_GROUP(NULL, entries_per_s, rate_table)},
@@ -55,6 +53,7 @@ static const struct field tuning_fields[] = {
     {FIELD_FLAG("unblocked", unblocked), .not_in_json = true},
     {FIELD_FLAG("held", held), .not_in_json = true},
     {FIELD_TIME("done_ns", done_ns), .not_in_json = true},
+    {FIELD_NUMBER("tuned_mount", mount, UINT_MAX), .not_in_json = true},
     {FIELD_SENTENCE("text", text)},
     {FIELD_LIST("worker_points", point_count, "worker_point", curve, point_table), .json = "curve"},
     {FIELD_LIST("chunk_points", chunk_point_count, "chunk_point", chunk_curve, point_table),
@@ -86,28 +85,9 @@ static const struct field steering_fields[] = {
     {FIELD_LIST("decisions", decision_count, "decision", decisions, decision_table)},
     {FIELD_COUNTER("decisions_made", decisions_made), .not_in_json = true},
     {FIELD_NUMBER("max_workers", max_workers, MAX_WORKERS), .not_in_json = true},
+    {FIELD_TIME("evidence_after_ns", tuning.start.after_ns), .not_in_json = true},
+    {FIELD_FLAG("sagged", tuning.start.sagged), .not_in_json = true},
     {FIELD_CHOICE("pilot", pilot, pilots), .not_in_json = true},
 };
 #undef OWNER
 const struct field_table steering_table = FIELD_TABLE(steering_fields);
-
-bool tuning_explain_cost(const struct tuning *tuning, char *text, size_t size)
-{
-    unsigned pick = tuning->conclusive ? tuning->recommended.workers : tuning->provisional_workers;
-    text[0] = '\0';
-    if (!knows_cost(tuning))
-        return false;
-    unsigned clients = tuning->recommended_clients;
-    char remedy[64];
-    if (tuning->unfelt_workers > 0)
-        snprintf(remedy, sizeof remedy, "hardly feel up to %u", tuning->unfelt_workers);
-    else
-        snprintf(remedy, sizeof remedy, "feel even one %s, so use --gentle",
-                 clients ? "client" : "worker");
-    pick *= clients ? clients : 1;
-    snprintf(
-        text, size,
-        "With %u worker%s%s, others wait %.1f times as long as on idle storage; they would %s.",
-        pick, pick == 1 ? "" : "s", clients > 1 ? " in all" : "", tuning->slowdown, remedy);
-    return true;
-}

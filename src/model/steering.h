@@ -9,16 +9,6 @@ enum {
     MAX_DECISIONS = 32
 };
 
-struct curve_point {
-    struct setting setting;
-    struct estimate entries_per_s;
-    double work_ns_per_entry, cpu_ns_per_entry;
-    uint64_t wait_ns;     /* the mean of a worker's waits for storage; 0 if there were none */
-    uint64_t response_ns; /* the storage's typical response time meanwhile; 0 if not measured */
-    bool starved; /* the tree could not feed this count, so it is no evidence about the storage */
-    unsigned clients; /* in the curve by clients; else 0 */
-};
-
 enum tuning_stage {
     TUNING_NONE, /* the tuner has not run */
     TUNING_COARSE,
@@ -30,6 +20,43 @@ enum tuning_stage {
 
 struct worker_range {
     unsigned low, high;
+};
+
+/* Why the tuner's answer is no higher, or why it has none. */
+enum tuning_outcome {
+    OUTCOME_KNEE,
+    OUTCOME_MAX_WORKERS, /* or all the clients that were launched */
+    OUTCOME_THREADS,
+    OUTCOME_MAX_SLOWDOWN,
+    OUTCOME_MAX_RATE,
+    OUTCOME_CPUS,
+    OUTCOME_CGROUP,
+    /* With these it is not conclusive. */
+    OUTCOME_TOO_LITTLE_WORK,
+    OUTCOME_SLOW_OUTPUT,
+    OUTCOME_NOISE,
+    OUTCOME_CHANGES,
+    OUTCOME_SILENCE,
+    OUTCOME_INTERRUPTED,
+    OUTCOME_WORK_ENDED,
+    OUTCOME_RUN_STOPPED
+};
+
+/* From when the blocks are of the storage as it is now. */
+struct evidence_start {
+    uint64_t after_ns;
+    bool sagged; /* its rate fell then, so it may have run out of burst credit */
+};
+
+/* What the tuner's text is made from. A recording has the text instead. */
+struct tuning_reasons {
+    bool present;
+    enum tuning_outcome outcome;
+    struct job_setting trying;
+    unsigned provisional_clients;
+    bool of_clients, bursty;
+    uint64_t left_ns; /* an estimate, also of what a tuner that was cut short would have needed */
+    uint64_t spent_ns, silent_ns;
 };
 
 struct tuning {
@@ -53,15 +80,18 @@ struct tuning {
     double slowdown;
     unsigned unfelt_workers;
     uint64_t stalls, stalled_ns; /* when the storage stood still; the curve leaves that time out */
-    uint64_t restarts;           /* how often it began again because the storage had changed */
-    char text[SENTENCE_SIZE];    /* what it is doing; what it found; or how to get more data */
+    struct evidence_start start;
+    unsigned mount; /* that it measured, as in struct frame */
+    struct tuning_reasons reasons;
+    uint64_t restarts;        /* how often it began again because the storage had changed */
+    char text[SENTENCE_SIZE]; /* what it is doing; what it found; or how to get more data */
     /* With a launcher, the rest is about one client, and these are about how many. */
     unsigned recommended_clients; /* 0 unless conclusive */
     bool more_clients_help; /* it picked all that were launched, and the rate was still rising */
     unsigned point_count, chunk_point_count, client_point_count;
-    struct curve_point curve[MAX_CURVE_POINTS];        /* by workers, ascending */
-    struct curve_point chunk_curve[MAX_CURVE_POINTS];  /* by chunk, at the chosen count */
-    struct curve_point client_curve[MAX_CURVE_POINTS]; /* by clients, at the chosen setting */
+    struct trial curve[MAX_CURVE_POINTS];        /* by workers, ascending */
+    struct trial chunk_curve[MAX_CURVE_POINTS];  /* by chunk, at the chosen count */
+    struct trial client_curve[MAX_CURVE_POINTS]; /* by clients, at the chosen setting */
 };
 
 enum pilot {
@@ -70,11 +100,37 @@ enum pilot {
     PILOT_TUNER
 };
 
+enum decision_reason {
+    DECIDED_AS_RECORDED, /* only the text is known */
+    DECIDED_MORE_PAID,
+    DECIDED_FEWER_SUFFICE,
+    DECIDED_NEIGHBOURS_LOST,
+    DECIDED_BY_THE_CURVE,
+    DECIDED_QUICK_STORAGE,
+    DECIDED_SLOW_CALLS,
+    DECIDED_SPARE_CPUS,
+    DECIDED_FULL_CPUS,
+    DECIDED_NOTHING_BLOCKS,
+    DECIDED_HINDERED,
+    DECIDED_SMALLER_CHUNK,
+    DECIDED_MAX_RATE,
+    DECIDED_MAX_WORKERS,
+    DECIDED_THREADS,
+    DECIDED_CGROUP,
+    DECIDED_SLOWDOWN_START,
+    DECIDED_SLOWDOWN_CUT,
+    DECIDED_SLOWDOWN_GROWTH,
+    DECIDED_SLOWDOWN_MOST,
+    DECIDED_COUNT
+};
+
 /* One of auto's choices. */
 struct decision {
     uint64_t at_ns;
     unsigned from_workers, to_workers;
-    char reason[SENTENCE_SIZE / 2];
+    char reason[SENTENCE_SIZE / 2]; /* made from the next two, which a recording lacks */
+    enum decision_reason code;
+    double gain; /* the new count's rate over the old one's; NAN unless that was measured */
 };
 
 /* Who turns the knobs, and what they have found. A plain value, so a trace can carry it. */
@@ -88,9 +144,5 @@ struct steering_status {
 };
 
 extern const struct field_table steering_table;
-
-/* One sentence in ASCII on what the pick costs the storage's other users. Returns false, with an
- * empty text, if that was not measured. */
-bool tuning_explain_cost(const struct tuning *tuning, char *text, size_t size);
 
 #endif

@@ -57,6 +57,7 @@ static const struct field mount_fields[] = {
     {FIELD_BYTES("fs_type", fs_type)},
     {FIELD_BYTES("source", source)},
     {FIELD_CHOICE("counters", counters, counter_names), .known = mount_has_counters},
+    {FIELD_NUMBER("key", key, UINT_MAX), .not_in_json = true},
     {FIELD_FLAG("repeats", repeats)},
     {FIELD_GROUP(NULL, totals, storage_totals_table)},
     {FIELD_GROUP("recent", recent, recent_table), .not_in_json = true},

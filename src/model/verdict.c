@@ -1,15 +1,26 @@
 #include "model/verdict.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
 static const char *const bounds[] = {"unknown", "storage", "cpu", "coordination"};
+static const char *const causes[CAUSE_COUNT] = {
+    "unknown", "storage_read", "storage_write", "storage_sync", "storage_metadata",
+    "stuck",   "cpu",          "scheduler",     "starved",      "lock_wait",
+    "send",    "network",      "held"};
+static const char *const owners[] = {"unknown", "server", "client"};
 static const char *const ceilings[] = {"unknown", "none", "storage", "client", "setting"};
 
 static bool has_ceiling(const void *verdict)
 {
     return ((const struct verdict *)verdict)->ceiling != CEILING_UNKNOWN;
+}
+
+static bool has_owner(const void *verdict)
+{
+    return ((const struct verdict *)verdict)->owner != OWNER_UNKNOWN;
+}
+
+static bool has_advice(const void *verdict)
+{
+    return ((const struct verdict *)verdict)->advice.workers > 0;
 }
 
 #define OWNER struct estimate
@@ -37,38 +48,51 @@ static const struct field trial_fields[] = {
 #undef OWNER
 const struct field_table trial_table = FIELD_TABLE(trial_fields);
 
+#define OWNER struct job_setting
+static const struct field advice_fields[] = {
+    {FIELD_NUMBER("workers", workers, MAX_WORKERS)},
+    {FIELD_NUMBER("chunk", chunk, MAX_CHUNK), .zero_is_null = true},
+    {FIELD_NUMBER("clients", clients, MAX_WORKERS), .zero_is_null = true},
+};
+#undef OWNER
+static const struct field_table advice_table = FIELD_TABLE(advice_fields);
+
 #define OWNER struct verdict
 static const struct field verdict_fields[] = {
     {FIELD_CHOICE("bound", bound, bounds), .required = true},
-    {FIELD_BYTES("cause", cause)},
+    {FIELD_CHOICE("cause", cause, causes)},
     {FIELD_CHOICE("ceiling", ceiling, ceilings), .known = has_ceiling, .optional = true},
+    {FIELD_CHOICE("owner", owner, owners), .known = has_owner, .optional = true},
+    {FIELD_GROUP("advice", advice, advice_table), .known = has_advice, .optional = true},
+    {FIELD_NUMBER("stuck_calls", stuck_calls, MAX_WORKERS), .optional = true},
     {FIELD_BYTES("text", text)},
 };
 #undef OWNER
 const struct field_table verdict_table = FIELD_TABLE(verdict_fields);
+
+enum bound bound_of(enum cause cause)
+{
+    return cause == CAUSE_UNKNOWN  ? BOUND_UNKNOWN
+           : cause < CAUSE_CPU     ? BOUND_STORAGE
+           : cause < CAUSE_STARVED ? BOUND_CPU
+                                   : BOUND_COORDINATION;
+}
 
 const char *bound_name(enum bound bound)
 {
     return bounds[bound];
 }
 
-const char *verdict_label(const struct verdict *verdict)
+const char *cause_name(enum cause cause)
 {
-    static const char *const by_cause[][2] = {
-        {"stuck", "STUCK"}, {"held", "HELD BACK"}, {"network", "NETWORK-BOUND"}};
-    static const char *const by_bound[] = {"NO VERDICT", "STORAGE-BOUND", "CPU-BOUND",
-                                           "COORDINATION-BOUND"};
-    for (size_t i = 0; i < COUNT_OF(by_cause); i++)
-        if (strcmp(verdict->cause, by_cause[i][0]) == 0)
-            return by_cause[i][1];
-    return by_bound[verdict->bound];
+    return causes[cause];
 }
 
-void verdict_say(struct verdict *verdict, const char *format, ...)
+const char *verdict_label(const struct verdict *verdict)
 {
-    size_t used = strlen(verdict->text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(verdict->text + used, sizeof verdict->text - used, format, arguments);
-    va_end(arguments);
+    static const char *const by_cause[CAUSE_COUNT] = {
+        [CAUSE_STUCK] = "STUCK", [CAUSE_HELD] = "HELD BACK", [CAUSE_NETWORK] = "NETWORK-BOUND"};
+    static const char *const by_bound[] = {"NO VERDICT", "STORAGE-BOUND", "CPU-BOUND",
+                                           "COORDINATION-BOUND"};
+    return by_cause[verdict->cause] ? by_cause[verdict->cause] : by_bound[verdict->bound];
 }

@@ -19,9 +19,4 @@ struct watched {
 
 extern const struct field_table watched_table;
 
-static inline bool is_watched(const struct watched *watched)
-{
-    return watched->pid != 0;
-}
-
 #endif

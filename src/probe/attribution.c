@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/format.h"
-#include "model/snapshot.h"
 
 uint64_t walktop_attribution_accounted_ns(const struct walktop_attribution *value)
 {
@@ -43,9 +42,4 @@ int walktop_attribution_format(const struct walktop_attribution *value, char *te
                     format_share(ratio(value->lock_wait_ns, wall)).text,
                     format_share(ratio(value->send_ns, wall)).text, value->claims,
                     value->lock_contended, value->lock_ops);
-}
-
-const char *walktop_reason_name(enum walktop_reason reason)
-{
-    return (unsigned)reason < WALKTOP_REASON_COUNT ? reason_names[reason] : NULL;
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/history.h"
+#include "evidence/history.h"
 #include "recording/foreign.h"
 
 /* The bytes packed into keyframes are limited to this plus PACKING_PER_BYTE for each byte read. */
@@ -147,6 +147,7 @@ static void show_nothing(struct replay *replay)
     memset(shown, 0, offsetof(struct full_sample, snapshot.workers));
     FOR_EACH_FIELD (at, &snapshot_lists_table)
         memset((char *)&shown->snapshot + at.offset, 0, at.field->size);
+    shown->snapshot.watched = replay->latest.snapshot.watched; /* the source's traits follow it */
     replay->shown_serial = 0;
 }
 
@@ -198,7 +199,7 @@ static void feed_until(struct replay *replay, size_t end)
             replay->run->steering = replay->shown.steering; /* the verdict mentions it */
         }
         tick_apply(&tick->tick, &replay->shown.snapshot);
-        (next + 1 < end ? run_pass_over : run_feed)(replay->run, &replay->shown.snapshot);
+        (next + 1 < end ? run_observe : run_feed)(replay->run, &replay->shown.snapshot);
         replay->fed_serial = tick->serial;
     }
 }

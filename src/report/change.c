@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "analysis/rate_meter.h"
+#include "base/statistics.h"
 #include "report/facts.h"
 
 /* Smaller changes are called noise, whatever their interval. */

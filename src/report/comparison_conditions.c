@@ -108,7 +108,7 @@ static void check_tree(const struct run_pair *pair)
     const char *gone = unshared_root(&a->conditions, &b->conditions);
     const char *added = unshared_root(&b->conditions, &a->conditions);
     /* A watched program's root is only a guess, from the paths that it was seen to wait on. */
-    bool nested = (is_watched(&a->watched) || is_watched(&b->watched)) && gone && added &&
+    bool nested = (a->watched.pid || b->watched.pid) && gone && added &&
                   (path_is_within(gone, added) || path_is_within(added, gone));
     if ((gone || added) && !nested)
         warn_if_other(pair, "tree", gone ? gone : "one path fewer",
@@ -252,7 +252,7 @@ static struct phrase failure_of(const struct saved_report *run)
                          run->watched.exit_status);
     if (run->lost_rank)
         return phrase_of("The run %s lost a rank.", run->where);
-    if (run->left_stuck)
+    if (run->verdict.stuck_calls > 0)
         return phrase_of("The run %s ended with a worker stuck.", run->where);
     if (run->totals.errors > 0)
         return phrase_of("The run %s is partial: it could not read %s of its entries.", run->where,

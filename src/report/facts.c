@@ -3,28 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    STUCK_WAITS = 5
-};
-
-/* On slow storage every worker is in a call at the end. */
-bool is_unusual_stall(uint64_t stalled_ns, const struct breakdown *sum,
-                      const struct verdict *verdict)
-{
-    uint64_t blocked_ns = period_storage_ns(&(struct period){.sum = *sum});
-    bool usual = sum->waits > 0 && strcmp(verdict->cause, "stuck") != 0 &&
-                 stalled_ns / STUCK_WAITS < blocked_ns / sum->waits;
-    return stalled_ns > 0 && !usual;
-}
-
-bool is_left_stuck(const struct run *run, const struct thread_sample *worker)
-{
-    bool given_up = measured(&run->conditions, MEASURED_TREE) && run->now.ending != ENDING_NONE;
-    if (!given_up)
-        return is_stuck(worker);
-    return is_unusual_stall(worker->stalled_ns, &run->now.frame.sum, &run->verdict);
-}
-
 bool run_is_complete(const struct run *run)
 {
     if (measured(&run->conditions, MEASURED_TREE))

@@ -5,19 +5,8 @@
 #include "analysis/run.h"
 #include "base/common.h"
 #include "base/format.h"
+#include "evidence/stuck.h"
 #include "report/document.h"
-
-/* It has been asleep in one call for a second or more. */
-static inline bool is_stuck(const struct thread_sample *thread)
-{
-    return thread->stalled_ns >= NS_PER_S;
-}
-
-/* The same. Once a walk has ended: it left the worker in a call far longer than a usual wait. */
-bool is_left_stuck(const struct run *run, const struct thread_sample *worker);
-/* The second of those tests, from the sums and the verdict of the whole run. */
-bool is_unusual_stall(uint64_t stalled_ns, const struct breakdown *sum,
-                      const struct verdict *verdict);
 
 /* A pass reached its end; for what is not a directory walk, the trace or the program did. */
 bool run_is_complete(const struct run *run);

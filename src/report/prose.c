@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "advice/words.h"
 #include "base/write.h"
 #include "model/traits.h"
 #include "report/facts.h"
@@ -15,7 +16,7 @@ enum {
     LISTED_STUCK = 128 /* each may be a dead mount that somebody must see to */
 };
 
-static const char *plural(uint64_t count, const char *one, const char *many)
+static const char *one_or_many(uint64_t count, const char *one, const char *many)
 {
     return count == 1 ? one : many;
 }
@@ -35,13 +36,14 @@ static void write_totals(struct document *document, const struct run *run)
 {
     const struct walktop_totals *totals = &run->now.totals;
     document_item(document, "Entries", "%s, of which %s %s%s", format_exact(totals->entries).text,
-                  format_exact(totals->dirs).text, plural(totals->dirs, "directory", "directories"),
+                  format_exact(totals->dirs).text,
+                  one_or_many(totals->dirs, "directory", "directories"),
                   run_is_partial(run) ? " (partial)" : "");
     document_item(document, "Size", "%s", sizes_phrase(run).text);
     if (totals->errors)
         document_item(document, "Errors", "%s %s not be read, so the totals are partial",
                       format_exact(totals->errors).text,
-                      plural(totals->errors, "entry could", "entries could"));
+                      one_or_many(totals->errors, "entry could", "entries could"));
     if (totals->vanished)
         document_item(document, "Vanished", "%s, listed but gone when looked at",
                       format_exact(totals->vanished).text);
@@ -97,10 +99,11 @@ static void write_program(struct document *document, const struct run *run)
     if (watched->exited)
         ending = phrase_of("exit status %u", watched->exit_status);
     document_item(document, "Program", "%s", watched->command);
-    document_item(
-        document, "Process", "%u, %s; %s %s in %s %s", watched->pid, ending.text,
-        format_exact(watched->threads).text, plural(watched->threads, "thread", "threads"),
-        format_exact(watched->processes).text, plural(watched->processes, "process", "processes"));
+    document_item(document, "Process", "%u, %s; %s %s in %s %s", watched->pid, ending.text,
+                  format_exact(watched->threads).text,
+                  one_or_many(watched->threads, "thread", "threads"),
+                  format_exact(watched->processes).text,
+                  one_or_many(watched->processes, "process", "processes"));
     document_item(document, "Time", "%s, %s waits/s, %s CPUs busy",
                   format_duration((double)whole.duration_ns).text,
                   format_count(wait_rate_of(&whole)).text, format_cpus(period_cpus(&whole)).text);
@@ -155,7 +158,7 @@ static void write_stuck_workers(struct document *document, const struct run *run
     unsigned stuck = 0;
     for (unsigned id = 0; id < run->now.worker_count; id++) {
         const struct thread_sample *worker = &run->now.workers[id];
-        if (is_left_stuck(run, worker) && stuck++ < LISTED_STUCK)
+        if (thread_is_stuck(run, worker) && stuck++ < LISTED_STUCK)
             document_item(document, "Stuck", "%s, for %s, in %s",
                           *worker->name
                               ? phrase_of("%s (%" PRIu64 ")", worker->name, worker->id).text
@@ -341,6 +344,7 @@ void report_progress_line(const struct run *run, char *text, size_t size)
             ? phrase_of("  tuning %.0f%%", 100 * tuning->progress).text
             : "",
         frame->repeat ? phrase_of("  pass %" PRIu64, frame->passes + 1).text : "",
-        errors ? phrase_of("  %" PRIu64 " %s", errors, plural(errors, "error", "errors")).text : "",
+        errors ? phrase_of("  %" PRIu64 " %s", errors, one_or_many(errors, "error", "errors")).text
+               : "",
         label);
 }

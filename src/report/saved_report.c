@@ -1,10 +1,13 @@
 #include "report/saved_report.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/format.h"
 #include "base/text.h"
+#include "evidence/stuck.h"
 #include "report/facts.h"
 #include "report/json_fields.h"
 #include "report/json_file.h"
@@ -22,18 +25,16 @@ static const struct field report_fields[] = {
 #undef OWNER
 static const struct field_table report_table = FIELD_TABLE(report_fields);
 
-/* How the workers and the ranks were left at the end. */
+/* How the ranks were left at the end. */
 struct last_states {
-    unsigned worker_count, rank_count;
+    unsigned rank_count;
     struct last_state {
-        uint64_t stalled_ns;
         bool lost;
-    } workers[MAX_WORKERS], ranks[MAX_WORKERS];
+    } ranks[MAX_WORKERS];
 };
 
 #define OWNER struct last_state
 static const struct field state_fields[] = {
-    {FIELD_LEVEL("stalled_ns", stalled_ns), .optional = true},
     {FIELD_FLAG("lost", lost)},
 };
 #undef OWNER
@@ -41,22 +42,35 @@ static const struct field_table state_table = FIELD_TABLE(state_fields);
 
 #define OWNER struct last_states
 static const struct field states_fields[] = {
-    {FIELD_LIST("workers", worker_count, NULL, workers, state_table), .optional = true},
     {FIELD_LIST("ranks", rank_count, NULL, ranks, state_table), .optional = true},
 };
 #undef OWNER
 static const struct field_table states_table = FIELD_TABLE(states_fields);
 
-static void read_last_states(struct json_reader *reader, const json_t *value, bool ended,
+static void read_last_states(struct json_reader *reader, const json_t *value,
                              struct saved_report *report)
 {
     struct last_states states = {0};
     json_read_fields(reader, value, "", &states_table, &states);
     for (unsigned i = 0; i < states.rank_count; i++)
         report->lost_rank |= states.ranks[i].lost;
-    for (unsigned i = 0; i < states.worker_count; i++)
-        report->left_stuck |= ended && is_unusual_stall(states.workers[i].stalled_ns,
-                                                        &report->end.sum, &report->verdict);
+}
+
+/* A report from 1.1.0 has no count of its stuck calls, but it has how long each worker had waited.
+ */
+static void count_stuck_calls(const json_t *value, struct saved_report *report)
+{
+    if (json_object_get(json_object_get(value, "verdict"), "stuck_calls"))
+        return;
+    const struct breakdown *sum = &report->end.sum;
+    double usual_ns = report->verdict.cause == CAUSE_STUCK || sum->waits == 0
+                          ? 0
+                          : ratio(period_storage_ns(&(struct period){.sum = *sum}), sum->waits);
+    const json_t *workers = json_object_get(value, "workers");
+    for (size_t i = 0; i < json_array_size(workers); i++)
+        report->verdict.stuck_calls +=
+            json_number_value(json_object_get(json_array_get(workers, i), "stalled_ns")) >=
+            fmax(STUCK_AFTER_NS, STUCK_AFTER_WAITS * usual_ns);
 }
 
 static void check_kind(struct json_reader *reader, const json_t *report)
@@ -121,7 +135,8 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
     report->end = end.frame;
     report->totals = end.totals;
     check_sums(&reader, &report->end.sum);
-    read_last_states(&reader, value, end.ending != ENDING_NONE, report);
+    read_last_states(&reader, value, report);
+    count_stuck_calls(value, report);
     json_decref(value);
 
     text_keep_tail(report->file, sizeof report->file, file);

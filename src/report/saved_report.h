@@ -16,7 +16,7 @@ struct saved_report {
     bool complete;                /* a pass, or the program, reached its end */
     bool repeat;                  /* it went over the tree more than once, so probably cached */
     bool cut_short; /* it is not complete, and neither --duration, `q` nor the tuner ended it */
-    bool lost_rank, left_stuck;
+    bool lost_rank;
     struct frame end;
     struct walktop_totals totals;
     struct verdict verdict;

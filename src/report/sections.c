@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/peer_flags.h"
+#include "advice/peer_flags.h"
+#include "advice/words.h"
 #include "report/facts.h"
 
 #define LEAST_STORAGE_SHARE 0.01 /* below which the storage is not worth a section */
@@ -182,12 +183,12 @@ void section_decisions(struct document *document, const struct steering_status *
 
 /* `choice` has 0 for a knob that the curve does not turn, and a curve by clients has them for its
  * workers. */
-static void write_curve(struct document *document, const struct curve_point *points, unsigned count,
+static void write_curve(struct document *document, const struct trial *points, unsigned count,
                         struct setting choice)
 {
     if (count > 0)
         document_table(document, outcome_columns);
-    for (const struct curve_point *point = points; point < points + count; point++) {
+    for (const struct trial *point = points; point < points + count; point++) {
         bool chosen = choice.chunk ? point->setting.chunk == choice.chunk
                                    : (point->clients ? point->clients : point->setting.workers) ==
                                          choice.workers;
@@ -223,11 +224,8 @@ void section_tuning(struct document *document, const struct tuning *tuning)
     if (tuning_explain_cost(tuning, cost, sizeof cost))
         document_paragraph(document, NULL, "%s", cost);
     if (tuning->stalls > 0)
-        document_paragraph(
-            document, NULL, "The storage stood still %s, for %s in all; the curve leaves that out.",
-            tuning->stalls == 1 ? "once"
-                                : phrase_of("%s times", format_exact(tuning->stalls).text).text,
-            format_duration((double)tuning->stalled_ns).text);
+        document_paragraph(document, NULL,
+                           "The curve leaves out the time in which the storage stalled.");
     write_curve(document, tuning->curve, tuning->point_count,
                 (struct setting){.workers = tuning->recommended.workers});
     write_curve(document, tuning->chunk_curve, tuning->chunk_point_count,

@@ -12,9 +12,11 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/kernel_files.h"
 #include "base/thread.h"
 #include "storage/accounts.h"
 #include "storage/response.h"
+#include "storage/steal.h"
 
 #define READING_INTERVAL_NS (190 * NS_PER_MS) /* every other poll, at the default interval */
 /* The verdict looks at four seconds, and without a reading in them would miss a client's limit. */
@@ -34,6 +36,8 @@ struct sensors {
     bool was_paused;
     bool has_gap; /* the run's clock has stood still since the last reading */
     uint64_t asked_at_ns;
+    double steal_ratio;
+    uint64_t cpu_ns, stolen_ns; /* of the workers, up to the last poll */
     unsigned next_index, met_count;
     int met[MAX_MOUNTS]; /* the ids of the first mounts */
     /* Each is set before its id is shared, and never changes. */
@@ -45,6 +49,7 @@ struct sensors {
         unsigned id_count;
         int ids[MAX_MOUNTS];
         bool counts; /* as for storage_accounts_read */
+        struct steal steal;
         uint64_t cost_ns;
     } shared;
 
@@ -69,6 +74,7 @@ static void *read_when_asked(void *argument)
 {
     struct sensors *sensors = argument;
     pthread_setname_np(pthread_self(), "storage");
+    struct buffer buffer = {0};
     for (unsigned added = 0; !sensors->ending;) {
         if (sem_wait(&sensors->asked) != 0 || sensors->ending)
             continue;
@@ -78,9 +84,11 @@ static void *read_when_asked(void *argument)
         storage_accounts_set_worker(sensors->shared.accounts, sensors->worker);
         uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         storage_accounts_read(sensors->shared.accounts, monotonic_ns(), sensors->shared.counts);
+        steal_update(&sensors->shared.steal, kernel_file_read(&buffer, "/proc/stat"));
         sensors->shared.cost_ns = minus(clock_ns(CLOCK_THREAD_CPUTIME_ID), cpu_ns);
         sem_post(&sensors->answered);
     }
+    buffer_free(&buffer);
     release(sensors);
     return NULL;
 }
@@ -164,10 +172,19 @@ void sensors_add_seen_mount(struct sensors *sensors, unsigned index, const struc
     sensors->worker = worker;
 }
 
-static void fill(const struct sensors *sensors, struct snapshot *snapshot)
+static void fill(struct sensors *sensors, struct snapshot *snapshot)
 {
     storage_accounts_get(sensors->shared.accounts, &snapshot->storage, &snapshot->frame.storage);
     snapshot->storage.unlisted_count = (unsigned)minus(sensors->met_count, MAX_MOUNTS);
+    sensors->steal_ratio = sensors->shared.steal.ratio;
+}
+
+/* The workers lose as much for each second on a CPU as everything else on the machine does. */
+static void estimate_steal(struct sensors *sensors, struct frame *frame)
+{
+    double more_cpu_ns = (double)minus(frame->sum.cpu_ns, sensors->cpu_ns);
+    sensors->cpu_ns = frame->sum.cpu_ns;
+    frame->stolen_ns = sensors->stolen_ns += (uint64_t)(sensors->steal_ratio * more_cpu_ns);
 }
 
 /* Fills in the latest figures. Returns whether the reader is free to be asked for new ones. */
@@ -175,6 +192,8 @@ static bool take_figures(struct sensors *sensors, const char *path, struct snaps
                          uint64_t deadline_ns)
 {
     response_timer_poll(sensors->response, path, &snapshot->frame);
+    if (sensors->has_reader)
+        estimate_steal(sensors, &snapshot->frame);
     /* Other processes' requests are left out for as long as the run's clock stands still. */
     sensors->has_gap |= sensors->was_paused || snapshot->frame.after_stop;
     sensors->was_paused = snapshot->paused;

@@ -26,9 +26,9 @@ void sensors_add_mount(struct sensors *sensors, unsigned index, int mount_id);
 void sensors_add_seen_mount(struct sensors *sensors, unsigned index, const struct mount *mount,
                             pid_t worker);
 
-/* Fills in the snapshot's `storage`, and its frame's `storage` and `response`. Give it the same
- * snapshot each time, with the rest already filled in: the counters stay as they are while a
- * reading is under way.
+/* Fills in the snapshot's `storage`, and its frame's `storage`, `response` and `stolen_ns`. Give it
+ * the same snapshot each time, with the rest already filled in: the counters stay as they are while
+ * a reading is under way.
  *
  * The timed request goes to the mount of `path`, where the work is now. With NULL it stays where it
  * was, and none is sent if there has never been a path. */

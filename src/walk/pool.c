@@ -278,22 +278,36 @@ static int start_threads(struct walktop_walk *walk)
     return error;
 }
 
-static int compare_addresses(const void *first, const void *second)
+static int compare_numbers(const void *first, const void *second)
 {
     uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
     return (a > b) - (a < b);
 }
 
+/* The one that three quarters of them have in common, or else 0. That must be their median. */
+static unsigned common_mount(uint64_t *mounts, unsigned count)
+{
+    unsigned agreeing = 0;
+    qsort(mounts, count, sizeof *mounts, compare_numbers);
+    for (unsigned i = 0; i < count; i++)
+        agreeing += mounts[i] == mounts[count / 2];
+    return 4 * agreeing >= 3 * count ? (unsigned)mounts[count / 2] : 0;
+}
+
 void pool_sample(const struct worker_pool *pool, struct snapshot *snapshot)
 {
-    uint64_t directories[MAX_WORKERS];
-    unsigned count = (unsigned)min_u64(pool->started, snapshot->worker_count);
+    uint64_t directories[MAX_WORKERS], mounts[MAX_WORKERS];
+    unsigned working = 0, count = (unsigned)min_u64(pool->started, snapshot->worker_count);
     for (unsigned id = 0; id < count; id++) {
         const struct worker *worker = pool->workers[id];
         snapshot->workers[id].call = call_kind_of(peek(&worker->call));
         directories[id] = peek(&worker->directory);
+        mounts[working] = peek(&worker->mount);
+        working += directories[id] != 0 && mounts[working] != 0;
     }
-    qsort(directories, count, sizeof *directories, compare_addresses);
+    if (working > 0)
+        snapshot->frame.mount = common_mount(mounts, working);
+    qsort(directories, count, sizeof *directories, compare_numbers);
     snapshot->frame.busy_directories = 0;
     for (unsigned i = 0; i < count; i++)
         snapshot->frame.busy_directories += directories[i] != (i > 0 ? directories[i - 1] : 0);

@@ -61,6 +61,7 @@ struct worker {
 
     /* For the poller and the conductor. */
     published directory; /* the address of the visit's directory, or 0; only ever compared */
+    published mount;     /* that directory's, as in struct frame */
     published call;      /* CALL_SERIAL_STEP times the calls made, plus the kind of the open one */
 
     /* See rescue.c. */

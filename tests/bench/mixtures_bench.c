@@ -28,5 +28,5 @@ int main(int argc, char **argv)
     printf("| Picks with a cost to others | %.1f%% |\n", 100.0 * score.costs / score.conclusive);
     printf("| Costs within 25%% of the truth | %.1f%% |\n",
            100.0 * score.costs_right / score.costs);
-    return conclusive >= 90 && wrong <= 2 && covered >= 90 ? 0 : 1;
+    return conclusive >= 97 && wrong <= 1.6 && covered >= 93 ? 0 : 1;
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Holds the tuner's answers against the truth, and prints Markdown tables.
 #
-#   tuning.sh [mixtures] [untidy] [tidy] [brief] [disk] [nfs]    all by default, in about 35 minutes
+#   tuning.sh [mixtures] [advice] [untidy] [tidy] [brief] [disk] [nfs]    all by default, in about 40 minutes
 #
 # RUNS (5) is the number of tunings on each server, each on a fresh mount. slowfs mostly sleeps, so
 # JOBS (3) servers are measured side by side. SEED is the first of the 1,000 mixtures. `disk` needs
@@ -114,6 +114,7 @@ measure_part() {
     local header="| Workers needed | Picks | Wrong | Conclusive"
     case $1 in
     mixtures) echo && { mixtures_bench "$SEED" 1000 || echo MISSED; } ;;
+    advice) echo && { advice_bench "$SEED" 1000 || echo MISSED; } ;;
     untidy) table untidy "| Untidy server $header within 45 s | Time |" "${UNTIDY_SERVERS[@]}" && total untidy 1 ;;
     tidy) table tidy "| Tidy server $header within 30 s | Time |" "${TIDY_SERVERS[@]}" && total tidy 0 ;;
     brief) table brief "| A walk of 15 s | Workers needed | Guesses | Given | Wrong |" "${UNTIDY_SERVERS[@]}" ;;
@@ -123,5 +124,5 @@ measure_part() {
     esac
 }
 
-(($#)) || set -- mixtures untidy tidy brief disk nfs
+(($#)) || set -- mixtures advice untidy tidy brief disk nfs
 measure_parts "$@"

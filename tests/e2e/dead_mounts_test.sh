@@ -37,7 +37,7 @@ stuck_locations() {
 test_dead_mounts_among_a_roots_children_leave_the_rest_counted() {
     inside() {
         for i in {1..20}; do make-tree "$1/live$i" even 10 3 0; done
-        walk_until '.totals.dirs == 201 and .verdict.cause == "stuck"' --report summary.md "$1"
+        walk_until '.totals.dirs == 201 and .verdict.stuck_calls == 16' --report summary.md "$1"
         equal "$(grep -c "Stuck:.* in $1/" summary.md)" 16
         holds report.json '.totals.entries == 201 and (.complete | not)'
         equal "$(stuck_locations)" "$(printf '%s\n' "$1"/{0..15} | sort)"

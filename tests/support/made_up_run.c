@@ -51,6 +51,7 @@ static void poll_worker(struct snapshot *next, unsigned id, uint64_t entries)
     breakdown_add(&worker->breakdown, &poll);
     breakdown_add(&next->frame.sum, &poll);
     worker->activity = WALKTOP_ACTIVITY_WORK;
+    worker->reason = WALKTOP_REASON_STORAGE_METADATA;
     SET(worker->location, "/mnt/projects/team%u/src", id);
 }
 
@@ -214,15 +215,15 @@ void made_up_walk(struct run *run, unsigned workers, unsigned chunk, double seco
     free(next);
 }
 
-static struct curve_point point(unsigned workers, unsigned chunk)
+static struct trial point(unsigned workers, unsigned chunk)
 {
     double rate = 10.0 * ENTRIES_PER_SLOT_AND_POLL * (double)min_u64(workers, SLOTS);
-    return (struct curve_point){{workers, chunk},
-                                {rate, 0.955 * rate, 1.045 * rate},
-                                0.9e9 * workers / rate,
-                                4e7 * workers / rate,
-                                .wait_ns = (uint64_t)(0.87e9 * workers / rate),
-                                .starved = workers > 32};
+    return (struct trial){{workers, chunk},
+                          {rate, 0.955 * rate, 1.045 * rate},
+                          0.9e9 * workers / rate,
+                          4e7 * workers / rate,
+                          .wait_ns = (uint64_t)(0.87e9 * workers / rate),
+                          .starved = workers > 32};
 }
 
 void made_up_steering(struct run *run)

@@ -92,6 +92,20 @@ static inline void go_on(struct fixture *fixture, struct breakdown usual, unsign
     free(next);
 }
 
+/* Feeds a second in which the reads took all that the cgroup allows. */
+static inline void use_up_cgroup_limit(struct fixture *fixture)
+{
+    struct snapshot *next = calloc(1, sizeof *next);
+    assert_non_null(next);
+    snapshot_copy(next, &fixture->run->now);
+    next->frame.elapsed_ns += NS_PER_S;
+    next->frame.sum.entries++;
+    next->frame.storage.span_ns += NS_PER_S;
+    next->frame.storage.allowance_ns += next->frame.storage.span_ns;
+    run_feed(fixture->run, next);
+    free(next);
+}
+
 static const struct breakdown blocked = {.entries = 50,
                                          .attribution = {.wall_ns = POLL_NS, .work_ns = POLL_NS},
                                          .park_ns[WALKTOP_REASON_STORAGE_METADATA] = POLL_NS},

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "control/block.h"
 #include "storage/response_meter.h"
 #include "support/testing.h"
 
@@ -32,6 +31,7 @@ struct walker {
     double pace;
     struct frame frame;
     struct steering *steering;
+    struct evidence evidence;
     struct steering_status status;
     struct errand calls[MOST_CALLS], poll, pacer;
 
@@ -94,7 +94,7 @@ static struct errand *finish(struct server_event *event)
 static void drive(struct shared_server *shared, struct walker *walker);
 
 /* Those that have work: a tree starts narrow. */
-static unsigned all_workers(const struct walker *walker)
+static unsigned walker_threads(const struct walker *walker)
 {
     const struct frame *frame = &walker->frame;
     uint64_t width = min_u64(1 + 2 * frame->sum.calls, MOST_CALLS);
@@ -108,7 +108,7 @@ static void count_time(struct walker *walker, uint64_t now_ns)
     sum->attribution.wall_ns += busy_ns;
     sum->attribution.work_ns += busy_ns;
     sum->park_ns[WALKTOP_REASON_STORAGE_METADATA] += busy_ns;
-    sum->held_ns += minus(all_workers(walker), walker->in_flight) * passed_ns;
+    sum->held_ns += minus(walker_threads(walker), walker->in_flight) * passed_ns;
     walker->counted_to_ns = now_ns;
     walker->frame.elapsed_ns = now_ns - walker->start_ns;
 }
@@ -159,7 +159,7 @@ static void drive(struct shared_server *shared, struct walker *walker)
     count_time(walker, now_ns(shared));
     uint64_t spacing_ns = walker->pace > 0 ? (uint64_t)(NS_PER_S / walker->pace) : 0;
     for (struct errand *call = walker->calls;
-         walker->in_flight < all_workers(walker) &&
+         walker->in_flight < walker_threads(walker) &&
          is_due(shared, walker, &walker->pacer, walker->last_call_ns + spacing_ns);
          walker->in_flight++) {
         while (call->pending)
@@ -200,7 +200,11 @@ static void on_poll(struct server_event *event)
         measure_response(walker, now_ns(shared));
     steering_set_clock(walker->steering, frame->elapsed_ns,
                        shared->start_of_day_ns + now_ns(shared));
-    frame->setting = steering_step(walker->steering, frame);
+    evidence_feed(&walker->evidence, frame);
+    struct setting setting = steering_step(walker->steering);
+    if (!same_setting(setting, frame->setting))
+        frame->setting_since_ns = frame->elapsed_ns;
+    frame->setting = setting;
     walker->pace = steering_limits_in_force(walker->steering).pace;
     drive(shared, walker);
     set_alarm(shared, walker, errand, on_poll,
@@ -256,8 +260,9 @@ unsigned shared_server_add(struct shared_server *shared, struct walker_kind kind
     unsigned cpus = kind.cpus ? kind.cpus : SIMULATED_CPUS;
     walker->start_ns = walker->counted_to_ns = now_ns(shared);
     walker->gap_ns = UINT64_MAX;
-    walker->steering = steering_create(
-        (struct steering_limits){.cpus = cpus, .max_workers = MOST_WORKERS}, &walker->status);
+    walker->steering =
+        steering_create((struct steering_limits){.cpus = cpus, .max_workers = MOST_WORKERS},
+                        &walker->evidence, &walker->status);
     assert_non_null(walker->steering);
     struct setting setting = {kind.workers ? kind.workers : cpus, DEFAULT_CHUNK};
     steering_set_limits(walker->steering, kind.max_rate, kind.max_slowdown);

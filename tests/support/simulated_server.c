@@ -179,7 +179,7 @@ double model_rate_at(const struct model *model, unsigned workers, double cost)
     double service = model->latency_ms / 1e3 * cost * (1 + (served - 1) * model->soft) *
                      (1 + (fed - served) * model->thrash) * (1 + model->tail * (model->tail_x - 1));
     double cpu_s = model->cpu_us / 1e6;
-    double rate = fmin(fmin(served / service, fed / (service + cpu_s)), SIMULATED_CPUS / cpu_s);
+    double rate = fmin(fmin(served / service, fed / (service + cpu_s)), model_cpus(model) / cpu_s);
     if (model->stall_s <= 0)
         return model->iops > 0 ? fmin(rate, model->iops) : rate;
 

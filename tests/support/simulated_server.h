@@ -30,6 +30,7 @@ struct model {
     uint64_t hang_dir; /* listing it never returns */
     bool hang_root;
 
+    unsigned cpus;     /* of the client; 0 for SIMULATED_CPUS */
     double cpu_us;     /* for an entry */
     double noise;      /* standard deviation of the speed, drawn again every 50 ms */
     double skew_s;     /* the skew goes by time instead: every other stretch of this length */
@@ -71,6 +72,11 @@ void server_set_alarm(struct simulated_server *server, struct server_event *alar
 void server_run_until(struct simulated_server *server, double end_s);
 /* How many times slower than usual noise, drift and skew by time make everything just now. */
 double server_slowness(struct simulated_server *server);
+
+static inline unsigned model_cpus(const struct model *model)
+{
+    return model->cpus ? model->cpus : SIMULATED_CPUS;
+}
 
 /* The mixture of that seed: 4 to 96 slots, 1 to 20 ms, and each kind of untidiness in a third. */
 struct model model_mixture(uint64_t seed);

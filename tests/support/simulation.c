@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "advice/words.h"
 #include "base/common.h"
 #include "base/format.h"
 #include "base/random.h"
@@ -98,7 +99,7 @@ static void book_time(struct simulated_walk *walk)
     double passed_s = walk->server.now_s - walk->booked_s;
     for (unsigned state = 0; state < STATE_COUNT; state++)
         walk->state_s[state] += walk->in_state[state] * passed_s;
-    walk->cpu_s += fmin(walk->in_state[COMPUTING], SIMULATED_CPUS) * passed_s;
+    walk->cpu_s += fmin(walk->in_state[COMPUTING], model_cpus(&walk->model)) * passed_s;
     walk->booked_s = walk->server.now_s;
 }
 
@@ -249,7 +250,7 @@ static void take_answer(struct server_event *event)
     enter(worker, COMPUTING);
     double cpu_s = entries * walk->model.cpu_us / 1e6 * claim_factor(walk) *
                    server_slowness(&walk->server) *
-                   fmax((double)walk->in_state[COMPUTING] / SIMULATED_CPUS, 1);
+                   fmax((double)walk->in_state[COMPUTING] / model_cpus(&walk->model), 1);
     wait_in(worker, COMPUTING, walk->server.now_s + cpu_s);
 }
 
@@ -363,13 +364,14 @@ struct simulation simulation_start(struct model model, enum pilot pilot, unsigne
         walk->workers[i].walk = walk;
     push(walk, 0, 0, 0);
 
-    simulation.run->conditions.cpus = SIMULATED_CPUS;
+    simulation.run->conditions.cpus = model_cpus(&model);
     simulation.run->conditions.measured = MEASURED_ENTRIES | MEASURED_WAITS | MEASURED_PARKS |
                                           MEASURED_TREE | MEASURED_CALLS | MEASURED_STORAGE_WAITS;
-    simulation.steering = steering_create(
-        (struct steering_limits){SIMULATED_CPUS, max_workers, seed}, &simulation.run->steering);
+    simulation.steering =
+        steering_create((struct steering_limits){model_cpus(&model), max_workers, seed, false},
+                        run_evidence(simulation.run), &simulation.run->steering);
     assert_non_null(simulation.steering);
-    struct setting setting = {(unsigned)min_u64(SIMULATED_CPUS, max_workers), DEFAULT_CHUNK};
+    struct setting setting = {(unsigned)min_u64(model_cpus(&model), max_workers), DEFAULT_CHUNK};
     simulation_set(&simulation, setting);
     steering_set_pilot(simulation.steering, pilot, setting);
     return simulation;
@@ -427,16 +429,37 @@ double simulation_run(struct simulation *simulation, double seconds)
         server_run_until(&walk->server, (double)frame->elapsed_ns / NS_PER_S);
         sample_frame(walk, frame);
         simulation->finished = walk->in_state[RETIRED] + walk->in_state[STARVED] == MAX_WORKERS;
-        struct setting next = steering_step(simulation->steering, frame);
-        if (!simulation->unobserved) {
+        if (simulation->unobserved) {
+            evidence_feed(run_evidence(simulation->run), frame);
+        } else {
             sample_workers(simulation);
-            run_feed(simulation->run, simulation->snapshot);
+            run_observe(simulation->run, simulation->snapshot);
         }
+        struct setting next = steering_step(simulation->steering);
+        if (!simulation->unobserved && !simulation->unexplained)
+            run_explain(simulation->run);
         simulation_set(simulation, next);
         simulation->polls++;
     }
+    steering_put_into_words(&simulation->run->steering, &simulation->snapshot->storage);
     return ratio(frame->sum.entries - start.sum.entries, frame->elapsed_ns - start.elapsed_ns) *
            NS_PER_S;
+}
+
+void simulation_finish(struct simulation *simulation)
+{
+    simulation->snapshot->ending = simulation->finished ? ENDING_FINISHED : ENDING_DURATION;
+    run_observe(simulation->run, simulation->snapshot);
+    steering_finish(simulation->steering, simulation->finished);
+    run_explain(simulation->run);
+}
+
+void simulation_turn(struct simulation *simulation, struct setting setting)
+{
+    if (simulation->run->steering.pilot != PILOT_MANUAL)
+        steering_set_pilot(simulation->steering, PILOT_MANUAL, setting);
+    steering_turn(simulation->steering, setting);
+    simulation_set(simulation, setting);
 }
 
 void simulation_forget(struct simulation *simulation)
@@ -445,6 +468,14 @@ void simulation_forget(struct simulation *simulation)
     memset(walk->costs, 0, sizeof walk->costs);
     walk->forgotten_entries = walk->sum.entries;
     walk->forgotten_requests = walk->requests;
+}
+
+double simulation_most_rate(const struct simulation *simulation)
+{
+    struct model model = simulation->model;
+    model.iops = model.stall_s = model.tail = 0;
+    unsigned files = model.uneven ? 4 * FILES : FILES;
+    return model_best_rate(&model) * (files + 1) / (model.plus ? 1 : files + 2);
 }
 
 double simulation_true_rate(const struct simulation *simulation, unsigned workers)

@@ -16,10 +16,10 @@ static void tune(struct simulation *simulation)
             simulation_forget(simulation);
         restarts = tuning->restarts;
     }
-    steering_finish(simulation->steering, &simulation->snapshot->frame, true);
+    steering_finish(simulation->steering, true);
 }
 
-static void describe(const struct model *model)
+void model_describe(const struct model *model)
 {
     printf("%u slots, %.1f ms%s%s%s", model->slots, model->latency_ms,
            model->random ? ", random" : "", model->tail > 0 ? ", tail" : "",
@@ -33,25 +33,34 @@ static void describe(const struct model *model)
     printf("\n");
 }
 
+struct judged_count judge_count(const struct simulation *simulation, unsigned workers)
+{
+    struct judged_count judged = {.needed = 1};
+    for (unsigned count = 1; count <= MODEL_MOST_WORKERS; count++)
+        judged.best_rate = fmax(judged.best_rate, simulation_true_rate(simulation, count));
+    while (simulation_true_rate(simulation, judged.needed) < 0.95 * judged.best_rate)
+        judged.needed++;
+    judged.share = workers ? simulation_true_rate(simulation, workers) / judged.best_rate : 0;
+    judged.wrong = workers && (judged.share < 0.9 || workers > 1.5 * judged.needed);
+    return judged;
+}
+
 void score_tuner(struct tuner_score *score, struct model model, uint64_t seed, bool verbose)
 {
     struct simulation simulation = simulation_start(model, PILOT_TUNER, MODEL_MOST_WORKERS, seed);
     const struct tuning *tuning = &simulation.run->steering.tuning;
     tune(&simulation);
 
-    double best = 0, seconds = (double)simulation.snapshot->frame.elapsed_ns / NS_PER_S;
-    for (unsigned workers = 1; workers <= MODEL_MOST_WORKERS; workers++)
-        best = fmax(best, simulation_true_rate(&simulation, workers));
-    unsigned needed = 1, pick = tuning->recommended.workers, covered = 0;
-    while (simulation_true_rate(&simulation, needed) < 0.95 * best)
-        needed++;
-    double share = tuning->conclusive ? simulation_true_rate(&simulation, pick) / best : 0;
-    bool wrong = tuning->conclusive && (share < 0.9 || pick > 1.5 * needed);
+    double seconds = (double)simulation.snapshot->frame.elapsed_ns / NS_PER_S;
+    unsigned pick = tuning->recommended.workers, covered = 0;
+    struct judged_count judged = judge_count(&simulation, pick);
+    double best = judged.best_rate, share = judged.share;
+    bool wrong = judged.wrong;
 
     /* The curve is of the time between stalls. */
     double moving = model.stall_s > 0 ? 1 - model.stall_s / model.stall_every_s : 1;
-    for (const struct curve_point *point = tuning->curve;
-         point < tuning->curve + tuning->point_count; point++) {
+    for (const struct trial *point = tuning->curve; point < tuning->curve + tuning->point_count;
+         point++) {
         double truth = simulation_true_rate(&simulation, point->setting.workers) / moving;
         covered += point->entries_per_s.low <= truth && truth <= point->entries_per_s.high;
     }
@@ -76,9 +85,9 @@ void score_tuner(struct tuner_score *score, struct model model, uint64_t seed, b
             wrong                ? "wrong"
             : tuning->conclusive ? "right"
                                  : "inconclusive",
-            pick, needed, 100 * share, seconds, (unsigned long long)tuning->restarts, covered,
-            tuning->point_count);
-        describe(&model);
+            pick, judged.needed, 100 * share, seconds, (unsigned long long)tuning->restarts,
+            covered, tuning->point_count);
+        model_describe(&model);
     }
     simulation_end(&simulation);
 }

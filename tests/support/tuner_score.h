@@ -4,6 +4,18 @@
 
 #include "support/simulation.h"
 
+/* A count, or 0 for none, against the truth of the part of the tree that has been walked. */
+struct judged_count {
+    double best_rate, share; /* the second is the count's, of the first */
+    unsigned needed;         /* the fewest with 95% of the best rate */
+    bool wrong;              /* it has under 90%, or is over 1.5 times those */
+};
+
+struct judged_count judge_count(const struct simulation *simulation, unsigned workers);
+
+/* On standard output, as the end of a line. */
+void model_describe(const struct model *model);
+
 struct tuner_score {
     unsigned runs, conclusive;
     unsigned wrong; /* conclusive, with under 90% of the best rate or over 1.5 times the workers

@@ -1,6 +1,8 @@
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 
+#include "base/common.h"
+#include "base/statistics.h"
 #include "support/simulation.h"
 #include "support/testing.h"
 
@@ -77,10 +79,9 @@ TEST(quotes_no_more_gain_than_the_added_workers_could_give)
         const struct steering_status *status = &simulation.run->steering;
         for (unsigned i = 0; i < status->decision_count; i++) {
             const struct decision *decision = &status->decisions[i];
-            const char *gain = strstr(decision->reason, "more gave +");
-            if (gain)
-                assert_between(strtod(strchr(gain, '+'), NULL), 0,
-                               100.0 * decision->to_workers / decision->from_workers - 99);
+            if (decision->code == DECIDED_MORE_PAID && !isnan(decision->gain))
+                assert_between(decision->gain, 1,
+                               1.01 * decision->to_workers / decision->from_workers);
         }
         simulation_end(&simulation);
     }
@@ -104,8 +105,11 @@ static void assert_recovers(unsigned slots, unsigned slots_after)
         simulation_run(&simulation, 5 + 0.3 * seed);
         simulation.model.slots = slots_after;
         simulation_run(&simulation, 4);
-        assert_between(simulation_run(&simulation, 1) / model_best_rate(&simulation.model), 0.85,
-                       1.05);
+        double best = model_best_rate(&simulation.model);
+        assert_between(model_rate(&simulation.model, last_decision(&simulation)->to_workers) / best,
+                       0.85, 1);
+        /* And it stays there, though what it measured before the change is still in the ledger. */
+        assert_between(simulation_run(&simulation, 6) / best, 0.8, 1.05);
         simulation_end(&simulation);
     }
 }
@@ -189,7 +193,7 @@ TEST(asks_for_few_frames_from_a_dead_mount_and_none_in_a_pause)
     simulation_run(&simulation, 100);
     assert_in_range(simulation.polls, 1000, 1100);
     assert_int_equal(simulation.most_workers, SIMULATED_CPUS);
-    steering_step(simulation.steering, &simulation.snapshot->frame);
+    steering_step(simulation.steering);
     assert_true(steering_wait_ns(simulation.steering) == UINT64_MAX);
     simulation_end(&simulation);
 }
@@ -245,6 +249,52 @@ TEST(is_not_misled_by_the_size_of_directories_whose_listings_bring_attributes)
     assert_does_well((struct model){.latency_ms = 10, .slots = 40, .plus = true, .uneven = true});
 }
 
+/* The count that it rests at, as the median over the last 10 s of 30. */
+static double resting_count(struct model model, uint64_t seed)
+{
+    struct simulation simulation = start(model, seed);
+    double counts[40];
+    simulation.unobserved = true;
+    simulation_run(&simulation, 20);
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        simulation_run(&simulation, 0.25);
+        counts[i] = last_decision(&simulation)->to_workers;
+    }
+    simulation_end(&simulation);
+    return median_of(counts, COUNT_OF(counts));
+}
+
+TEST(ends_near_the_workers_needed_where_directories_are_uneven)
+{
+    struct model model = {.latency_ms = 15, .slots = 20, .plus = true, .uneven = true};
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        model.random = seed % 2;
+        assert_between(resting_count(model, seed) / model_workers_needed(&model), 0.85, 1.5);
+    }
+}
+
+TEST(climbs_at_once_where_a_directory_takes_most_of_a_second)
+{
+    struct simulation simulation =
+        start((struct model){.latency_ms = 800, .slots = 64, .plus = true}, 1);
+    simulation_run(&simulation, 2.5);
+    assert_in_range(workers(&simulation), 8, 64);
+    simulation_run(&simulation, 12);
+    assert_in_range(workers(&simulation), 32, 128);
+    simulation_end(&simulation);
+}
+
+TEST(takes_one_directory_at_a_time_while_slow_workers_starve)
+{
+    struct simulation simulation =
+        start((struct model){.latency_ms = 60, .slots = 64, .dirs = 9}, 1);
+    simulation_run(&simulation, 60);
+    assert_true(simulation.finished);
+    assert_int_equal(simulation.snapshot->frame.setting.chunk, 1);
+    assert_in_range(simulation.snapshot->frame.elapsed_ns, 0, 2500 * NS_PER_MS);
+    simulation_end(&simulation);
+}
+
 TEST(does_well_on_nine_in_ten_untidy_mixtures)
 {
     unsigned good = 0;
@@ -275,17 +325,19 @@ static void add_throttled_step(struct frame *frame, uint64_t step_ns)
 
 TEST(needs_one_worker_on_a_disk_whose_allowance_is_used_up)
 {
+    static struct evidence evidence;
     struct steering_status status = {0};
-    struct steering *steering =
-        steering_create((struct steering_limits){.cpus = 2, .max_workers = 128}, &status);
+    struct steering *steering = steering_create(
+        (struct steering_limits){.cpus = 2, .max_workers = 128}, &evidence, &status);
     struct frame frame = {.setting = {16, DEFAULT_CHUNK}, .queued = 100};
     steering_set_pilot(steering, PILOT_AUTO, frame.setting);
     while (frame.elapsed_ns < 20 * NS_PER_S) {
-        frame.setting = steering_step(steering, &frame);
+        evidence_feed(&evidence, &frame);
+        frame.setting = steering_step(steering);
         assert_true(frame.elapsed_ns < 4 * NS_PER_S || frame.setting.workers == 1);
         add_throttled_step(&frame, 50 * NS_PER_MS);
     }
-    assert_non_null(strstr(status.decisions[status.decision_count - 1].reason, "I/O limit"));
+    assert_int_equal(status.decisions[status.decision_count - 1].code, DECIDED_CGROUP);
     steering_destroy(steering);
 }
 
@@ -331,6 +383,9 @@ int main(void)
         cmocka_unit_test(takes_no_stall_for_the_effect_of_a_count),
         cmocka_unit_test(comes_down_when_the_burst_credit_is_spent),
         cmocka_unit_test(is_not_misled_by_the_size_of_directories_whose_listings_bring_attributes),
+        cmocka_unit_test(ends_near_the_workers_needed_where_directories_are_uneven),
+        cmocka_unit_test(climbs_at_once_where_a_directory_takes_most_of_a_second),
+        cmocka_unit_test(takes_one_directory_at_a_time_while_slow_workers_starve),
         cmocka_unit_test(does_well_on_nine_in_ten_untidy_mixtures),
         cmocka_unit_test(needs_one_worker_on_a_disk_whose_allowance_is_used_up),
         cmocka_unit_test(adds_a_few_workers_when_all_are_stuck_and_work_is_waiting),

@@ -1,7 +1,5 @@
 /* Whose queue it is, and whose requests. */
-#include <string.h>
-
-#include "model/client_limit.h"
+#include "evidence/client_limit.h"
 #include "support/testing.h"
 
 enum {
@@ -9,15 +7,14 @@ enum {
 };
 
 /* All workers wait on metadata, and so many requests are at the server or queued on average. */
-static struct period period_of(unsigned workers, double in_flight, double queued, double used)
+static struct period period_of(unsigned workers, double in_flight, double queued)
 {
     const uint64_t span_ns = SECONDS * NS_PER_S;
     struct period period = {.duration_ns = span_ns,
                             .storage = {.span_ns = span_ns,
                                         .requests = 1200,
                                         .service_ns = (uint64_t)(in_flight * (double)span_ns),
-                                        .queue_ns = (uint64_t)(queued * (double)span_ns),
-                                        .allowance_ns = (uint64_t)(used * (double)span_ns)}};
+                                        .queue_ns = (uint64_t)(queued * (double)span_ns)}};
     period.sum.park_ns[WALKTOP_REASON_STORAGE_METADATA] = workers * span_ns;
     return period;
 }
@@ -28,7 +25,13 @@ static struct client_limit judge(struct mount_storage mount, struct period perio
     if (!mount.totals.span_ns)
         mount.totals = period.storage;
     storage.mounts[1] = mount;
-    return client_limit_of(&storage, &period);
+    return client_limit_of(&storage, &period, false);
+}
+
+static void assert_queues_for(struct client_limit limit, enum client_queue queue)
+{
+    assert_non_null(limit.mount);
+    assert_int_equal(limit.queue, queue);
 }
 
 static struct client_limit on_nfs(bool sessions, unsigned slots, unsigned in_flight, double queued)
@@ -37,71 +40,53 @@ static struct client_limit on_nfs(bool sessions, unsigned slots, unsigned in_fli
                                         .sessions = sessions,
                                         .slot_limit = slots,
                                         .most_in_flight = in_flight},
-                 period_of(in_flight + (unsigned)queued, in_flight, queued, 0));
+                 period_of(in_flight + (unsigned)queued, in_flight, queued));
 }
 
 TEST(max_session_slots_is_named_only_when_it_is_reached)
 {
     struct client_limit reached = on_nfs(true, 64, 62, 30), granted = on_nfs(true, 64, 30, 18);
-    assert_int_equal(reached.kind, CLIENT_LIMIT_SESSION_SLOTS);
-    assert_non_null(strstr(reached.remedy, "max_session_slots"));
-    assert_int_equal(granted.kind, CLIENT_LIMIT_SERVER_GRANT);
-    assert_non_null(strstr(granted.evidence, " 30 "));
-    assert_null(strstr(granted.remedy, "max_session_slots"));
+    assert_queues_for(reached, CLIENT_QUEUE_SESSION_SLOTS);
+    assert_queues_for(granted, CLIENT_QUEUE_SERVER_GRANT);
+    assert_between(granted.in_flight, 30, 30);
     /* Lowered since the mount was made. */
-    assert_int_equal(on_nfs(true, 8, 30, 18).kind, CLIENT_LIMIT_SERVER_GRANT);
+    assert_queues_for(on_nfs(true, 8, 30, 18), CLIENT_QUEUE_SERVER_GRANT);
 }
 
 TEST(a_lull_does_not_hide_that_the_slots_were_reached)
 {
     struct mount_storage mount = {
         .counters = COUNTERS_NFS, .sessions = true, .slot_limit = 64, .most_in_flight = 63};
-    assert_int_equal(judge(mount, period_of(96, 35, 16, 0)).kind, CLIENT_LIMIT_SESSION_SLOTS);
+    assert_queues_for(judge(mount, period_of(96, 35, 16)), CLIENT_QUEUE_SESSION_SLOTS);
 }
 
 TEST(a_slow_server_is_not_the_clients_limit)
 {
-    assert_int_equal(on_nfs(true, 64, 28, 0.2).kind, CLIENT_LIMIT_NONE);
-    assert_int_equal(on_nfs(true, 64, 1, 0.3).kind, CLIENT_LIMIT_NONE);
-    assert_int_equal(on_nfs(false, 65536, 200, 30).kind, CLIENT_LIMIT_NONE);
-    assert_int_equal(judge((struct mount_storage){0}, period_of(8, 0, 0, 0)).kind,
-                     CLIENT_LIMIT_NONE);
+    assert_null(on_nfs(true, 64, 28, 0.2).mount);
+    assert_null(on_nfs(true, 64, 1, 0.3).mount);
+    assert_null(on_nfs(false, 65536, 200, 30).mount);
+    assert_null(judge((struct mount_storage){0}, period_of(8, 0, 0)).mount);
 }
 
 TEST(the_time_to_send_to_a_fast_server_is_no_queue)
 {
     struct mount_storage mount = {
         .counters = COUNTERS_NFS, .sessions = true, .slot_limit = 64, .most_in_flight = 20};
-    struct period period = period_of(24, 20, 3, 0);
+    struct period period = period_of(24, 20, 3);
     period.storage.requests = SECONDS * 100000; /* 200 us at the server and 30 here */
-    assert_int_equal(judge(mount, period).kind, CLIENT_LIMIT_NONE);
-    assert_int_equal(on_nfs(true, 64, 30, 2).kind, CLIENT_LIMIT_SERVER_GRANT);
+    assert_null(judge(mount, period).mount);
+    assert_queues_for(on_nfs(true, 64, 30, 2), CLIENT_QUEUE_SERVER_GRANT);
 }
 
 TEST(nfs_without_sessions_has_remedies_of_its_own)
 {
-    assert_int_equal(on_nfs(false, 16, 16, 8).kind, CLIENT_LIMIT_RPC_SLOTS);
-    assert_int_equal(on_nfs(false, 65536, 16, 16).kind, CLIENT_LIMIT_CONNECTION);
-}
-
-TEST(a_cgroups_limit_binds_only_when_it_is_used_up)
-{
-    struct mount_storage disk = {.counters = COUNTERS_BLOCK, .reads_per_s_limit = 300};
-    struct client_limit limit = judge(disk, period_of(8, 0.05, 0, 1));
-    assert_int_equal(limit.kind, CLIENT_LIMIT_CGROUP);
-    assert_non_null(strstr(limit.evidence, "300 reads a second"));
-    assert_int_equal(judge(disk, period_of(8, 7.5, 0, 0.6)).kind, CLIENT_LIMIT_NONE);
-    assert_int_equal(judge(disk, period_of(8, 0.05, 0, 0.1)).kind, CLIENT_LIMIT_NONE);
-
-    /* While an earlier burst is being paid for, the disk is idle and the workers still wait. */
-    disk.totals = period_of(8, 0.05, 0, 1).storage;
-    assert_int_equal(judge(disk, period_of(8, 0.02, 0, 0.4)).kind, CLIENT_LIMIT_CGROUP);
-    assert_int_equal(judge(disk, period_of(0, 0.02, 0, 0.4)).kind, CLIENT_LIMIT_NONE);
+    assert_queues_for(on_nfs(false, 16, 16, 8), CLIENT_QUEUE_SLOTS);
+    assert_queues_for(on_nfs(false, 65536, 16, 16), CLIENT_QUEUE_CONNECTION);
 }
 
 TEST(requests_are_others_only_beyond_what_our_waits_explain)
 {
-    struct period period = period_of(8, 8, 0, 0);
+    struct period period = period_of(8, 8, 0);
     period.storage.kinds = 1U << COUNTERS_NFS;
     period.sum.waits = 1200;
     period.sum.calls = 50000;
@@ -125,7 +110,6 @@ int main(void)
         cmocka_unit_test(a_slow_server_is_not_the_clients_limit),
         cmocka_unit_test(the_time_to_send_to_a_fast_server_is_no_queue),
         cmocka_unit_test(nfs_without_sessions_has_remedies_of_its_own),
-        cmocka_unit_test(a_cgroups_limit_binds_only_when_it_is_used_up),
         cmocka_unit_test(requests_are_others_only_beyond_what_our_waits_explain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -32,8 +32,8 @@ static struct run *tune(struct site site, uint64_t seconds)
 {
     struct run *run = run_create();
     struct snapshot *snapshot = calloc(1, sizeof *snapshot);
-    struct steering *steering =
-        steering_create((struct steering_limits){2, 128, 1}, &run->steering);
+    struct steering *steering = steering_create((struct steering_limits){2, 128, 1, false},
+                                                run_evidence(run), &run->steering);
     struct frame *frame = &snapshot->frame;
     run->conditions.cpus = 2;
     run->conditions.measured = MEASURED_ENTRIES | MEASURED_WAITS | MEASURED_PARKS | MEASURED_CALLS;
@@ -44,19 +44,21 @@ static struct run *tune(struct site site, uint64_t seconds)
          run->steering.pilot == PILOT_TUNER && frame->elapsed_ns < seconds * NS_PER_S;) {
         double progress = run->steering.tuning.progress;
         advance(frame, site, &requests);
-        struct setting setting = steering_step(steering, frame);
+        run_observe(run, snapshot);
+        struct setting setting = steering_step(steering);
         unsigned clients = steering_tuned_clients(steering);
         assert_between(run->steering.tuning.progress, progress,
                        run->steering.pilot == PILOT_TUNER ? 0.99 : 1);
-        run_feed(run, snapshot);
+        run_explain(run);
         if (!same_setting(setting, frame->setting) || clients != frame->clients)
             frame->setting_since_ns = frame->elapsed_ns;
         frame->setting = setting;
         frame->clients = clients ? clients : site.ranks;
     }
-    steering_finish(steering, frame, true);
     snapshot->ending = ENDING_DURATION;
-    run_feed(run, snapshot);
+    run_observe(run, snapshot);
+    steering_finish(steering, true);
+    run_explain(run);
     steering_destroy(steering);
     free(snapshot);
     return run;
@@ -78,7 +80,8 @@ TEST(picks_the_clients_that_fill_the_server)
     assert_int_equal(run->steering.tuning.recommended_clients, 4);
     assert_int_equal(run->now.frame.clients, 4);
     assert_ends_with(run, CEILING_STORAGE, "Use 4 clients with 10 workers each",
-                     "4 clients with 10 workers each. More gain little. The server is the limit.");
+                     "4 clients with 10 workers each. More workers would not be faster. The server "
+                     "is the limit.");
 }
 
 TEST(one_client_will_do_if_it_has_no_limit_of_its_own)
@@ -105,7 +108,7 @@ TEST(an_end_among_the_clients_is_provisional)
     struct run *run = tune((struct site){8, .slots = 40, .client_slots = 10}, 38);
     assert_false(run->steering.tuning.conclusive);
     assert_int_equal(run->steering.tuning.recommended_clients, 0);
-    assert_ends_with(run, CEILING_UNKNOWN, "Provisional: 10 workers on each of about 4 clients",
+    assert_ends_with(run, CEILING_UNKNOWN, "Provisional: about 4 clients with 10 workers each",
                      "not sure");
 }
 

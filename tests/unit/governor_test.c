@@ -1,6 +1,7 @@
 /* The slowdown limit, on a simulated server with other walks and a bystander. */
 #include <string.h>
 
+#include "advice/words.h"
 #include "support/shared_server.h"
 #include "support/testing.h"
 
@@ -195,7 +196,7 @@ TEST(a_fixed_count_is_held_only_by_a_given_limit_and_comes_back_when_that_goes)
     const struct frame *frame = shared_server_frame(server, walker);
     shared_server_run(server, 5);
     assert_int_equal(frame->setting.workers, 100);
-    assert_null(limits_remedy(&frame->limits));
+    assert_int_equal(frame->limits.holder, HOLDER_NONE);
 
     steering_set_limits(shared_server_steering(server, walker), 0, GENTLE_SLOWDOWN);
     shared_server_run(server, 6);

@@ -51,6 +51,7 @@ static struct run *run_of_seconds(uint64_t length)
         now->totals = (struct walktop_totals){now->frame.sum.entries, 30, 4096, 1000, 0, 0};
         now->worker_count = 2;
         now->workers[0].breakdown = now->workers[1].breakdown = after_seconds(second, 1);
+        now->workers[0].reason = now->workers[1].reason = WALKTOP_REASON_STORAGE_METADATA;
         run_feed(run, now);
     }
     free(now);
@@ -225,20 +226,26 @@ TEST(the_summary_tells_all_that_matters)
     run_destroy(run);
 }
 
-TEST(a_worker_is_stuck_after_a_second_or_once_the_walk_has_ended_without_it)
+TEST(a_worker_is_stuck_after_a_second_or_half_of_a_brief_run_unless_all_calls_are_slow)
 {
     struct run *run = run_of_seconds(3);
     run->now.ending = ENDING_NONE;
     run->now.workers[1].stalled_ns = NS_PER_S;
+    run_explain(run);
     ASSERT_WRITES(write_ascii_summary, run, "worker 1, for 1.00 s");
     run->now.workers[1].stalled_ns = 500 * NS_PER_MS;
     ASSERT_WRITES(write_ascii_summary, run, "!Stuck");
-    run->now.ending = ENDING_QUIT;
-    ASSERT_WRITES(write_ascii_summary, run, "worker 1, for 500 ms", "!worker 0");
-    run->now.frame.sum.waits = 18; /* of 300 ms each */
+    run->now.frame.sum.waits = 9; /* of 400 ms each, besides the one that is out */
+    run->now.workers[1].stalled_ns = 1800 * NS_PER_MS;
+    run_explain(run);
     ASSERT_WRITES(write_ascii_summary, run, "!Stuck");
-    run->now.workers[1].stalled_ns = 2 * NS_PER_S;
-    ASSERT_WRITES(write_ascii_summary, run, "worker 1, for 2.00 s");
+    run_destroy(run);
+
+    run = run_of_seconds(1);
+    run->now.ending = ENDING_QUIT;
+    run->now.workers[1].stalled_ns = 500 * NS_PER_MS;
+    run_explain(run);
+    ASSERT_WRITES(write_ascii_summary, run, "worker 1, for 500 ms", "!worker 0");
     run_destroy(run);
 }
 
@@ -365,7 +372,8 @@ int main(void)
         cmocka_unit_test(sizes_past_63_bits_do_not_wrap),
         cmocka_unit_test(history_spans_the_run_in_a_bounded_number_of_points),
         cmocka_unit_test(the_summary_tells_all_that_matters),
-        cmocka_unit_test(a_worker_is_stuck_after_a_second_or_once_the_walk_has_ended_without_it),
+        cmocka_unit_test(
+            a_worker_is_stuck_after_a_second_or_half_of_a_brief_run_unless_all_calls_are_slow),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(a_failed_write_is_reported),
         cmocka_unit_test(no_failed_allocation_spoils_the_report_or_leaks),

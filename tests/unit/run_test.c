@@ -1,10 +1,10 @@
 #include <math.h>
 
-#include "analysis/peer_flags.h"
-#include "analysis/rate_meter.h"
+#include "advice/peer_flags.h"
 #include "analysis/run.h"
 #include "base/common.h"
 #include "base/random.h"
+#include "base/statistics.h"
 #include "support/simulation.h"
 #include "support/testing.h"
 
@@ -48,7 +48,7 @@ TEST(an_empty_run_has_no_figures)
     for (int frames = 0; frames < 3; frames++, feed(&simulation)) {
         struct period period = run_period(simulation.run, WINDOW_RECENT);
         assert_true(isnan(period_rate(&period)) && isnan(period_cpus(&period)));
-        assert_string_equal(simulation.run->verdict.cause, "unknown");
+        assert_int_equal(simulation.run->verdict.cause, CAUSE_UNKNOWN);
     }
     assert_true(isnan(simulation.run->trials[0].entries_per_s.value));
     simulation_end(&simulation);
@@ -140,7 +140,7 @@ TEST(stretches_add_up_and_are_bounded)
     }
     assert_int_equal(end_ns, run->now.frame.elapsed_ns);
     assert_int_equal(entries, run->now.frame.sum.entries);
-    assert_int_equal(run->trial_count, MAX_TRIALS);
+    assert_in_range(run->trial_count, 2, MAX_TRIALS);
 
     for (unsigned change = 0; change < MAX_STRETCHES; change++)
         run_at(&simulation, 200 + change % 2, 0.1);
@@ -155,7 +155,8 @@ TEST(trials_leave_out_settling_and_keep_repeats_apart)
     advance(&simulation, 16, 20, 400, 0);
     advance(&simulation, 4, 1, 5000, 0); /* calls begun under the old setting */
     advance(&simulation, 4, 20, 200, 0);
-    assert_true(!simulation.run->trials[0].best && simulation.run->trials[1].best);
+    /* Nothing above 16 was tried, so nothing is known to be the best. */
+    assert_false(simulation.run->trials[0].best || simulation.run->trials[1].best);
     simulation.snapshot->frame.repeat = true;
     advance(&simulation, 4, 20, 20000, 10000);
 

@@ -1,4 +1,5 @@
 /* What the views say in each state. screen_sweep_test.c has what holds at every size. */
+#include "base/text.h"
 #include "support/screen_fixture.h"
 
 TEST(the_essentials_fit_80x24_at_any_count)
@@ -51,11 +52,15 @@ TEST(a_wait_that_a_cgroups_limit_explains_is_not_called_stuck_for_a_while)
 {
     struct fixture fixture = start(8);
     struct snapshot *now = &fixture.run->now;
-    now->frame.storage = (struct storage_totals){.span_ns = 100, .allowance_ns = 95};
-    now->workers[3].stalled_ns = 2 * NS_PER_S;
-    assert_hides(draw(&fixture, VIEW_OVERVIEW, 80, 24), "stuck");
+    use_up_cgroup_limit(&fixture);
     now->workers[3].stalled_ns = 12 * NS_PER_S;
-    assert_shows(redraw(&fixture), "Worker 3 stuck");
+    run_explain(fixture.run);
+    assert_hides(draw(&fixture, VIEW_OVERVIEW, 80, 24), "stuck");
+    assert_int_not_equal(fixture.run->verdict.cause, CAUSE_STUCK);
+    now->workers[3].stalled_ns = 22 * NS_PER_S;
+    run_explain(fixture.run);
+    assert_shows(redraw(&fixture), "stuck");
+    assert_int_equal(fixture.run->verdict.cause, CAUSE_STUCK);
     finish(&fixture);
 }
 
@@ -254,7 +259,6 @@ TEST(held_time_is_shown_as_held_with_the_option_that_lifts_it)
     struct fixture fixture = start(8);
     fixture.run->now.frame.limits = (struct limits){.max_rate = 200, .holder = HOLDER_RATE};
     go_on(&fixture, held, 0, held);
-    strcpy(fixture.run->verdict.text, "Of something else.");
     draw(&fixture, VIEW_OVERVIEW, 80, 24);
     static const char *const words[] = {"cap 200/s",   "═ held 80%",
                                         "blocked 20%", "starved 0%",
@@ -280,8 +284,11 @@ TEST(a_long_verdict_ends_at_a_sentence_beside_its_ceiling)
     struct fixture fixture = start(8);
     struct verdict *verdict = &fixture.run->verdict;
     *verdict = (struct verdict){.bound = BOUND_STORAGE, .ceiling = CEILING_CLIENT};
-    for (int i = 0; i < 12; i++)
-        verdict_say(verdict, "This is remark number %d of many. ", i);
+    for (int i = 0; i < MAX_SENTENCES; i++) {
+        text_append(verdict->text, sizeof verdict->text, "%sThis is remark number %d of many.",
+                    i ? " " : "", i);
+        verdict->sentence_ends[verdict->sentence_count++] = (unsigned short)strlen(verdict->text);
+    }
     assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " client's limit ");
     assert_shows(fixture.grid, "number 4 of many.\n");
     assert_hides(fixture.grid, "…\n");
@@ -394,7 +401,7 @@ TEST(the_tuner_says_how_many_clients)
     fixture.run->now.frame.clients = fixture.run->now.frame.ranks = 4;
     tuning->recommended_clients = 2;
     for (unsigned clients = 1; clients <= 4; clients *= 2) {
-        struct curve_point *point = &tuning->client_curve[tuning->client_point_count++];
+        struct trial *point = &tuning->client_curve[tuning->client_point_count++];
         *point = tuning->curve[5];
         point->clients = clients;
     }

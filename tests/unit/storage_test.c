@@ -10,6 +10,7 @@
 
 #include "storage/accounts.h"
 #include "storage/mounts.h"
+#include "storage/steal.h"
 #include "support/testing.h"
 
 enum {
@@ -398,6 +399,20 @@ TEST(network_and_fuse_file_systems_are_shared)
 
 #define ON_MACHINE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+TEST(stolen_time_is_taken_against_the_time_that_the_cpus_ran)
+{
+    struct steal steal = {0};
+    steal_update(&steal, "cpu  1000 10 500 90000 700 0 20 4000 0 0\ncpu0 1 1 1 1 1 1 1 1 0 0\n");
+    assert_between(steal.ratio, 0, 0);
+    steal_update(&steal, "cpu  1060 10 530 90500 900 0 30 4050 0 0\n");
+    assert_between(steal.ratio, 0.5, 0.5);
+    steal_update(&steal, "cpu  1061 10 530 90700 900 0 30 4055 0 0\n"); /* too few ticks to tell */
+    steal_update(&steal, NULL);
+    assert_between(steal.ratio, 0.5, 0.5);
+    steal_update(&steal, "cpu  1560 10 530 90900 900 0 30 4055 0 0\n");
+    assert_between(steal.ratio, 0.01, 0.01);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -421,6 +436,7 @@ int main(void)
         ON_MACHINE(odd_names_and_empty_sources_come_out_of_the_table_whole),
         cmocka_unit_test(a_path_finds_its_mount_without_existing),
         cmocka_unit_test(network_and_fuse_file_systems_are_shared),
+        cmocka_unit_test(stolen_time_is_taken_against_the_time_that_the_cpus_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,11 +43,11 @@ TEST(each_worker_count_has_its_own_load_and_response)
 
 TEST(repeat_passes_are_not_mixed_with_the_first)
 {
-    struct fixture fixture = start_on_nfs();
-    struct history *history = &fixture.run->history;
-    for (unsigned i = 0; i < history->count; i++)
-        history->frames[i].repeat = history->frames[i].setting.workers == 32;
+    struct fixture fixture = start(0);
+    made_up_mounts(fixture.run);
+    made_up_walk(fixture.run, 8, DEFAULT_CHUNK, 3);
     fixture.run->now.frame.repeat = true;
+    made_up_walk(fixture.run, 32, DEFAULT_CHUNK, 3);
     assert_shows(draw(&fixture, VIEW_STORAGE, 120, 40), "By workers  repeat passes");
     assert_shows(fixture.grid, "▸    32     4.00 k");
     assert_hides(fixture.grid, "      8     2.00 k");
@@ -109,10 +109,8 @@ TEST(a_disk_has_its_cgroups_limit_and_no_queue)
     assert_hides(fixture.grid, "queued");
     assert_hides(fixture.grid, "resent");
 
-    struct run *run = fixture.run;
-    mount->totals.allowance_ns = run->now.frame.storage.allowance_ns =
-        run->now.frame.storage.span_ns;
-    run->history.frames[run->history.count - 1] = run->now.frame;
+    use_up_cgroup_limit(&fixture);
+    mount->totals.allowance_ns = mount->totals.span_ns;
     fixture.screen.window = WINDOW_WHOLE;
     assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "At the cgroup's cap of 4,400/s");
     mount->bytes_per_s_limit = 1 << 20; /* either may be the one that binds */

@@ -1,9 +1,8 @@
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "advice/words.h"
 #include "base/common.h"
-#include "control/curve_fit.h"
 #include "support/testing.h"
 #include "support/tuner_score.h"
 
@@ -90,12 +89,15 @@ TEST(does_not_take_a_drift_in_speed_for_the_gain_from_workers)
 
 TEST(is_not_wrong_where_the_speed_jumps_every_few_blocks)
 {
+    struct model model = {.latency_ms = 5, .slots = 24, .skew = 4};
     struct tuner_score score = {0};
-    for (unsigned seed = 0; seed < SEEDS; seed++)
-        score_tuner(&score, (struct model){.latency_ms = 5, .slots = 24, .skew = 4, .skew_s = 1.7},
-                    seed, false);
+    for (unsigned seed = 0; seed < 2 * SEEDS; seed++) {
+        model.skew_s = seed < SEEDS ? 1.7 : 6;
+        score_tuner(&score, model, seed, false);
+    }
     assert_int_equal(score.wrong, 0);
-    assert_in_range(score.conclusive, 1, SEEDS);
+    /* It takes the quicker jumps for noise, and then cannot tell. */
+    assert_in_range(score.conclusive, SEEDS / 2, 2 * SEEDS);
 }
 
 TEST(no_count_has_a_fixed_place_in_its_rounds)
@@ -138,6 +140,43 @@ TEST(lengthens_its_blocks_for_slow_calls)
     assert_finds_knee((struct model){.latency_ms = 200, .slots = 16}, 120);
 }
 
+TEST(keeps_an_honest_estimate_of_the_time_left_on_very_slow_storage)
+{
+    struct simulation simulation = start((struct model){.latency_ms = 1200, .slots = 16}, 1);
+    const struct tuning *tuning = &simulation.run->steering.tuning;
+    double promised_s[3];
+    for (size_t i = 0; i < COUNT_OF(promised_s); i++) {
+        simulation_run(&simulation, i == 0 ? 15 : 100);
+        assert_says(tuning, "minutes left");
+        promised_s[i] = seconds_of(&simulation) + (double)tuning->reasons.left_ns / NS_PER_S;
+    }
+    assert_in_range(tune(&simulation)->recommended.workers, 15, 18);
+    for (size_t i = 0; i < COUNT_OF(promised_s); i++)
+        assert_between(promised_s[i] / seconds_of(&simulation), 0.6, 1.6);
+    simulation_end(&simulation);
+}
+
+TEST(says_which_mount_its_count_is_for)
+{
+    static const unsigned slots[] = {4, 64};
+    for (unsigned last = 0; last < 2; last++) {
+        struct simulation simulation =
+            start((struct model){.latency_ms = 10, .slots = slots[!last]}, 1);
+        struct storage *storage = &simulation.snapshot->storage;
+        storage->mount_count = 2;
+        storage->mounts[0] = (struct mount_storage){.key = 1, .point = "/root/few"};
+        storage->mounts[1] = (struct mount_storage){.key = 2, .point = "/root/many"};
+        simulation.snapshot->frame.mount = storage->mounts[!last].key;
+        simulation_run(&simulation, 8);
+        simulation.snapshot->frame.mount = storage->mounts[last].key;
+        simulation.model.slots = slots[last];
+        const struct tuning *tuning = tune(&simulation);
+        assert_between((double)tuning->recommended.workers / slots[last], 0.93, 1.15);
+        assert_says(tuning, last ? "for the mount /root/many." : "for the mount /root/few.");
+        simulation_end(&simulation);
+    }
+}
+
 TEST(slow_calls_after_a_few_quick_ones_are_no_stalls)
 {
     struct simulation simulation = start((struct model){.latency_ms = 0.5, .slots = 16}, 1);
@@ -161,8 +200,8 @@ TEST(stalls_are_counted_and_left_out_of_the_curve)
     assert_between((double)tuning->stalled_ns / (double)tuning->stalls, 0.45e9, 0.56e9);
     simulation.model.stall_s = 0;
     simulation_run(&simulation, 0);
-    for (const struct curve_point *point = tuning->curve;
-         point < tuning->curve + tuning->point_count; point++)
+    for (const struct trial *point = tuning->curve; point < tuning->curve + tuning->point_count;
+         point++)
         assert_between(point->entries_per_s.value /
                            simulation_true_rate(&simulation, point->setting.workers),
                        0.85, 1.15);
@@ -177,29 +216,6 @@ TEST(a_disk_that_is_throttled_in_bursts_needs_no_more_workers_than_its_cap_does)
     assert_int_equal(tuning->recommended.workers, 1);
     assert_says(tuning, "bursts");
     simulation_end(&simulation);
-}
-
-TEST(counts_that_were_never_compared_get_no_interval)
-{
-    struct curve_fit *fit = calloc(1, sizeof *fit);
-    assert_non_null(fit);
-    for (unsigned round = 0; round < 8; round++) {
-        struct measured_block blocks[2];
-        for (unsigned i = 0; i < 2; i++) {
-            unsigned workers = (round < 4 ? 1 : 3) + i, entries = 100 * workers + round * i;
-            blocks[i] =
-                (struct measured_block){.setting = {workers, DEFAULT_CHUNK},
-                                        .period = {.duration_ns = NS_PER_S, .sum.entries = entries},
-                                        .seconds = 1,
-                                        .work[UNIT_STATS] = entries};
-        }
-        fit_add_round(fit, blocks, 2);
-        struct curve_point points[MAX_CURVE_POINTS];
-        fit_curve(fit, points);
-        if (round >= 3)
-            assert_int_equal(isfinite(points[0].entries_per_s.high) != 0, round == 3);
-    }
-    free(fit);
 }
 
 TEST(a_plateau_is_a_range_that_starts_at_the_pick)
@@ -350,6 +366,7 @@ TEST(starts_again_on_a_repeat_pass)
 
 static void assert_inconclusive(struct simulation *simulation, const char *why)
 {
+    steering_put_into_words(&simulation->run->steering, &simulation->snapshot->storage);
     const struct tuning *tuning = &simulation->run->steering.tuning;
     assert_int_equal(tuning->stage, TUNING_DONE);
     assert_false(tuning->conclusive);
@@ -388,7 +405,7 @@ TEST(a_dead_mount_gives_no_curve_and_is_named)
     assert_inconclusive(&waited, "no call has come back");
 
     simulation_run(&ended, 3);
-    steering_finish(ended.steering, &ended.snapshot->frame, true);
+    steering_finish(ended.steering, true);
     assert_int_equal(ended.run->steering.tuning.provisional_workers, 0);
     assert_inconclusive(&ended, "no call has come back");
 }
@@ -397,12 +414,12 @@ TEST(an_end_or_a_key_before_any_evidence_gives_no_guess)
 {
     struct model model = {.latency_ms = 2, .slots = 16};
     struct simulation ended = start(model, 1);
-    steering_finish(ended.steering, &ended.snapshot->frame, true);
+    steering_finish(ended.steering, true);
     assert_int_equal(ended.run->steering.tuning.provisional_workers, 0);
     assert_inconclusive(&ended, "--loop");
 
     struct simulation stopped = start(model, 1);
-    steering_finish(stopped.steering, &stopped.snapshot->frame, false);
+    steering_finish(stopped.steering, false);
     assert_inconclusive(&stopped, "the run was stopped first");
 
     struct simulation cut = start(model, 1);
@@ -423,7 +440,7 @@ TEST(a_walk_of_15_seconds_ends_with_a_provisional_answer)
             simulation_run(&simulation, 0.5);
             assert_between(tuning->progress, progress, 0.99);
         }
-        steering_finish(simulation.steering, &simulation.snapshot->frame, true);
+        steering_finish(simulation.steering, true);
         assert_in_range(tuning->provisional_workers, 29, 46);
         assert_inconclusive(&simulation, "the walk ended first");
     }
@@ -454,7 +471,7 @@ TEST(says_what_the_pick_costs_others_and_what_they_would_not_feel)
     assert_between(tuning->slowdown / (1 + 0.04 * (tuning->recommended.workers - 1)), 0.95, 1.05);
     assert_in_range(tuning->unfelt_workers, 6, 7);
     assert_true(tuning_explain_cost(tuning, text, sizeof text));
-    assert_non_null(strstr(text, "hardly feel up to"));
+    assert_non_null(strstr(text, "should not notice"));
     simulation_end(&soft);
 
     struct simulation sharp = start((struct model){.latency_ms = 10, .slots = 16}, 1);
@@ -471,7 +488,8 @@ TEST(an_idle_time_that_is_measured_at_the_end_still_counts)
     const struct tuning *tuning = tune_with_bystander(&simulation, 0);
     assert_true(tuning->slowdown == 0);
     frame->response.idle_ns = 5 * NS_PER_MS;
-    steering_finish(simulation.steering, frame, true);
+    evidence_feed(run_evidence(simulation.run), frame);
+    steering_finish(simulation.steering, true);
     assert_between(tuning->slowdown, 1.9, 2.2);
     assert_int_equal(tuning->unfelt_workers, 0);
     simulation_end(&simulation);
@@ -510,11 +528,12 @@ int main(void)
         cmocka_unit_test(counts_in_the_storages_units_where_entries_mislead),
         cmocka_unit_test(does_not_take_more_waits_for_more_work),
         cmocka_unit_test(lengthens_its_blocks_for_slow_calls),
+        cmocka_unit_test(keeps_an_honest_estimate_of_the_time_left_on_very_slow_storage),
+        cmocka_unit_test(says_which_mount_its_count_is_for),
         cmocka_unit_test(slow_calls_after_a_few_quick_ones_are_no_stalls),
         cmocka_unit_test(stalls_are_counted_and_left_out_of_the_curve),
         cmocka_unit_test(
             a_disk_that_is_throttled_in_bursts_needs_no_more_workers_than_its_cap_does),
-        cmocka_unit_test(counts_that_were_never_compared_get_no_interval),
         cmocka_unit_test(a_plateau_is_a_range_that_starts_at_the_pick),
         cmocka_unit_test(applies_its_answer_and_climbs_no_further_once_the_rate_falls),
         cmocka_unit_test(changes_the_chunk_when_that_pays),

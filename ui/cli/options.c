@@ -77,6 +77,7 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         return strcasecmp(text, "auto") == 0 ||
                parse_count(text, 1, MAX_WORKERS, &options->workers);
     case OPTION_CHUNK:
+        options->chunk_given = true;
         return parse_count(text, 1, MAX_CHUNK, &options->chunk);
     case OPTION_MAX_WORKERS:
         return parse_count(text, 1, MAX_WORKERS, &options->max_workers);

@@ -28,6 +28,7 @@ struct options {
     struct string_list excludes, reports;
     unsigned workers; /* or WORKERS_AUTO */
     unsigned chunk, max_workers;
+    bool chunk_given;
     bool serial, one_file_system, loop, tune;
     double max_rate;     /* 0 for no cap */
     double max_slowdown; /* or SLOWDOWN_UNSET or SLOWDOWN_OFF */

@@ -59,9 +59,15 @@ static bool take_sample(struct live *live, enum sample_time time)
     return fresh;
 }
 
-static void feed(struct live *live)
+static void observe(struct live *live)
 {
-    run_feed(live->current.run, live->current.snapshot);
+    run_observe(live->current.run, live->current.snapshot);
+}
+
+/* For a sample that has been observed, and steered by if it is to be. */
+static void publish(struct live *live)
+{
+    run_explain(live->current.run);
     live->has_news = true;
     const char *warning = live_files_feed(&live->files, live->current.run);
     if (warning)
@@ -91,7 +97,7 @@ static void steer(struct live *live)
     struct steering *steering = live->current.steering;
     const struct frame *frame = &live->current.snapshot->frame;
     steering_set_clock(steering, frame->elapsed_ns, clock_ns(CLOCK_REALTIME));
-    struct setting setting = steering_step(steering, frame);
+    struct setting setting = steering_step(steering);
     /* If the system refused threads, don't take the lower count for the user's wish. */
     if (live->pilot != PILOT_MANUAL || !same_setting(setting, frame->setting))
         live->allowed = setting;
@@ -149,10 +155,11 @@ static void conclude(struct live *live)
     live->source.signal = outcome.signal;
     current->snapshot->ending = final_ending(live, outcome);
     current->snapshot->stopped_by_tuner = !outcome.finished && live->ending == ENDING_FINISHED;
+    observe(live);
     if (is_steered(live))
-        steering_finish(current->steering, &current->snapshot->frame, outcome.finished);
+        steering_finish(current->steering, outcome.finished);
     undo_tuning(live);
-    feed(live);
+    publish(live);
     live->source.listener->ended(live->source.listener);
 }
 
@@ -303,7 +310,8 @@ void live_toggle_pause(struct live *live)
     live->paused = !live->paused;
     live_apply(live);
     take_sample(live, IN_MID_RUN);
-    feed(live);
+    observe(live);
+    publish(live);
     live->steer_at_ns = 0;
     schedule(live);
 }
@@ -317,9 +325,10 @@ static void tick(struct live *live, uint64_t now_ns)
     if (show || now_ns >= live->steer_at_ns || now_ns >= next_change_ns(live)) {
         live->steer_at_ns = UINT64_MAX; /* if the figures are old, on_news asks again */
         if (take_sample(live, IN_MID_RUN)) {
+            observe(live);
             if (is_steered(live))
                 steer(live);
-            feed(live);
+            publish(live);
         }
     }
     while (now_ns >= next_change_ns(live))
@@ -459,7 +468,8 @@ static void feed_first_frame(struct live *live)
     take_sample(live, AT_START);
     live->current.snapshot->frame.elapsed_ns = 0;
     live->current.snapshot->caveats = 0;
-    feed(live);
+    observe(live);
+    publish(live);
     live->has_news = false;
 }
 
@@ -521,7 +531,7 @@ const char *live_restart(struct live *live)
     /* What the tuner found still holds, and a cached pass could not find it again. */
     if (live->current.run->steering.tuning.stage == TUNING_DONE)
         next.run->steering.tuning = live->current.run->steering.tuning;
-    next.run->steering.tuning.done_ns = 0;
+    next.run->steering.tuning.done_ns = next.run->steering.tuning.start.after_ns = 0;
     stop_events(live);
     live_run_destroy(&live->current);
 #ifdef __GLIBC__

@@ -16,8 +16,10 @@ void live_run_reset_steering(struct live_run *live_run, const struct options *op
 {
     struct steering_limits limits = {.cpus = live_run->run->conditions.cpus,
                                      .max_workers = options->max_workers,
-                                     .seed = monotonic_ns()};
-    struct steering *steering = steering_create(limits, &live_run->run->steering);
+                                     .seed = monotonic_ns(),
+                                     .chunk_given = options->chunk_given};
+    struct steering *steering =
+        steering_create(limits, run_evidence(live_run->run), &live_run->run->steering);
     if (!steering)
         return;
     steering_destroy(live_run->steering);
@@ -102,13 +104,10 @@ enum exit_status live_run_finish(const struct live_run *live_run)
 void live_run_name_stuck_workers(const struct live_run *live_run)
 {
     const struct snapshot *snapshot = &live_run->run->now;
-    unsigned count = 0, briefly = 0;
+    unsigned count = 0;
     for (unsigned id = 0; id < snapshot->worker_count; id++) {
         const struct thread_sample *worker = &snapshot->workers[id];
-        if (!is_left_stuck(live_run->run, worker))
-            continue;
-        /* On slow storage every worker is in a call at the end, and one stands for them all. */
-        if ((is_stuck(worker) || briefly++ == 0) && count++ < MOST_STUCK_NAMED)
+        if (thread_is_stuck(live_run->run, worker) && count++ < MOST_STUCK_NAMED)
             complain("worker %u has been stuck for %s in %s", id,
                      format_duration((double)worker->stalled_ns).text, worker->location);
     }

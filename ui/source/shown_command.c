@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "analysis/peer_flags.h"
+#include "advice/peer_flags.h"
 #include "base/kernel_files.h"
 #include "base/statx.h"
 #include "base/text.h"

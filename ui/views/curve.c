@@ -10,7 +10,7 @@ enum {
     AXIS_ROWS = 2
 };
 
-static struct estimate rate_of(const struct curve_point *point)
+static struct estimate rate_of(const struct trial *point)
 {
     return point->entries_per_s;
 }
@@ -20,22 +20,22 @@ static struct estimate exactly(double value)
     return (struct estimate){value > 0 ? value : NAN, NAN, NAN};
 }
 
-static struct estimate wait_of(const struct curve_point *point)
+static struct estimate wait_of(const struct trial *point)
 {
     return exactly((double)point->wait_ns);
 }
 
-static struct estimate work_of(const struct curve_point *point)
+static struct estimate work_of(const struct trial *point)
 {
     return exactly(point->work_ns_per_entry);
 }
 
-static struct estimate response_of(const struct curve_point *point)
+static struct estimate response_of(const struct trial *point)
 {
     return exactly((double)point->response_ns);
 }
 
-static struct estimate cpu_of(const struct curve_point *point)
+static struct estimate cpu_of(const struct trial *point)
 {
     return exactly(point->cpu_ns_per_entry);
 }
@@ -43,7 +43,7 @@ static struct estimate cpu_of(const struct curve_point *point)
 /* In order of interest. Those that most points lack are left out. */
 static const struct measure {
     const char *title, *remark;
-    struct estimate (*of)(const struct curve_point *point);
+    struct estimate (*of)(const struct trial *point);
     struct figure (*format)(double value);
     enum ink ink;
 } measures[] = {
@@ -97,7 +97,7 @@ static void draw_line(const struct plot *plot, int from_x, double from, int to_x
     }
 }
 
-static void draw_point(const struct plot *plot, const struct curve_point *point)
+static void draw_point(const struct plot *plot, const struct trial *point)
 {
     struct estimate estimate = plot->measure->of(point);
     unsigned workers = point->setting.workers;
@@ -169,7 +169,7 @@ static void draw_axis(struct sheet *sheet, const struct plot *plot)
 static void draw_plot(struct sheet *sheet, const struct tuning *tuning,
                       const struct measure *measure, int rows)
 {
-    const struct curve_point *points = tuning->curve;
+    const struct trial *points = tuning->curve;
     double most = 0;
     for (unsigned i = 0; i < tuning->point_count; i++)
         most = fmax(most, measure->of(&points[i]).value);

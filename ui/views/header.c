@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/history.h"
+#include "evidence/history.h"
 
 #define FORECAST_NS (20 * NS_PER_S) /* the time left goes by the rate over this long */
 

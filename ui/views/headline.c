@@ -1,6 +1,5 @@
 /* The words above every view: the verdict, and notices of what else the reader must know. */
-#include <string.h>
-
+#include "advice/words.h"
 #include "views/parts.h"
 
 enum {
@@ -16,20 +15,11 @@ static int rows_for(const char *bytes, const struct grid *grid, int width)
 }
 
 /* Leaves off the last sentences, for as long as the text is too long and has more than one. */
-static void shorten(char *text, const struct grid *grid, int width, int rows)
+static void shorten(struct verdict *verdict, const struct grid *grid, int width, int rows)
 {
-    for (size_t end = strlen(text); end > 1; end--) {
-        if (text[end - 1] != ' ' || text[end - 2] != '.')
-            continue;
-        if (rows_for(text, grid, width) <= rows)
-            return;
-        text[end - 1] = '\0';
-    }
-}
-
-static bool blames_stuck(const struct verdict *verdict)
-{
-    return strcmp(verdict->cause, "stuck") == 0;
+    for (unsigned count = verdict->sentence_count;
+         count > 1 && rows_for(verdict->text, grid, width) > rows; count--)
+        verdict->text[verdict->sentence_ends[count - 2]] = '\0';
 }
 
 /* A second line for the label: the ceiling, or which kind of coordination. May be NULL. */
@@ -39,17 +29,15 @@ static const char *qualifier_of(const struct run *run)
                                            [CEILING_STORAGE] = "at its limit",
                                            [CEILING_CLIENT] = "client's limit",
                                            [CEILING_SETTING] = "by a setting"};
-    static const char *const causes[][2] = {{"stuck", NULL},
-                                            {"send", "by the output"},
-                                            {"starved", "too little to do"},
-                                            {"lock_wait", "by the lock"}};
-    for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (strcmp(run->verdict.cause, causes[i][0]) == 0)
-            return causes[i][1];
-    if (run->verdict.ceiling == CEILING_CLIENT &&
-        run->now.frame.storage.kinds == 1 << COUNTERS_BLOCK)
+    static const char *const causes[CAUSE_COUNT] = {[CAUSE_SEND] = "by the output",
+                                                    [CAUSE_STARVED] = "too little to do",
+                                                    [CAUSE_LOCK_WAIT] = "by a lock"};
+    const struct verdict *verdict = &run->verdict;
+    if (causes[verdict->cause] || verdict->cause == CAUSE_STUCK)
+        return causes[verdict->cause];
+    if (verdict->ceiling == CEILING_CLIENT && run->cgroup_used_up)
         return "cgroup's limit";
-    return ceilings[run->verdict.ceiling];
+    return ceilings[verdict->ceiling];
 }
 
 static void draw_verdict(struct sheet *sheet, const struct view_data *data, int rows)
@@ -67,7 +55,7 @@ static void draw_verdict(struct sheet *sheet, const struct view_data *data, int 
         struct pen second = sheet_line(&below);
         pen_printf(&second, look, " %-*s ", width, qualifier);
     }
-    shorten(verdict.text, sheet->grid, pen_room(&pen), rows);
+    shorten(&verdict, sheet->grid, pen_room(&pen), rows);
     sheet_wrap(sheet, pen, rows, INK_TEXT, verdict.text);
     sheet->row = max_int(sheet->row, below.row);
 }
@@ -90,17 +78,17 @@ static void notify(struct sheet *sheet, enum ink ink, const char *word, const ch
 static void notify_stuck(struct sheet *sheet, const struct view_data *data)
 {
     const struct snapshot *now = &data->run->now;
-    unsigned count, longest = longest_stuck(data->run, &count);
-    if (count == 0 || (count == 1 && blames_stuck(&data->run->verdict)))
+    struct stuck_calls stuck = stuck_calls_of(data->run);
+    if (stuck.count == 0 || (stuck.count == 1 && data->run->verdict.cause == CAUSE_STUCK))
         return;
-    const struct thread_sample *worker = &now->workers[longest];
+    const struct thread_sample *worker = stuck.oldest;
     struct pen pen = sheet_line(sheet);
     pen_name(&pen, INK_ALARM | CELL_BOLD,
-             worker->name[0] ? worker->name : figure_of("Worker %u", longest).text);
+             worker->name[0] ? worker->name : figure_of("Worker %td", worker - now->workers).text);
     pen_printf(&pen, INK_ALARM | CELL_BOLD, " stuck %s ",
                format_duration((double)worker->stalled_ns).text);
-    if (count > 1)
-        pen_printf(&pen, INK_ALARM, "(and %u more) ", count - 1);
+    if (stuck.count > 1)
+        pen_printf(&pen, INK_ALARM, "(and %u more) ", stuck.count - 1);
     pen_text(&pen, INK_TEXT, now->frame.setting.chunk ? "in a file system call: " : "in a call: ");
     pen_path(&pen, CELL_BOLD, worker->location);
 }
@@ -125,12 +113,13 @@ static void notify_held(struct sheet *sheet, const struct view_data *data)
     const struct frame *frame = &data->run->now.frame;
     char text[SENTENCE_SIZE];
     if (!is_over(data) && limits_explain(&frame->limits, &frame->response, text, sizeof text) &&
-        !strstr(data->run->verdict.text, limits_remedy(&frame->limits)))
+        !data->run->verdict.leads_with_load_limit)
         notify(sheet, INK_HELD, "Limit", text);
 }
 
-static void notify_steering(struct sheet *sheet, const struct steering_status *steering, bool roomy)
+static void notify_steering(struct sheet *sheet, const struct run *run, bool roomy)
 {
+    const struct steering_status *steering = &run->steering;
     const struct tuning *tuning = &steering->tuning;
     if (steering->pilot == PILOT_TUNER) {
         struct pen pen = start_notice(sheet, INK_ACCENT, "Tuning");
@@ -143,6 +132,10 @@ static void notify_steering(struct sheet *sheet, const struct steering_status *s
     } else if (steering->pilot == PILOT_AUTO && steering->decision_count > 0 && roomy) {
         const struct decision *last = &steering->decisions[steering->decision_count - 1];
         struct pen pen = start_notice(sheet, INK_ACCENT, "Auto");
+        /* The header has the count in force, which may be one that it is only trying. */
+        if (run->now.frame.setting.workers != last->to_workers &&
+            last->at_ns < run->now.frame.setting_since_ns)
+            pen_printf(&pen, CELL_BOLD, "tries %u; ", run->now.frame.setting.workers);
         pen_printf(&pen, CELL_BOLD, "%s ", format_decision(last).text);
         pen_printf(&pen, INK_MUTED, "at %s. ", format_clock(last->at_ns).text);
         pen_name(&pen, INK_TEXT, last->reason);
@@ -166,7 +159,7 @@ static void draw_notices(struct sheet *sheet, const struct view_data *data)
                "One thread and no shared queue, so the knobs are off.");
     /* The Tuning view says all this at length. */
     if (sheet_room(sheet) > 0 && data->screen->view != VIEW_TUNING)
-        notify_steering(sheet, &run->steering, sheet_room(sheet) > 3);
+        notify_steering(sheet, run, sheet_room(sheet) > 3);
 }
 
 void draw_headline(struct sheet *sheet, const struct view_data *data)

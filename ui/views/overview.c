@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/client_limit.h"
+#include "evidence/client_limit.h"
 #include "views/layout.h"
 #include "views/parts.h"
 
@@ -65,12 +65,11 @@ static void list_reasons(struct reason reasons[REASON_COUNT], const struct view_
             use_label(use, conditions),
             (1 - held) * use_share(&data->period.sum, use->index, conditions), .ink = use->ink};
     }
-    const struct snapshot *now = &data->run->now;
-    unsigned count;
-    const struct thread_sample *worker = &now->workers[longest_stuck(data->run, &count)];
+    struct stuck_calls calls = stuck_calls_of(data->run);
+    const struct thread_sample *worker = calls.oldest ? calls.oldest : data->run->now.workers;
     double stuck = part_share(&data->parts, PART_STUCK);
     reasons[USE_COUNT] = (struct reason){
-        count > 1 ? "Stuck calls" : "A stuck call", stuck, INK_ALARM,
+        calls.count > 1 ? "Stuck calls" : "A stuck call", stuck, INK_ALARM,
         figure_of("%.0f s in ", floor((double)worker->stalled_ns / NS_PER_S)), worker->location};
     for (int position = 1; position < USE_COUNT; position++)
         if (use_at(position)->index == worker->reason)
@@ -129,10 +128,11 @@ static void draw_counters(struct sheet *sheet, const struct view_data *data)
     const struct storage_totals *totals = &data->period.storage;
     draw_rate_and_time(sheet, storage_request_rate(totals), "requests/s",
                        storage_request_ns(totals));
-    struct client_limit limit = client_limit_of(&data->run->now.storage, &data->period);
-    enum ink ink = limit.kind ? INK_ALARM : INK_RATE;
+    struct client_limit limit =
+        client_limit_of(&data->run->now.storage, &data->period, data->run->cgroup_used_up);
+    enum ink ink = limit.mount ? INK_ALARM : INK_RATE;
     /* The cap lets reads through in bursts, so its use in 2 s says little. */
-    if (limit.kind == CLIENT_LIMIT_CGROUP) {
+    if (limit.mount && limit.cgroup) {
         struct pen pen = sheet_line(sheet);
         uint64_t reads = limit.mount->reads_per_s_limit, bytes = limit.mount->bytes_per_s_limit;
         if (reads && bytes) /* the counters do not say which of the two binds */
@@ -175,7 +175,7 @@ static void draw_cpu_panel(struct sheet *sheet, const struct view_data *data)
         label = figure_of("Using %.0f of %s", busy, of.text);
     sheet_heading(sheet, "CPUs", NULL);
     draw_metered(sheet, label.text, busy > cpus ? 1 : busy / cpus, INK_CPU);
-    if (busy < 0.75 * cpus && strcmp(data->run->verdict.cause, "scheduler") == 0)
+    if (busy < 0.75 * cpus && data->run->verdict.cause == CAUSE_SCHEDULER)
         sheet_paragraph(sheet, INK_MUTED, "Other processes take the rest");
 }
 
@@ -208,7 +208,7 @@ static void draw_locations(struct sheet *sheet, const struct view_data *data)
         if (!last)
             sheet_heading(sheet, "Now at", NULL);
         struct pen pen = sheet_line(sheet);
-        pen_path(&pen, looks_stuck(data->run, thread) ? INK_ALARM : INK_TEXT,
+        pen_path(&pen, thread_is_stuck(data->run, thread) ? INK_ALARM : INK_TEXT,
                  last = thread->location);
     }
 }

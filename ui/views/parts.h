@@ -142,16 +142,12 @@ void browser_back(struct screen *screen, const struct run *run);
 
 /* Workers from 0 that have a place in the window: retired ones leave the recent one. */
 unsigned shown_workers(const struct view_data *data);
-/* Whether a thread of the run has been in one call for longer than the run can explain. */
-bool looks_stuck(const struct run *run, const struct thread_sample *thread);
-/* How much of a period it has spent in that call. */
+/* How much of a period it has spent in a call that is stuck. */
 uint64_t stuck_ns(const struct run *run, const struct thread_sample *thread,
                   const struct period *period);
 /* How many workers are stuck in a directory, for marking its row. 0 once the lists of paths are
  * those of a finished pass. */
 unsigned stuck_workers_in(const struct run *run, const char *path, bool or_below);
-/* The worker that has been stuck the longest, and how many are; worker 0 if none is. */
-unsigned longest_stuck(const struct run *run, unsigned *count);
 
 /* A worker or, past the `workers` that are shown, a helper. */
 struct thread_row {

@@ -96,9 +96,9 @@ static void draw_trial(struct pen pen, const struct trial_table *table, const st
 
     struct pen cursor = pen, flag = pen_take_last(&pen, FLAG_WIDTH);
     draw_figures(&pen, table->columns, table->count,
-                 trial->best                ? CELL_BOLD
-                 : trial->easier_conditions ? INK_MUTED
-                                            : INK_TEXT,
+                 trial->best                     ? CELL_BOLD
+                 : !trial->fitted && table->best ? INK_MUTED
+                                                 : INK_TEXT,
                  figures);
     pen_left(&cursor, 1, INK_ACCENT, trial->current ? "▸" : "");
     if (pen_room(&pen) >= LEAST_METER_WIDTH) {
@@ -168,5 +168,41 @@ void draw_decisions(struct sheet *sheet, const struct steering_status *steering,
         pen_printf(&pen, CELL_BOLD, "  %s", format_decision(decision).text);
         pen_skip(&pen, max_int(sheet->area.x + REASON_INDENT - pen.x, 1));
         sheet_wrap(sheet, pen, min_int(room, 3), INK_TEXT, decision->reason);
+    }
+}
+
+void draw_load_by_workers(struct sheet *sheet, const struct view_data *data, bool counted, int rows)
+{
+    const struct run *run = data->run;
+    const struct frame *now = &run->now.frame;
+    bool timed = now->response.totals.samples > 0;
+    const struct table_column columns[] = {{"workers", 7},
+                                           {counted ? "requests/s" : "waits/s", counted ? 11 : 9},
+                                           {"each", 9},
+                                           {"response", 10},
+                                           {"of idle", 9}};
+    size_t count = timed ? COUNT_OF(columns) : 3;
+
+    sheet_heading(sheet, "By workers",
+                  has_clients(data) ? "clients × workers"
+                  : now->repeat     ? "repeat passes"
+                                    : "since the start");
+    struct pen pen = sheet_line(sheet);
+    draw_titles(&pen, columns, count);
+    for (unsigned i = 0; i < run->trial_count; i++) {
+        const struct trial *trial = &run->trials[i];
+        if (trial->repeat != now->repeat || !is_among_top(run, i, rows - 2))
+            continue;
+        double response_ns = trial->response_ns ? (double)trial->response_ns : NAN;
+        const struct figure figures[] = {
+            format_workers(trial),
+            format_count(counted ? storage_request_rate(&trial->storage) : trial->waits_per_s),
+            counted ? format_duration(storage_request_ns(&trial->storage))
+                    : format_wait(trial->wait_ns),
+            format_duration(response_ns),
+            format_times(response_slowdown(&now->response, response_ns))};
+        struct pen cursor = pen = sheet_line(sheet);
+        draw_figures(&pen, columns, count, INK_TEXT, figures);
+        pen_left(&cursor, 1, INK_ACCENT, trial->current ? "▸" : "");
     }
 }

@@ -340,13 +340,9 @@ enum ink verdict_ink(const struct verdict *verdict)
                                     [BOUND_STORAGE] = INK_STORAGE,
                                     [BOUND_CPU] = INK_CPU,
                                     [BOUND_COORDINATION] = INK_STARVED};
-    static const struct {
-        const char *cause;
-        enum ink ink;
-    } causes[] = {
-        {"stuck", INK_ALARM}, {"held", INK_HELD}, {"send", INK_SEND}, {"lock_wait", INK_LOCK_WAIT}};
-    for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (strcmp(verdict->cause, causes[i].cause) == 0)
-            return causes[i].ink;
-    return inks[verdict->bound];
+    static const enum ink by_cause[CAUSE_COUNT] = {[CAUSE_STUCK] = INK_ALARM,
+                                                   [CAUSE_HELD] = INK_HELD,
+                                                   [CAUSE_SEND] = INK_SEND,
+                                                   [CAUSE_LOCK_WAIT] = INK_LOCK_WAIT};
+    return by_cause[verdict->cause] ? by_cause[verdict->cause] : inks[verdict->bound];
 }

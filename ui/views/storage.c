@@ -2,7 +2,7 @@
  * the response time, and then the other mounts. Without counters, waits stand in for requests. */
 #include <math.h>
 
-#include "model/client_limit.h"
+#include "evidence/client_limit.h"
 #include "storage/fs_kinds.h"
 #include "views/parts.h"
 
@@ -124,20 +124,20 @@ static void draw_request_time(struct sheet *sheet, const struct mount_storage *m
     draw_item(&pen, &there);
 }
 
-static void draw_cgroup_limit(struct sheet *sheet, const struct mount_storage *mount,
-                              const struct storage_totals *totals)
+static void draw_cgroup_limit(struct sheet *sheet, const struct view_data *data,
+                              const struct mount_storage *mount)
 {
     if (!mount->reads_per_s_limit && !mount->bytes_per_s_limit)
         return;
     struct pen pen = sheet_line(sheet);
-    double used = storage_allowance_share(totals);
+    double used = storage_allowance_share(totals_of(mount, data));
     pen_text(&pen, INK_MUTED, "The cgroup's limit: ");
     if (mount->reads_per_s_limit)
         pen_printf(&pen, CELL_BOLD, "%s reads/s  ", format_exact(mount->reads_per_s_limit).text);
     if (mount->bytes_per_s_limit)
         pen_printf(&pen, CELL_BOLD, "%s/s  ", format_bytes(mount->bytes_per_s_limit).text);
     draw_item(&pen, &(struct item){0, NULL, format_percent(used), "used ", CELL_BOLD});
-    draw_meter(&pen, pen_room(&pen), used >= 0.85 ? INK_ALARM : INK_RATE, used);
+    draw_meter(&pen, pen_room(&pen), data->run->cgroup_used_up ? INK_ALARM : INK_RATE, used);
 }
 
 static void draw_waits(struct sheet *sheet, const struct view_data *data, bool mount_known)
@@ -189,7 +189,7 @@ static void draw_mount(struct sheet *sheet, const struct view_data *data,
         draw_request_figures(sheet, data, mount);
         if (mount->counters != COUNTERS_UNTIMED)
             draw_request_time(sheet, mount, totals_of(mount, data));
-        draw_cgroup_limit(sheet, mount, totals_of(mount, data));
+        draw_cgroup_limit(sheet, data, mount);
     } else {
         draw_waits(sheet, data, mount);
     }

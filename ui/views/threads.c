@@ -6,7 +6,6 @@
 #include "base/text.h"
 
 #define LAGGING_RATE 0.6 /* of the mean */
-#define EXCUSED_NS (10 * NS_PER_S)
 
 enum {
     MOST_NAME_WIDTH = 15 /* as the kernel has it */
@@ -22,18 +21,10 @@ unsigned shown_workers(const struct view_data *data)
     return count;
 }
 
-/* A cgroup's limit lets reads through in bursts, and a helper may write to a slow reader. */
-bool looks_stuck(const struct run *run, const struct thread_sample *thread)
-{
-    bool excused = thread->reason == WALKTOP_REASON_STORAGE_WRITE ||
-                   storage_allowance_share(&run->now.frame.storage) >= 0.5;
-    return is_stuck(thread) && (!excused || thread->stalled_ns >= EXCUSED_NS);
-}
-
 uint64_t stuck_ns(const struct run *run, const struct thread_sample *thread,
                   const struct period *period)
 {
-    return looks_stuck(run, thread) ? min_u64(thread->stalled_ns, period->duration_ns) : 0;
+    return thread_is_stuck(run, thread) ? min_u64(thread->stalled_ns, period->duration_ns) : 0;
 }
 
 unsigned stuck_workers_in(const struct run *run, const char *path, bool or_below)
@@ -41,24 +32,10 @@ unsigned stuck_workers_in(const struct run *run, const char *path, bool or_below
     unsigned count = 0;
     for (unsigned id = 0; id < run->now.worker_count && run->now.frame.passes == 0; id++) {
         const struct thread_sample *worker = &run->now.workers[id];
-        count += looks_stuck(run, worker) && (or_below ? path_is_within(worker->location, path)
-                                                       : strcmp(worker->location, path) == 0);
+        count += thread_is_stuck(run, worker) && (or_below ? path_is_within(worker->location, path)
+                                                           : strcmp(worker->location, path) == 0);
     }
     return count;
-}
-
-unsigned longest_stuck(const struct run *run, unsigned *count)
-{
-    const struct snapshot *now = &run->now;
-    unsigned longest = 0;
-    *count = 0;
-    for (unsigned id = 0; id < now->worker_count; id++) {
-        if (!looks_stuck(run, &now->workers[id]))
-            continue;
-        if (++*count == 1 || now->workers[id].stalled_ns > now->workers[longest].stalled_ns)
-            longest = id;
-    }
-    return longest;
 }
 
 struct thread_row thread_row_at(const struct view_data *data, unsigned workers, unsigned index)
@@ -69,7 +46,7 @@ struct thread_row thread_row_at(const struct view_data *data, unsigned workers, 
     row.id = row.helper ? index - workers : index;
     row.sample = row.helper ? &run->now.helpers[row.id] : &run->now.workers[row.id];
     row.period = (row.helper ? run_helper_period : run_worker_period)(run, window, row.id);
-    row.stuck = looks_stuck(run, row.sample);
+    row.stuck = thread_is_stuck(run, row.sample);
     row.parts = parts_of(&row.period.sum, stuck_ns(run, row.sample, &row.period));
     /* By entries for each worker's second, since a client may have sat out some of the time. */
     row.lags = has_clients(data) && !row.helper &&

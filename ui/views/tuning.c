@@ -1,7 +1,8 @@
 #include <limits.h>
 #include <math.h>
 
-#include "analysis/peer_flags.h"
+#include "advice/peer_flags.h"
+#include "advice/words.h"
 #include "views/parts.h"
 
 enum {
@@ -19,23 +20,23 @@ enum swept {
 };
 
 /* The points of one sweep, and which knob it turned. */
-struct curve {
+struct knob_sweep {
     const struct tuning *tuning;
-    const struct curve_point *points;
+    const struct trial *points;
     unsigned count;
     enum swept swept;
     unsigned pick; /* 0 for none */
 };
 
-static unsigned knob(const struct curve *curve, unsigned index)
+static unsigned knob(const struct knob_sweep *curve, unsigned index)
 {
-    const struct curve_point *point = &curve->points[index];
+    const struct trial *point = &curve->points[index];
     return curve->swept == SWEPT_CHUNK     ? point->setting.chunk
            : curve->swept == SWEPT_CLIENTS ? point->clients
                                            : point->setting.workers;
 }
 
-static bool is_as_good(const struct curve *curve, unsigned index)
+static bool is_as_good(const struct knob_sweep *curve, unsigned index)
 {
     return curve->swept == SWEPT_WORKERS ? is_in_range(curve->tuning, knob(curve, index))
                                          : knob(curve, index) == curve->pick;
@@ -48,8 +49,7 @@ static void draw_remarks(struct sheet *sheet, const struct tuning *tuning)
         sheet_paragraph(sheet, INK_TEXT, text);
     if (tuning->stalls > 0) {
         struct pen pen = sheet_line(sheet);
-        pen_printf(&pen, INK_MUTED, "The curve leaves out %s in which the storage stood still.",
-                   format_duration((double)tuning->stalled_ns).text);
+        pen_text(&pen, INK_MUTED, "The curve leaves out the time in which the storage stalled.");
     }
 }
 
@@ -61,10 +61,10 @@ static void draw_finding(struct sheet *sheet, const struct view_data *data)
         sheet_heading(sheet, "Tuner", "has not run");
         if (action_applies(ACTION_TUNE, usable_knobs(data->screen)))
             sheet_paragraph(sheet, INK_TEXT,
-                            "Press t, or pass --tune, to compare settings in shuffled turns "
+                            "Press t, or pass --tune, to compare settings in shuffled order "
                             "within this walk and find the fewest workers that are about as fast "
                             "as any.");
-        else if (is_watched(&run->now.watched))
+        else if (traits_of(run)->has_program)
             sheet_paragraph(sheet, INK_TEXT,
                             "A watched program's threads cannot be changed from here. To find how "
                             "many its storage wants, run walktop --tune on the same tree.");
@@ -110,7 +110,7 @@ static void draw_interval(struct pen plot, struct estimate rate, double top, enu
     grid_fill(plot.grid, (struct rect){plot.x + dot, plot.y, 1, 1}, U'●', ink);
 }
 
-static void draw_curve_table(struct sheet *sheet, const struct curve *curve)
+static void draw_curve_table(struct sheet *sheet, const struct knob_sweep *curve)
 {
     static const char *const names[][2] = {
         {"Scaling curve", "workers"}, {"Chunk sizes", "chunk"}, {"Clients", "clients"}};
@@ -139,7 +139,7 @@ static void draw_curve_table(struct sheet *sheet, const struct curve *curve)
         pen_right(&pen, pen_room(&pen), INK_MUTED, figure_of("%s/s", format_count(top).text).text);
 
     for (unsigned i = 0; i < curve->count; i++) {
-        const struct curve_point *point = &curve->points[i];
+        const struct trial *point = &curve->points[i];
         bool chosen = knob(curve, i) == curve->pick;
         const struct figure figures[] = {
             figure_of("%u", knob(curve, i)), format_count(point->entries_per_s.value),
@@ -179,11 +179,11 @@ static void draw_peer_flags(struct sheet *sheet, const struct tuning *tuning, bo
 static void draw_results(struct sheet *sheet, const struct tuning *tuning)
 {
     unsigned pick = tuning_pick(tuning);
-    struct curve workers = {tuning, tuning->curve, tuning->point_count, SWEPT_WORKERS, pick};
-    struct curve chunks = {tuning, tuning->chunk_curve, tuning->chunk_point_count, SWEPT_CHUNK,
-                           tuning->recommended.chunk};
-    struct curve clients = {tuning, tuning->client_curve, tuning->client_point_count, SWEPT_CLIENTS,
-                            tuning->recommended_clients};
+    struct knob_sweep workers = {tuning, tuning->curve, tuning->point_count, SWEPT_WORKERS, pick};
+    struct knob_sweep chunks = {tuning, tuning->chunk_curve, tuning->chunk_point_count, SWEPT_CHUNK,
+                                tuning->recommended.chunk};
+    struct knob_sweep clients = {tuning, tuning->client_curve, tuning->client_point_count,
+                                 SWEPT_CLIENTS, tuning->recommended_clients};
     if (clients.count > 0) {
         draw_curve_table(sheet, &clients);
         sheet->row++;

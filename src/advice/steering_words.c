@@ -1,0 +1,250 @@
+/* The words for what turns the knobs: the limits, `auto` and the tuner. They are ASCII, as a
+ * recording stores them. */
+#include "advice/words.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/format.h"
+#include "base/text.h"
+
+enum {
+    QUOTED_MOUNT_SIZE = 48
+};
+
+struct setting_words setting_in_words(struct job_setting setting)
+{
+    struct setting_words words = {""};
+    if (setting.clients > 0)
+        snprintf(words.text, sizeof words.text, "%u client%s with ", setting.clients,
+                 plural(setting.clients));
+    text_append(words.text, sizeof words.text, "%u worker%s%s", setting.workers,
+                plural(setting.workers), setting.clients > 1 ? " each" : "");
+    return words;
+}
+
+bool mount_explain(const struct storage *storage, unsigned mount, char *text, size_t size)
+{
+    char tail[QUOTED_MOUNT_SIZE], point[2 * QUOTED_MOUNT_SIZE];
+    text[0] = '\0';
+    if (storage->mount_count < 2)
+        return false;
+    const struct mount_storage *found = storage->mounts, *end = found + storage->mount_count;
+    while (found < end && found->key != mount)
+        found++;
+    if (mount == 0 || found == end) {
+        snprintf(text, size, "That is for a mix of mounts; walk each by itself for its own count.");
+        return true;
+    }
+    text_keep_tail(tail, sizeof tail, found->point);
+    snprintf(text, size, "That is for the mount %s.",
+             text_escape(point, sizeof point, tail, TEXT_ASCII));
+    return true;
+}
+
+bool limits_explain(const struct limits *limits, const struct response *response, char *text,
+                    size_t size)
+{
+    double slowdown = response_slowdown(response, (double)response->recent_ns);
+    if (limits->holder == HOLDER_NONE)
+        snprintf(text, size, "%s", "");
+    else if (limits->holder == HOLDER_RATE)
+        snprintf(text, size, "Held to %s calls a second; a higher --max-rate lifts that.",
+                 format_count(limits->max_rate).text);
+    else if (slowdown > limits->max_slowdown)
+        snprintf(text, size,
+                 "Giving way: the storage takes %.3g times as long as when idle, and the limit is "
+                 "%g; --max-slowdown off lifts it.",
+                 slowdown, limits->max_slowdown);
+    else
+        snprintf(text, size,
+                 "Held back so that others wait at most %g times as long as on idle storage; "
+                 "--max-slowdown off lifts that.",
+                 limits->max_slowdown);
+    return limits->holder != HOLDER_NONE;
+}
+
+/* ---- auto ---- */
+
+static void word_decision(struct decision *decision)
+{
+    static const char *const reasons[DECIDED_COUNT] = {
+        [DECIDED_MORE_PAID] = "Workers were blocked on storage, and more were faster",
+        [DECIDED_FEWER_SUFFICE] = "The surplus workers only queued, and fewer were fast enough",
+        [DECIDED_NEIGHBOURS_LOST] = "More workers gain too little, and fewer are slower",
+        [DECIDED_BY_THE_CURVE] = "All the counts tried so far point to this one",
+        [DECIDED_QUICK_STORAGE] = "Workers block briefly and often, and CPUs are free",
+        [DECIDED_SLOW_CALLS] = "Calls are slow to return, and other work is waiting",
+        [DECIDED_SPARE_CPUS] = "Workers are busy computing, and there are CPUs to spare",
+        [DECIDED_FULL_CPUS] = "The CPUs are full, so more workers cannot help",
+        [DECIDED_NOTHING_BLOCKS] = "Nothing blocks any more: one worker a CPU is enough",
+        [DECIDED_HINDERED] = "Workers wait for work or for each other, so more cannot help",
+        [DECIDED_SMALLER_CHUNK] = "Workers were starved, so the chunk is now 1",
+        [DECIDED_MAX_RATE] = "The rate cap holds the workers back, so more cannot help",
+        [DECIDED_MAX_WORKERS] = "That is the most that --max-workers allows",
+        [DECIDED_THREADS] = "The system refuses to start more threads",
+        [DECIDED_CGROUP] = "The cgroup's I/O limit is used up, so more workers cannot help",
+        [DECIDED_SLOWDOWN_START] = "Under a slowdown limit the climb starts low",
+        [DECIDED_SLOWDOWN_CUT] = "The response time neared the slowdown limit",
+        [DECIDED_SLOWDOWN_GROWTH] = "The response time leaves room for more",
+        [DECIDED_SLOWDOWN_MOST] = "That is the most that the slowdown limit allows"};
+    snprintf(decision->reason, sizeof decision->reason, "%s%s.", reasons[decision->code],
+             isfinite(decision->gain) ? figure_of(" (%+.0f%%)", 100 * (decision->gain - 1)).text
+                                      : "");
+}
+
+/* ---- The tuner ---- */
+
+/* An estimate deserves no more digits. */
+static struct figure roughly(uint64_t ns)
+{
+    double seconds = ratio(ns, NS_PER_S);
+    return seconds < 100 ? figure_of("%.0f s", 5 * ceil(seconds / 5))
+                         : figure_of("%.0f minutes", round(seconds / 60));
+}
+
+static void word_progress(struct tuning *tuning)
+{
+    static const char *const doings[] = {[TUNING_COARSE] = "doubling the count while that pays",
+                                         [TUNING_FINE] = "comparing the best guess with its rivals",
+                                         [TUNING_CHUNK] = "comparing chunk sizes",
+                                         [TUNING_CONFIRM] = "checking that the rate lasts"};
+    struct job_setting trying = tuning->reasons.trying;
+    trying.clients *= tuning->reasons.of_clients;
+    if (trying.workers == 0)
+        snprintf(tuning->text, sizeof tuning->text, "Starting.");
+    else
+        snprintf(tuning->text, sizeof tuning->text, "About %s left; %s: now %s, chunk %u.",
+                 roughly(tuning->reasons.left_ns).text, doings[tuning->stage],
+                 setting_in_words(trying).text, trying.chunk);
+}
+
+static double rate_of_pick(const struct tuning *tuning)
+{
+    unsigned clients = tuning->recommended_clients;
+    const struct trial *points = clients ? tuning->client_curve : tuning->curve;
+    for (unsigned i = 0; i < (clients ? tuning->client_point_count : tuning->point_count); i++)
+        if (points[i].setting.workers == tuning->recommended.workers &&
+            points[i].clients == clients)
+            return points[i].entries_per_s.value;
+    return NAN;
+}
+
+static const char *remark_on(const struct tuning *tuning)
+{
+    if (tuning->cached)
+        return " This measured a repeat pass, so probably a cached tree.";
+    if (tuning->unblocked)
+        return " Nothing waited for storage, so this holds for a cached tree only.";
+    if (tuning->reasons.bursty)
+        return " The storage works in bursts, as a throttled disk does.";
+    if (tuning->start.sagged)
+        return " The rate fell meanwhile (burst credit, other load or a slow subtree); this is for "
+               "the lower rate.";
+    return "";
+}
+
+static void word_answer(struct tuning *tuning, const struct storage *storage)
+{
+    static const char *const reasons[] = {
+        [OUTCOME_KNEE] = "the fewest within 5% of the best rate",
+        [OUTCOME_MAX_WORKERS] = "the most allowed; raise --max-workers to look further",
+        [OUTCOME_THREADS] = "the most threads that the system gave; more may be faster",
+        [OUTCOME_MAX_SLOWDOWN] =
+            "all that --max-slowdown allows; lift it to find the storage's limit",
+        [OUTCOME_MAX_RATE] = "all that --max-rate allows; lift it to find the storage's limit",
+        [OUTCOME_CPUS] = "which is enough to fill the CPUs",
+        [OUTCOME_CGROUP] = "which is enough to reach this cgroup's I/O limit"};
+    struct job_setting pick = {tuning->recommended.workers, tuning->recommended.chunk,
+                               tuning->recommended_clients};
+    double rate = rate_of_pick(tuning);
+    char *text = tuning->text, mount[SENTENCE_SIZE / 2];
+    snprintf(text, sizeof tuning->text, "Use %s %s chunk %u: %s%s.", setting_in_words(pick).text,
+             pick.clients ? "and" : "with", pick.chunk,
+             isnan(rate) ? "" : figure_of("%.16s entries/s, ", format_count(rate).text).text,
+             tuning->more_clients_help ? "all that were launched; launch more to look further"
+                                       : reasons[tuning->reasons.outcome]);
+    if (tuning->range.high > pick.workers && pick.clients == 0)
+        text_append(text, sizeof tuning->text, " Up to %u do as well.", tuning->range.high);
+    if (!tuning->unblocked && mount_explain(storage, tuning->mount, mount, sizeof mount))
+        text_append(text, sizeof tuning->text, " %s", mount);
+    const char *remark = remark_on(tuning);
+    if (strlen(text) + strlen(remark) < sizeof tuning->text)
+        text_append(text, sizeof tuning->text, "%s", remark);
+}
+
+static void word_failure(struct tuning *tuning)
+{
+    /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences take two lines */
+    static const char *const excuses[] = {
+        [OUTCOME_TOO_LITTLE_WORK] = "the tree is too narrow to feed more workers, so the storage's "
+                                    "limit was not reached. Tune on a wider tree.",
+        [OUTCOME_SLOW_OUTPUT] =
+            "the workers waited to hand over their results, so the storage's "
+            "limit was not reached. Tune without --list, or with a faster reader.",
+        [OUTCOME_NOISE] =
+            "the speed varied too much to tell the counts apart. Tune at a quieter time.",
+        [OUTCOME_CHANGES] = "the storage's speed kept changing. Tune at a quieter time.",
+        [OUTCOME_SILENCE] = "no call has come back for",
+        [OUTCOME_INTERRUPTED] = "the tuner was interrupted. Here it needs about",
+        [OUTCOME_WORK_ENDED] = "the walk ended first. Add --loop, which measures a cached tree, or "
+                               "tune on a tree that lasts about",
+        [OUTCOME_RUN_STOPPED] = "the run was stopped first. Here the tuner needs about"};
+    /* NOLINTEND(bugprone-suspicious-missing-comma) */
+    const struct tuning_reasons *reasons = &tuning->reasons;
+    struct job_setting guess = {tuning->provisional_workers, 0, reasons->provisional_clients};
+    char *text = tuning->text;
+    if (guess.workers > 0)
+        snprintf(text, sizeof tuning->text, "Provisional: about %s%s, not confirmed, since ",
+                 setting_in_words(guess).text,
+                 reasons->of_clients && guess.clients == 0 ? " on each client" : "");
+    else
+        snprintf(text, sizeof tuning->text, "Inconclusive: %s",
+                 tuning->start.sagged ? "the rate fell, as when burst credit runs out, and then "
+                                      : "");
+    text_append(text, sizeof tuning->text, "%s", excuses[reasons->outcome]);
+    if (reasons->outcome == OUTCOME_SILENCE)
+        text_append(text, sizeof tuning->text, " %s. See what the workers are stuck on.",
+                    format_duration((double)reasons->silent_ns).text);
+    else if (reasons->outcome > OUTCOME_SILENCE)
+        text_append(text, sizeof tuning->text, " %s.",
+                    roughly(reasons->spent_ns + reasons->left_ns).text);
+}
+
+void steering_put_into_words(struct steering_status *steering, const struct storage *storage)
+{
+    struct tuning *tuning = &steering->tuning;
+    for (unsigned i = steering->decision_count; i-- > 0 && !*steering->decisions[i].reason;)
+        if (steering->decisions[i].code != DECIDED_AS_RECORDED)
+            word_decision(&steering->decisions[i]);
+    if (!tuning->reasons.present)
+        return;
+    if (tuning->stage != TUNING_DONE)
+        word_progress(tuning);
+    else if (tuning->conclusive)
+        word_answer(tuning, storage);
+    else
+        word_failure(tuning);
+    tuning->reasons.present = tuning->stage != TUNING_DONE; /* a later walk has other mounts */
+}
+
+bool tuning_explain_cost(const struct tuning *tuning, char *text, size_t size)
+{
+    unsigned clients = tuning->recommended_clients;
+    unsigned pick =
+        (tuning->conclusive ? tuning->recommended.workers : tuning->provisional_workers) *
+        (clients ? clients : 1);
+    text[0] = '\0';
+    if (tuning->slowdown == 0)
+        return false;
+    snprintf(text, size, "With %u worker%s%s, others wait %.1f times as long as on idle storage. ",
+             pick, plural(pick), clients > 1 ? " in all" : "", tuning->slowdown);
+    if (tuning->unfelt_workers > 0)
+        text_append(text, size, "Up to %u worker%s, they should not notice.",
+                    tuning->unfelt_workers, plural(tuning->unfelt_workers));
+    else
+        text_append(text, size, "They would notice even one %s, so use --gentle.",
+                    clients ? "client" : "worker");
+    return true;
+}
