@@ -151,23 +151,24 @@ is_asleep() {
     (($(switches) == before))
 }
 
-# The conductor and the threads that measure the storage keep time, like the poller.
-walkers_switches() {
-    other_threads | awk '$1 == "Name:" { walks = $2 ~ /^(worker|merger)/ } walks' | count_switches
+# The conductor and the threads that measure the storage keep time, like the poller. The conductor
+# also wakes the merger, to charge the stuck call to its directory. A pause shows that all can sleep.
+workers_switches() {
+    other_threads | awk '$1 == "Name:" { walks = $2 ~ /^worker/ } walks' | count_switches
 }
 
-the_walkers_sleep() {
+the_workers_sleep() {
     local before
-    before=$(walkers_switches)
+    before=$(workers_switches)
     sees_change "$CLOCK"
-    ((before > 0 && $(walkers_switches) == before))
+    ((before > 0 && $(workers_switches) == before))
 }
 
 test_waiting_costs_nothing() {
     mount_slowfs dirs=20,hang_dir=3,latency_us=500
     show -j 16 slow
     sees "stuck"
-    eventually the_walkers_sleep
+    eventually the_workers_sleep
     press Space
     sees paused
     eventually is_asleep
