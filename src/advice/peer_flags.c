@@ -3,17 +3,17 @@
 #include <stdio.h>
 #include <string.h>
 
+/* bfs is left out: with io_uring, its -j does not bound the requests that it has at the server. */
 static const struct peer {
     const char *tool, *option, *note;
-    unsigned extra_threads, workers_for_one, most;
+    unsigned workers_for_one, most;
 } peers[PEER_COUNT] = {
     {"dua", "-t ", .note = ""},
     {"dust", "-T ", .note = ""},
     {"fd", "-j ", .note = "its threads also run commands"},
     {"rg", "-j ", .note = "its threads also search"},
     {"rclone", "--checkers ", .note = "also governs other work"},
-    {"ncdu", "-t ", .note = "from 2.5; at most 255", .most = 255},
-    {"bfs", "-j", .note = "from 3.0; counts its main thread", .extra_threads = 1},
+    {"ncdu 2.5+", "-t ", .note = "at most 255", .most = 255},
     {"gdu", "GOMAXPROCS=", .note = "environment; 2 or 3 reads each", .workers_for_one = 2},
     {"pdu", "--threads ", .note = ""},
     {"diskus", "-j ", .note = ""},
@@ -27,7 +27,7 @@ struct peer_flag peer_flag(unsigned index, unsigned workers)
 {
     const struct peer *peer = &peers[index];
     struct peer_flag result = {.tool = peer->tool, .note = peer->note};
-    unsigned number = workers + peer->extra_threads;
+    unsigned number = workers;
     if (peer->workers_for_one)
         number = (number + peer->workers_for_one - 1) / peer->workers_for_one;
     if (peer->most && number > peer->most)

@@ -202,7 +202,7 @@ static void write_curve(struct document *document, const struct trial *points, u
 
 static void write_peer_flags(struct document *document, const char *heading, unsigned workers)
 {
-    static const struct column columns[] = {{"tool", -6}, {"flag", -15}, {"", -1}, {0}};
+    static const struct column columns[] = {{"tool", -9}, {"flag", -15}, {"", -1}, {0}};
     document_heading(document, heading);
     document_table(document, columns);
     for (unsigned i = 0; i < PEER_COUNT; i++) {

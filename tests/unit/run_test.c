@@ -201,14 +201,23 @@ TEST(other_tools_get_their_own_flags)
 {
     assert_string_equal(peer_flag(0, 16).tool, "dua");
     assert_string_equal(peer_flag(0, 16).flag, "-t 16");
-    assert_string_equal(peer_flag(6, 16).tool, "bfs");
-    assert_string_equal(peer_flag(6, 16).flag, "-j17");
     assert_string_equal(peer_flag(5, 400).flag, "-t 255");
-    assert_string_equal(peer_flag(7, 15).flag, "GOMAXPROCS=8");
+    assert_string_equal(peer_flag(6, 15).flag, "GOMAXPROCS=8");
     assert_string_equal(peer_option("fdfind"), "-j ");
     assert_string_equal(peer_option("rsync"), "");
     assert_null(peer_option("tar"));
     assert_string_equal(peer_flag(PEER_COUNT - 1, 16).flag, "");
+}
+
+/* bfs 4 had 139 requests at a server under -j17, and Debian 12's ncdu has no -t. */
+TEST(no_flag_is_advised_that_may_do_something_else)
+{
+    assert_null(peer_option("bfs"));
+    assert_null(peer_option("ncdu"));
+    for (unsigned i = 0; i < PEER_COUNT; i++) {
+        assert_string_not_equal(peer_flag(i, 16).tool, "bfs");
+        assert_string_not_equal(peer_flag(i, 16).tool, "ncdu");
+    }
 }
 
 int main(void)
@@ -223,6 +232,7 @@ int main(void)
         cmocka_unit_test(chance_makes_no_larger_count_best_and_intervals_hold_the_truth),
         cmocka_unit_test(student_t_matches_the_tables),
         cmocka_unit_test(other_tools_get_their_own_flags),
+        cmocka_unit_test(no_flag_is_advised_that_may_do_something_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -169,8 +169,8 @@ static void draw_peer_flags(struct sheet *sheet, const struct tuning *tuning, bo
         if (!peer.flag[0] && !notes)
             continue;
         struct pen pen = sheet_line(sheet);
-        pen_left(&pen, 7, INK_TEXT, peer.tool);
-        pen_left(&pen, 24, CELL_BOLD, peer.flag);
+        pen_left(&pen, 10, INK_TEXT, peer.tool);
+        pen_left(&pen, 21, CELL_BOLD, peer.flag);
         if (notes)
             pen_text(&pen, INK_MUTED, peer.note);
     }
