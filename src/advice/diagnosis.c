@@ -8,6 +8,7 @@
 #include "advice/program.h"
 #include "base/common.h"
 #include "base/format.h"
+#include "evidence/history.h"
 #include "model/traits.h"
 
 /* The response time over its idle value. */
@@ -355,6 +356,12 @@ static bool chunk_swallows_queue(const struct diagnosis *diagnosis)
     return chunk > 1 && many_a_claim && period_blocked_share(period) > 0.5;
 }
 
+static bool auto_lowered_chunk_late(const struct run *run)
+{
+    const struct frame *early = history_at(&run->history, run->now.frame.elapsed_ns / 4);
+    return run->steering.pilot == PILOT_AUTO && early->setting.chunk > run->now.frame.setting.chunk;
+}
+
 static void judge_starved(struct diagnosis *diagnosis)
 {
     const struct frame *frame = diagnosis->focus.frame;
@@ -362,6 +369,8 @@ static void judge_starved(struct diagnosis *diagnosis)
         conclude(diagnosis, BASIS_DESCRIPTORS, CEILING_CLIENT);
     } else if (diagnosis->choice.by_tuner) {
         take_pick(diagnosis);
+    } else if (auto_lowered_chunk_late(diagnosis->run)) {
+        conclude(diagnosis, BASIS_LATE_CHUNK, CEILING_UNKNOWN);
     } else if (chunk_swallows_queue(diagnosis) &&
                (suggest_chunk(diagnosis, 1) || !user_turns_knobs(diagnosis))) {
         conclude(diagnosis, BASIS_LARGE_CHUNK, CEILING_UNKNOWN);
@@ -378,7 +387,15 @@ static void judge_starved(struct diagnosis *diagnosis)
 
 static void judge_workers(struct diagnosis *diagnosis, const struct stalls *stalls)
 {
-    switch (bottleneck_family(diagnosis->focus.last.bottleneck)) {
+    enum bottleneck family = bottleneck_family(diagnosis->focus.last.bottleneck);
+    /* The curve holds across a turn, but where the time went before it says nothing of now. */
+    if (diagnosis->focus.predates_turn && family != BOTTLENECK_STORAGE &&
+        user_turns_knobs(diagnosis)) {
+        if (diagnosis->run->now.ending == ENDING_NONE)
+            conclude(diagnosis, BASIS_MEASURING, CEILING_UNKNOWN);
+        return;
+    }
+    switch (family) {
     case BOTTLENECK_STORAGE:
         judge_storage(diagnosis, stalls);
         break;

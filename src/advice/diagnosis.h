@@ -41,6 +41,7 @@ enum basis {
     /* Coordination. */
     BASIS_LITTLE_WORK,
     BASIS_LARGE_CHUNK,
+    BASIS_LATE_CHUNK,
     BASIS_SMALL_CHUNK,
     BASIS_SLOW_READER,
     BASIS_NETWORK,

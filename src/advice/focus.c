@@ -6,7 +6,6 @@
 
 #define LEAST_EVIDENCE_NS (30 * NS_PER_MS)
 #define BRIEF_SETTING_NS (400 * NS_PER_MS) /* a briefer one is judged with what came before */
-#define LAST_SETTING_NS NS_PER_S           /* from which the advice at the end is for it alone */
 #define DISAGREEMENT_NS NS_PER_S           /* for which the evidence must disagree */
 #define REQUOTE_NS NS_PER_S                /* so that the figures can be read */
 #define OPENING_NS (500 * NS_PER_MS)
@@ -38,6 +37,20 @@ static struct period recent_period(const struct run *run)
                           setting_ns >= BRIEF_SETTING_NS ? min_u64(setting_ns, span_ns) : span_ns);
 }
 
+/* When a knob was last turned; 0 if none was, or the slowdown limit keeps turning them. */
+static uint64_t turned_at_ns(const struct run *run)
+{
+    const struct frame *frame = &run->now.frame;
+    bool turned =
+        frame->limits.max_slowdown == 0 && traits_of(run)->sets_workers && run->stretch_count > 1;
+    return turned ? frame->setting_since_ns : 0;
+}
+
+static bool predates_turn(const struct run *run, uint64_t at_ns)
+{
+    return turned_at_ns(run) > 0 && at_ns < turned_at_ns(run) + BRIEF_SETTING_NS;
+}
+
 void focus_follow(struct focus_memory *memory, const struct run *run, const struct stalls *stalls)
 {
     const struct frame *frame = &run->now.frame;
@@ -48,8 +61,9 @@ void focus_follow(struct focus_memory *memory, const struct run *run, const stru
 
     /* Early figures rest on little, so they are replaced sooner. */
     uint64_t now_ns = frame->elapsed_ns;
-    bool requote =
-        !memory->judged || now_ns >= memory->quoted_ns + min_u64(REQUOTE_NS, memory->quoted_ns);
+    bool outdated = predates_turn(run, memory->quoted_ns) && !predates_turn(run, now_ns);
+    bool requote = !memory->judged || outdated ||
+                   now_ns >= memory->quoted_ns + min_u64(REQUOTE_NS, memory->quoted_ns);
     /* A stall is an event, and says nothing of the bottleneck. */
     bool stalled =
         stalls->silence.duration_ns >= BRIEF_SETTING_NS / 2 && stalls_silence_is_long(stalls);
@@ -60,7 +74,7 @@ void focus_follow(struct focus_memory *memory, const struct run *run, const stru
     enum bottleneck bottleneck = run_bottleneck(run, &period, standing);
     if (period.duration_ns < LEAST_EVIDENCE_NS || is_only_opening(run, stalls, bottleneck))
         return;
-    if (bottleneck != standing && standing != BOTTLENECK_UNKNOWN &&
+    if (bottleneck != standing && standing != BOTTLENECK_UNKNOWN && !outdated &&
         now_ns < memory->agreed_ns + min_u64(DISAGREEMENT_NS, now_ns / 4))
         return;
     memory->agreed_ns = now_ns;
@@ -94,16 +108,16 @@ static void focus_on_last_setting(struct focus *focus, const struct run *run)
 {
     const struct frame *end = &run->now.frame;
     uint64_t length_ns = minus(end->elapsed_ns, end->setting_since_ns);
-    if (run->steering.pilot != PILOT_MANUAL || end->limits.max_slowdown > 0 ||
-        !traits_of(run)->sets_workers || length_ns < LAST_SETTING_NS ||
-        focus->frame->elapsed_ns > end->setting_since_ns + BRIEF_SETTING_NS)
+    focus->predates_turn = predates_turn(run, end->elapsed_ns);
+    if (run->steering.pilot != PILOT_MANUAL || turned_at_ns(run) == 0 || focus->predates_turn)
         return;
     uint64_t before_tail_ns = end->elapsed_ns - length_ns / 5;
     struct period period = period_within(&run->history, end->setting_since_ns, before_tail_ns);
     if (period.duration_ns == 0)
         return;
     focus->last = (struct finding){run_bottleneck(run, &period, BOTTLENECK_UNKNOWN), period};
-    focus->frame = history_at(&run->history, before_tail_ns);
+    if (predates_turn(run, focus->frame->elapsed_ns))
+        focus->frame = history_at(&run->history, before_tail_ns);
 }
 
 static struct focus focus_on_whole(const struct run *run, const struct phases *phases,
@@ -129,7 +143,8 @@ struct focus focus_of(const struct run *run, const struct focus_memory *memory,
                       const struct phases *phases, const struct stalls *stalls)
 {
     struct focus focus = {memory->judged, memory->standing, .last = memory->standing,
-                          .frame = &run->now.frame};
+                          .frame = &run->now.frame,
+                          .predates_turn = predates_turn(run, memory->quoted_ns)};
     bool ended = run->now.ending != ENDING_NONE;
     if (ended)
         focus = focus_on_whole(run, phases, stalls);

@@ -33,6 +33,7 @@ struct focus {
      * that had another bottleneck. */
     struct finding last;
     const struct frame *frame; /* now, or the last before the walk's tail */
+    bool predates_turn;        /* `last` is of the time before a knob was turned */
     struct period steady;      /* the seconds up to it, under its setting if that is the user's */
     unsigned most_threads;
 };

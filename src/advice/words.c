@@ -205,6 +205,7 @@ static void say_basis(struct verdict *verdict, const struct diagnosis *diagnosis
         [BASIS_EACH_CLIENT] = "Each client is the limit: launch more.",
         [BASIS_MEASURING] = "The new setting is being measured.",
         [BASIS_CPUS_STOLEN] = "The host of this virtual machine gives its CPUs to others.",
+        [BASIS_LATE_CHUNK] = "Auto lowered the chunk to feed them; -c 1 does that at once.",
         [BASIS_SLOW_READER] = "Try a faster reader or output.",
         [BASIS_NETWORK] = "Look at the link and its far end."};
     const struct run *run = diagnosis->run;

@@ -121,6 +121,23 @@ TEST(advice_at_the_end_is_for_the_setting_in_force)
     simulation_end(&simulation);
 }
 
+TEST(no_advice_mixes_a_new_setting_with_the_time_before_it)
+{
+    for (unsigned polls = 1; polls < 15; polls++) {
+        struct simulation simulation = start_plain();
+        simulation.snapshot->totals.dirs = 600;
+        play(&simulation,
+             (struct time_split){32, 4096, .starved = 0.97,
+                                 .parks = {[PEERS] = 0.97, [METADATA] = 0.03}, .entries = 5},
+             40);
+        play(&simulation, (struct time_split){32, 1, .parks[METADATA] = 1, .entries = 200}, polls);
+        assert_int_equal(simulation.run->verdict.advice.workers, 0);
+        simulation_finish(&simulation);
+        assert_int_equal(simulation.run->verdict.advice.workers, 0);
+        simulation_end(&simulation);
+    }
+}
+
 TEST(no_setting_is_advised_that_was_measured_as_worse)
 {
     struct simulation simulation = start_plain();
@@ -299,6 +316,7 @@ int main(void)
         cmocka_unit_test(turns_are_forgotten_when_the_storage_changes),
         cmocka_unit_test(turns_by_hand_add_to_the_curve_that_auto_began),
         cmocka_unit_test(advice_at_the_end_is_for_the_setting_in_force),
+        cmocka_unit_test(no_advice_mixes_a_new_setting_with_the_time_before_it),
         cmocka_unit_test(no_setting_is_advised_that_was_measured_as_worse),
         cmocka_unit_test(no_row_mixes_in_a_cap_or_shows_only_noise),
         cmocka_unit_test(is_seldom_wrong_where_auto_and_a_hand_take_turns),
