@@ -2,6 +2,7 @@
 # walktop on Linux's own NFS client and server, in an emulator.
 # usage: nfs.sh [PART...]
 #   requests  the requests of a walk against barewalk's, and its total against du's
+#   again     the requests of a second walk, at once and after the attributes have expired
 #   sharing   one directory whose stats cost a request each, with 1 worker and with 16
 #   changes   files removed on the server, and an export withdrawn, during a walk
 #   limits    whose limit the verdict names, and the requests reported against mountstats
@@ -72,6 +73,44 @@ inside_requests() {
 
 part_requests() {
     on_rig dirs=0 requests || status=1
+}
+
+# warm_cost COMMAND...: the requests of a walk of /run/client with whatever the client holds
+warm_cost() {
+    local before
+    before=$(requests_of /run/client)
+    "$@" /run/client >/run/output
+    echo $(($(requests_of /run/client) - before))
+}
+
+inside_again() {
+    local options first fresh du_fresh expired du_expired most
+    printf '%-22s %8s %8s %8s %8s %8s\n' mount first "at once" du expired du
+    walktop /run/export >/dev/null # loads the program
+    for options in vers=3 vers=4.2 vers=3,nordirplus vers=4.2,nordirplus; do
+        remount "$options,actimeo=600"
+        first=$(warm_cost walktop --json)
+        fresh=$(warm_cost walktop --json)
+        du_fresh=$(warm_cost du -s)
+        remount "$options,actimeo=10"
+        walktop /run/client >/dev/null
+        sleep 11
+        expired=$(warm_cost walktop --json)
+        grep -q "\"bytes\": *$(du_bytes /run/export)," /run/output || fail "$options: not du's total"
+        sleep 11
+        du_expired=$(warm_cost du -s)
+        most=$((first * 3 / 2 + 30))
+        [[ $options != *nordirplus ]] || most=$((du_expired * 11 / 10 + 30))
+        ((fresh <= du_fresh + 30)) || { fresh+=! && status=1; }
+        ((expired <= most)) || { expired+=! && status=1; }
+        printf '%-22s %8s %8s %8s %8s %8s\n' "$options" "$first" "$fresh" "$du_fresh" "$expired" "$du_expired"
+    done
+    echo "! marks more than du's requests plus 30 at once, or after expiry more than 1.5 times the"
+    echo "first walk's plus 30. With nordirplus, that second limit is 1.1 times du's plus 30."
+}
+
+part_again() {
+    on_rig dirs=20,files=100 again || status=1
 }
 
 # inside_rate WORKERS SECONDS PATH: entries a second
@@ -209,7 +248,7 @@ if [[ ${1:-} == --inside ]]; then
     exit $status
 fi
 with-nfs --check
-(($#)) || set -- requests sharing changes limits disk peers
+(($#)) || set -- requests again sharing changes limits disk peers
 for part; do
     declare -F "part_$part" >/dev/null || fail "no part '$part'; see the top of $0"
     printf '\n## %s\n' "$part"

@@ -113,7 +113,7 @@ race_cached() {
 }
 
 part_usr() {
-    race_cached /usr 61 9
+    race_cached /usr 201 9
     judge "peak MiB" "$(least 6 walktop)" '<' 16
 }
 
@@ -207,11 +207,20 @@ part_slow() {
     fi
 }
 
+# resident_kib PID
+resident_kib() {
+    awk '$1 == "VmRSS:" { print $2 }' "/proc/$1/status"
+}
+
 part_endurance() {
-    runners=("once=walktop /usr" "looped=walktop --loop --duration 600 /usr")
-    race 1 "${runners[@]}" >"$results"
-    judge "peak memory after ten minutes ($(least 6 looped) MiB) over one pass" \
-        "$(least 6 looped) / $(least 6 once)" '<' 1.5
+    local fifth tenth
+    walktop --loop --duration 605 /usr >/dev/null &
+    sleep 300
+    fifth=$(resident_kib $!)
+    sleep 300
+    tenth=$(resident_kib $!)
+    wait $!
+    judge "memory after ten minutes ($tenth KiB) over that after five" "$tenth / $fifth" '<' 1.05
 }
 
 (($#)) || set -- usr large flat cold overhead start scaling slow
