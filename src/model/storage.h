@@ -32,7 +32,7 @@ struct storage_totals {
 };
 
 struct mount_storage {
-    unsigned key;    /* 1 + the kernel's id for it; 0 if that is not known */
+    unsigned key;    /* as in struct mount; 0 if that is not known */
     char point[512]; /* a longer one keeps its end, behind "..." */
     char fs_type[64];
     char source[128]; /* the server and its export, or the device */

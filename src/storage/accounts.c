@@ -178,7 +178,7 @@ void storage_accounts_add(struct storage_accounts *accounts, int mount_id, const
         return;
     }
     struct mount_storage *shown = &account->shown;
-    shown->key = (unsigned)mount_id + 1;
+    shown->key = account->mount.key;
     text_keep_tail(shown->point, sizeof shown->point, seen ? seen->point : account->mount.point);
     text_keep_tail(shown->fs_type, sizeof shown->fs_type, account->mount.fs_type);
     text_keep_tail(shown->source, sizeof shown->source, account->mount.source);

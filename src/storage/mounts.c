@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/common.h"
 #include "base/kernel_files.h"
@@ -28,6 +29,11 @@ static void copy_source(char *text, size_t size, const char *source)
         snprintf(text, size, "%s", source);
 }
 
+static uLong hash_text(uLong hash, const char *text)
+{
+    return crc32(hash, (const Bytef *)text, (uInt)strlen(text) + 1);
+}
+
 static void copy_mount(struct libmnt_fs *entry, struct mount *mount)
 {
     mount->id = mnt_fs_get_id(entry);
@@ -38,6 +44,9 @@ static void copy_mount(struct libmnt_fs *entry, struct mount *mount)
     copy_source(mount->source, sizeof mount->source, or_empty(mnt_fs_get_source(entry)));
     snprintf(mount->options, sizeof mount->options, "%s", or_empty(mnt_fs_get_options(entry)));
     mount->kind = fs_kind_of(mount->fs_type, mount->source);
+    mount->key =
+        (unsigned)hash_text(hash_text(hash_text(0, mount->point), mount->fs_type), mount->source) |
+        1;
 }
 
 struct mount_table {
@@ -209,8 +218,7 @@ int mount_of_device(const char *mountinfo_file, dev_t device, struct mount *moun
 
 bool mount_is_same(const struct mount *a, const struct mount *b)
 {
-    return a->id == b->id && strcmp(a->point, b->point) == 0 &&
-           strcmp(a->fs_type, b->fs_type) == 0 && strcmp(a->source, b->source) == 0;
+    return a->id == b->id && a->key == b->key;
 }
 
 bool mount_has_option(const struct mount *mount, const char *option)

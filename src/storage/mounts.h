@@ -11,7 +11,8 @@
 
 /* Strings are raw bytes, and are cut if they do not fit. */
 struct mount {
-    int id; /* mnt_id in /proc/PID/fdinfo */
+    int id;       /* mnt_id in /proc/PID/fdinfo */
+    unsigned key; /* a hash of its point, type and source; never 0 */
     dev_t device;
     bool whole; /* it shows its file system from the root, and is no bind mount of a part */
     unsigned twins_before; /* earlier mounts with the same point and type, which it may cover */

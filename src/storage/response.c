@@ -119,12 +119,8 @@ static request_function *identify(struct exchange *exchange, struct mount *mount
 static void follow_remount(struct mount *mount)
 {
     struct mount now;
-    if (mount_containing(mount->point, &now) != 0)
-        return;
-    int old_id = mount->id;
-    mount->id = now.id;
-    if (!mount_is_same(mount, &now))
-        mount->id = old_id;
+    if (mount_containing(mount->point, &now) == 0 && now.key == mount->key)
+        mount->id = now.id;
 }
 
 /* Waits until `share` of a gap has passed since the last request. Returns false once closed. */

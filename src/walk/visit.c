@@ -10,7 +10,7 @@ void visit_begin(struct worker *worker, struct dir_node *dir)
     char room[LOCATION_SIZE];
     walktop_set_location(dir_path_tail(dir, room, sizeof room));
     publish(&worker->directory, (uintptr_t)dir);
-    publish(&worker->mount, dir->mount ? (unsigned)(dir->mount->listed.id + 1) : 0);
+    publish(&worker->mount, dir->mount ? dir->mount->listed.key : 0);
     outbox_enter(&worker->outbox, dir);
     worker->visit = (struct visit){.dir = dir, .descriptor = dir->descriptor};
 }

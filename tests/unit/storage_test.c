@@ -247,6 +247,7 @@ static void a_mount_with_the_id_and_device_of_one_that_has_gone_counts_by_itself
     read_a_second_later(machine, true);
     assert_int_equal(machine->storage.mount_count, 2);
     assert_string_equal(machine->storage.mounts[1].point, "/run/nfs");
+    assert_int_not_equal(machine->storage.mounts[0].key, machine->storage.mounts[1].key);
     assert_captured_totals(&machine->totals);
 }
 
