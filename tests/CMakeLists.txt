@@ -68,9 +68,17 @@ endforeach()
 
 # These measure where time goes, so another test would disturb them.
 set_tests_properties(unit/probe_test unit/truth_test e2e/usr_test PROPERTIES RUN_SERIAL ON)
+# These hold figures against slowfs's, so it must answer on time. They use little CPU, and run only
+# beside each other, once the emulator and the tests that fill the CPUs have ended.
+set(punctual unit/slow_walk_test e2e/dead_mounts_test e2e/keys_test e2e/limit_keys_test
+  e2e/response_test e2e/storage_test e2e/tuning_test e2e/verdict_test e2e/watch_test)
+get_property(others DIRECTORY PROPERTY TESTS)
+list(REMOVE_ITEM others ${punctual})
+set_tests_properties(${punctual} PROPERTIES DEPENDS "${others}")
 # The longest start first.
 set_tests_properties(e2e/nfs_test e2e/cluster_test e2e/launcher_test e2e/tuning_test
-  e2e/verdict_test e2e/walk_cases_test e2e/watch_test PROPERTIES COST 60)
+  e2e/verdict_test e2e/walk_cases_test e2e/watch_test unit/advice_test unit/autopilot_test
+  unit/tuner_test PROPERTIES COST 60)
 
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
 foreach(source IN LISTS benchmarks)

@@ -26,8 +26,8 @@ after() {
 # start_slow_job RANKS ARGS...: in the background, as $job, until every rank has noted its pid
 start_slow_job() {
     needs_mpi
-    make-tree tree even 3000 8 10
-    walktop --launcher "$MPIRUN -n $1 $(after 'echo $$ >pid.$rank')" --max-rate 500 --stream \
+    make-tree tree even 800 8 10
+    walktop --launcher "$MPIRUN -n $1 $(after 'echo $$ >pid.$rank')" --max-rate 100 --stream \
         --report run.json "${@:2}" tree >stream 2>err &
     job=$!
     at_exit kill -KILL "$job"

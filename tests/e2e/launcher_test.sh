@@ -112,8 +112,7 @@ ends_partial_for() {
     exits 1 wait "$job"
     contains err "rank $1 on $(hostname)"
     holds run.json --argjson rank "$1" '.partial and .totals.entries > 0
-        and [.ranks[].lost] == [range(3) == $rank] and any(.caveats[]; startswith("Rank \($rank) on "))
-        and (.verdict.text | test("Try|go back") | not)'
+        and [.ranks[].lost] == [range(3) == $rank] and any(.caveats[]; startswith("Rank \($rank) on "))'
     eventually no_rank_is_left
 }
 
@@ -137,7 +136,7 @@ suspend_and_resume() {
     sleep 35
     seen=$(entries_seen)
     scontrol resume "$id"
-    eventually has_seen_more_than $((seen + 200))
+    eventually has_seen_more_than $((seen + 50))
     kill -TERM "$job"
     exits 143 wait "$job"
     holds run.json '.caveats == []'
@@ -151,17 +150,17 @@ stop_walktop() {
     seen=$(entries_seen)
     sleep 35
     kill -CONT "$job"
-    eventually has_seen_more_than $((seen + 200))
+    eventually has_seen_more_than $((seen + 50))
     kill -TERM "$job"
     exits 143 wait "$job"
-    holds run.json --argjson seen "$seen" '.caveats == [] and .totals.entries < $seen + 500 * 15'
+    holds run.json --argjson seen "$seen" '.caveats == [] and .totals.entries < $seen + 100 * 15'
 }
 
 lose_the_output() {
     needs_mpi
-    make-tree tree even 3000 8 10
+    make-tree tree even 300 8 10
     echo kept >old.json
-    cannot_start "has heard nothing from walktop" "$MPIRUN -n 1 sh -c '\"\$@\" >log' sh" --max-rate 100 tree
+    cannot_start "has heard nothing from walktop" "$MPIRUN -n 1 sh -c '\"\$@\" >log' sh" --max-rate 50 tree
 }
 
 hang_in_the_root() {
@@ -171,8 +170,24 @@ hang_in_the_root() {
     contains err "rank 0 on $(hostname) has waited 30 s for "
 }
 
-test_a_rank_that_is_silent_at_the_end_is_named() {
-    side_by_side 'stop_in_mid_run rank 0 --duration 6' 'stop_in_mid_run rank 2 --duration 6'
+# The server is idle. The rate falls after the turn only because half of the job has stopped.
+stop_a_rank_at_a_turn() {
+    needs_mpi
+    needs_slowfs
+    with-slowfs dirs=100000,slots=200,latency_us=20000 walktop --stream --report run.json \
+        --launcher "$MPIRUN -n 2 $(after 'echo $$ >pid.$rank')" \
+        -j 8 --at 4:workers=10 --duration 9 {} >stream 2>err &
+    local job=$!
+    eventually grep -qs '"active_workers": *10,' stream
+    at_exit kill -CONT "$(<pid.1)"
+    kill -STOP "$(<pid.1)"
+    wait "$job" || true
+    holds run.json '(.verdict.text | test("\\b[1-9] workers?\\b") | not) and .verdict.ceiling != "storage"'
+}
+
+test_a_rank_that_is_silent_at_the_end_is_named_and_misleads_no_advice() {
+    side_by_side 'stop_in_mid_run rank 0 --duration 6' 'stop_in_mid_run rank 2 --duration 6' \
+        stop_a_rank_at_a_turn
 }
 
 # Each of these takes half a minute, in which it does nothing.

@@ -9,6 +9,9 @@
 
 #include <cmocka.h>
 
+/* For `main` to return where no test can run. cmocka would count that as a pass. */
+#define FILE_SKIPPED 77
+
 /* Declares a test that needs no fixture. */
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 

@@ -23,11 +23,10 @@ static int leave_scratch(__attribute__((unused)) void **state)
     return rmdir(scratch);
 }
 
+static const char rig[] = "\"$WALKTOP_SOURCE/tests/tools/with-slowfs\"";
+
 static void start_walk(const char *slowfs_options, unsigned workers)
 {
-    static const char rig[] = "\"$WALKTOP_SOURCE/tests/tools/with-slowfs\"";
-    if (shell_number("%s dirs=1 true 2>/dev/null; echo $?", rig) != 0)
-        skip();
     char command[256];
     snprintf(command, sizeof command, "%s %s sh -c 'ln -s {} mount; cat; rm mount'", rig,
              slowfs_options);
@@ -83,6 +82,10 @@ TEST(workers_that_each_list_a_directory_are_in_as_many)
 
 int main(void)
 {
+    if (shell_number("%s dirs=1 true 2>/dev/null; echo $?", rig) != 0) {
+        puts("skipped: slowfs cannot be mounted here");
+        return FILE_SKIPPED;
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(workers_that_share_a_directory_are_in_one, end_walk),
         cmocka_unit_test_teardown(workers_that_each_list_a_directory_are_in_as_many, end_walk),
