@@ -65,7 +65,7 @@ counted_run() {
     print_run "$1" "\"requests\": $(($(total_requests) - before))"
 }
 
-# race_peers ROUNDS: walktop and du take turns for up to that many rounds, and each other peer runs once
+# race_peers ROUNDS: walktop and du take up to that many turns, and each other peer runs once
 race_peers() {
     local round peer
     for ((round = 0; round < $1; round++)); do
@@ -121,9 +121,11 @@ readonly JQ_RUNS=$JQ_HELPERS'
         elif any($runs[]; .status != 0) then "failed"
         else "\(seconds($tool) | figure) s, \(requests($tool))" end;
     def cells: [cell("walktop", "du", "dust", "dua", "gdu")];
-    def agrees_with_du: runs("du")[0].result as $bytes |
-        all(runs("walktop")[].result; .complete and .totals.bytes == $bytes);
-    def against_du: "\(seconds("walktop") / seconds("du") | figure) times du\u0027s time" +
+    def du_was_stopped: runs("du")[0].status == 137;
+    def agrees_with_du: runs("du")[0].result as $bytes | du_was_stopped as $stopped |
+        all(runs("walktop")[].result; .complete and ($stopped or .totals.bytes == $bytes));
+    def against_du: (if du_was_stopped then "under " else "" end) +
+        "\(seconds("walktop") / seconds("du") | figure) times du\u0027s time" +
         if agrees_with_du then "" else "; not du\u0027s total" end;'
 
 # on_rig OPTIONS FUNCTION ARGUMENT: leaves the lines in ./runs. A rig that cannot run gets a row.
@@ -149,7 +151,8 @@ part_directory() {
     [[ $client != rclone ]] || options+=,use-server-modtime
     on_rig $options race_peers 3 || return
     print_row "10,000 files" '
-        (agrees_with_du and seconds("walktop") <= 1.5 * seconds("du") + 0.1 and
+        (agrees_with_du and all(runs("walktop")[]; .result.totals | .entries - .dirs == 10000) and
+            seconds("walktop") <= 1.5 * seconds("du") + 0.1 and
             requests("walktop") <= 1.5 * requests("du") + 30) as $met |
         [$client, $work] + cells + [against_du] | row($met)'
 }
