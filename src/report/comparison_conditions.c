@@ -162,7 +162,7 @@ static int words_to_skip(const struct conditions *conditions, const char *word)
         if (strlen(options[i].name) == length && strncmp(word, options[i].name, length) == 0)
             return word[length] ? 1 : options[i].words;
     char path[LISTED_PATH_SIZE];
-    absolute_path(path, conditions, phrase_of("%.*s", (int)strcspn(word, "'"), word).text);
+    saved_path_absolute(path, conditions, phrase_of("%.*s", (int)strcspn(word, "'"), word).text);
     return measured(conditions, MEASURED_TREE) && find_root(conditions, path);
 }
 

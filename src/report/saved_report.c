@@ -104,8 +104,8 @@ static void check_sums(struct json_reader *reader, const struct breakdown *sum)
         json_refuse(reader, "cpu_ns and park_ns add up to more than 584 years");
 }
 
-void absolute_path(char whole[LISTED_PATH_SIZE], const struct conditions *conditions,
-                   const char *path)
+void saved_path_absolute(char whole[LISTED_PATH_SIZE], const struct conditions *conditions,
+                         const char *path)
 {
     char joined[2 * LISTED_PATH_SIZE] = "";
     if (*path != '/' && *conditions->directory == '/') {
@@ -143,7 +143,7 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
     report->conditions.measured = reader.measured;
     for (struct root *root = report->conditions.roots;
          root < report->conditions.roots + report->conditions.root_count; root++)
-        absolute_path(root->path, &report->conditions, root->path);
+        saved_path_absolute(root->path, &report->conditions, root->path);
     report->cut_short = !report->complete && !end.stopped_by_tuner &&
                         end.ending != ENDING_DURATION && end.ending != ENDING_QUIT;
     report->repeat = end.frame.repeat || end.frame.passes > 1;

@@ -36,7 +36,7 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
 
 /* Writes the path as it is from the root, if the conditions name the directory that it is relative
  * to. A loaded report's roots are in this form. */
-void absolute_path(char whole[LISTED_PATH_SIZE], const struct conditions *conditions,
-                   const char *path);
+void saved_path_absolute(char whole[LISTED_PATH_SIZE], const struct conditions *conditions,
+                         const char *path);
 
 #endif
