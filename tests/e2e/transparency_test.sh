@@ -267,8 +267,9 @@ lacks_processes() {
 test_output_leaves_the_program_room_on_its_disk_and_none_is_lost() {
     needs_mounts
     mkdir small
-    launch 100x30 unshare -rm sh -c 'mount -t tmpfs -o size=256k none small && TMPDIR=$PWD/small exec "$@"' \
-        sh walktop --run sh -c 'until [ -e go ]; do sleep 0.02; done
+    # It is mounted late, since a sanitizer would put a file of its own there.
+    launch 100x30 unshare -rm env TMPDIR="$PWD/small" walktop --run sh -c '
+            mount -t tmpfs -o size=256k none small; until [ -e go ]; do sleep 0.02; done
             seq 80000 && head -c 200000 /dev/zero >small/its-own'
     sees "q quit"
     our_tmux pipe-pane "cat >$PWD/raw"

@@ -209,6 +209,9 @@ static uint64_t next_change_ns(const struct live *live)
 
 static void heartbeat(struct live *live, uint64_t period_ns)
 {
+    sigset_t pending;
+    if (sigpending(&pending) == 0 && sigismember(&pending, SIGCONT)) /* the profiler takes it */
+        live_hear(&live->source, SIGCONT);
     if (live->current.engine->ignores_stops || !profiler_heartbeat(profiler_of(live), period_ns))
         return;
     live->stopped = true;

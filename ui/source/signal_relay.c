@@ -66,10 +66,12 @@ static uint64_t ask_witness(struct signal_relay *relay)
 {
     struct signal_relay before = *relay;
     start_witness(relay);
-    uint64_t witnessed = before.witnessed | pending_for(before.witness);
+    uint64_t witnessed = pending_for(before.witness), held = 0;
     signal_relay_stop(&before);
-    relay->witnessed = witnessed & pending_for(0);
-    return witnessed;
+    for (unsigned i = 0; i < relay->held_count; i++)
+        held |= bit_of(relay->held[i].ssi_signo);
+    relay->witnessed = witnessed & (~held | pending_for(0));
+    return witnessed | before.witnessed;
 }
 
 static void set_timer(const struct signal_relay *relay, uint64_t delay_ns)
@@ -84,6 +86,8 @@ void signal_relay_hold(struct signal_relay *relay, const struct signalfd_siginfo
     bool repeats = false;
     for (unsigned i = 0; i < relay->held_count; i++)
         repeats |= relay->held[i].ssi_signo == signal->ssi_signo;
+    if (repeats && signal->ssi_signo == SIGCONT) /* walktop may notice one twice */
+        return;
     relay->held[relay->held_count++] = *signal;
     if (!repeats)
         set_timer(relay, HOLD_NS);

@@ -12,6 +12,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -81,7 +82,7 @@ static _Noreturn void become_program(const struct options *options, int output, 
 static void read_start_report(struct child *child)
 {
     int error;
-    if (read(child->start_report, &error, sizeof error) == sizeof error)
+    if (recv(child->start_report, &error, sizeof error, MSG_DONTWAIT) == sizeof error)
         child->start_error = error;
 }
 
@@ -140,13 +141,20 @@ bool child_poll(struct child *child)
 void child_pass_on(struct child *child, int number)
 {
     signal_relay_hold(&child->relay, &(struct signalfd_siginfo){.ssi_signo = (uint32_t)number});
-    if (number == SIGTSTP) /* walktop is about to stop */
-        signal_relay_flush(&child->relay);
+    if (number != SIGTSTP)
+        return;
+    /* walktop is about to stop, and a SIGCHLD left pending would hide the one of the program's
+     * stop. */
+    signal_relay_flush(&child->relay);
+    child->was_stopped = false;
+    child->suspending = true;
+    child_poll(child);
 }
 
 bool child_shared_our_stop(struct child *child)
 {
-    child->was_stopped = false;
+    child->was_stopped &= child->suspending;
+    child->suspending = false;
     child_poll(child);
     kill(getpid(), SIGCHLD); /* so that the loop still hears of an exit that was noticed here */
     return child->was_stopped;
@@ -196,9 +204,15 @@ bool child_start(struct child *child, const struct options *options, int output)
     offspring_adopt_orphans();
     int report[2] = {-1, -1};
     bool ours = stdout_is_ours(options);
-    child->pid = take_signals(child) && pipe2(report, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
-    if (child->pid == 0)
+    child->pid =
+        take_signals(child) && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) == 0
+            ? fork()
+            : -1;
+    if (child->pid == 0) {
+        close(report[0]);
+        recv(report[1], (char[1]){0}, 1, 0); /* until no signal can reach it unwitnessed */
         become_program(options, output, ours, report[1]);
+    }
     child->start_error = child->pid < 0 ? errno : 0;
     child->start_report = report[0];
     close(report[1]);
@@ -209,6 +223,7 @@ bool child_start(struct child *child, const struct options *options, int output)
     }
 
     signal_relay_start(&child->relay, child->pid, child->timer);
+    shutdown(child->start_report, SHUT_WR);
     poll(&(struct pollfd){.fd = child->start_report, .events = POLLIN}, 1, START_PATIENCE_MS);
     read_start_report(child);
     if (child->start_error) {

@@ -17,7 +17,7 @@ struct child {
 
     /* The rest is private. */
     sigset_t blocked_before, heard;
-    bool under_nohup, was_stopped;
+    bool under_nohup, suspending, was_stopped;
     int signals, timer, start_report;
     struct signal_relay relay;
 };
