@@ -217,8 +217,26 @@ test_stopped_time_is_left_out() {
     done
 }
 
+test_a_stop_at_the_very_start_is_left_out() {
+    local started_ms
+    started_ms=$(now_ms)
+    as_a_job walktop --json --run sh -c 'kill -STOP 0' >report.json
+    eventually is_stopped
+    sleep 1.5
+    kill -CONT -- "-$pid"
+    wait "$pid"
+    holds report.json ".elapsed_ns < $(($(now_ms) - started_ms - 1500 + 400)) * 1e6"
+}
+
 test_time_counts_while_walktop_alone_is_stopped() {
-    stop_for_a_while '$pid' STOP
+    as_a_job walktop --json --run perl -e "$LISTENER" >report.json
+    eventually test -s ready
+    kill -STOP "$pid"
+    sleep 1.5
+    kill -CONT "$pid"
+    await_signal CONT
+    kill -HUP "$pid"
+    exits 4 wait "$pid"
     holds report.json '.elapsed_ns > 1.5e9'
 }
 

@@ -60,7 +60,7 @@ static bool start_child(struct program_engine *program)
 {
     const struct options *options = program->options;
     int output = program->output.keeping ? program->output.program_end : -1;
-    bool started = child_start(&program->child, options, output);
+    bool started = child_start(&program->child, options, output, program->engine.profiler);
     close(output);
     if (!started)
         return false;

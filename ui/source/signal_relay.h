@@ -11,10 +11,11 @@ enum {
 };
 
 struct signal_relay {
-    int timer; /* a descriptor, readable when signal_relay_flush is due */
+    int timer;     /* a descriptor, readable when signal_relay_flush is due */
+    pid_t witness; /* a child of ours in our process group, which is replaced at each flush */
 
     /* The rest is private. A set has the bit of each signal, as in /proc/PID/status. */
-    pid_t program, witness;
+    pid_t program;
     int witness_input;
     uint64_t witnessed; /* by an earlier witness, before they were held */
     unsigned held_count;

@@ -20,11 +20,13 @@
 #include "cli/complain.h"
 #include "cli/signals.h"
 #include "output/file.h"
+#include "probe/profiler.h"
 #include "watch/offspring.h"
 
 enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
+    HEARTBEAT_MS = 100,
     START_PATIENCE_MS = 1000 /* the program may be on slow storage itself */
 };
 
@@ -86,10 +88,10 @@ static void read_start_report(struct child *child)
         child->start_error = error;
 }
 
-static bool has_changed(const struct child *child, int how)
+static bool has_changed(pid_t pid, int how)
 {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)child->pid, &info, how | WNOHANG) == 0 && info.si_pid;
+    return waitid(P_PID, (id_t)pid, &info, how | WNOHANG) == 0 && info.si_pid;
 }
 
 static bool has_exited(struct child *child)
@@ -114,10 +116,9 @@ static bool is_about_us(const struct signalfd_siginfo *signal)
 static void take_signal(struct child *child, const struct signalfd_siginfo *signal)
 {
     int number = (int)signal->ssi_signo;
-    if (number == SIGCHLD) {
-        /* One stands for all when a group is stopped, and the program's exit may wipe its state. */
-        child->was_stopped |= signal->ssi_code == CLD_STOPPED &&
-                              getpgid((pid_t)signal->ssi_pid) == getpgid(child->pid);
+    if (number == SIGCHLD) { /* the program's exit may have wiped what waitid would say */
+        child->was_stopped |=
+            signal->ssi_code == CLD_STOPPED && (pid_t)signal->ssi_pid == child->pid;
     } else if (!is_about_us(signal)) {
         sigaddset(&child->heard, number);
         if (number == SIGINT || number == SIGQUIT || number == SIGTERM ||
@@ -133,7 +134,8 @@ bool child_poll(struct child *child)
         take_signal(child, &taken);
     if (read(child->timer, &(uint64_t){0}, sizeof(uint64_t)) > 0)
         signal_relay_flush(&child->relay);
-    child->was_stopped |= has_changed(child, WSTOPPED | WNOWAIT) || has_changed(child, WCONTINUED);
+    child->was_stopped |=
+        has_changed(child->pid, WSTOPPED | WNOWAIT) || has_changed(child->pid, WCONTINUED);
     offspring_reap(child->pid);
     return child->exited || has_exited(child);
 }
@@ -153,11 +155,13 @@ void child_pass_on(struct child *child, int number)
 
 bool child_shared_our_stop(struct child *child)
 {
+    bool group_stopped = getpgid(child->pid) == getpgrp() &&
+                         has_changed(child->relay.witness, WSTOPPED | WCONTINUED | WNOWAIT);
     child->was_stopped &= child->suspending;
     child->suspending = false;
     child_poll(child);
     kill(getpid(), SIGCHLD); /* so that the loop still hears of an exit that was noticed here */
-    return child->was_stopped;
+    return child->was_stopped || group_stopped;
 }
 
 bool child_wake_for(const struct child *child, int descriptor, bool once)
@@ -197,11 +201,13 @@ static bool stdout_is_ours(const struct options *options)
     return ours;
 }
 
-bool child_start(struct child *child, const struct options *options, int output)
+bool child_start(struct child *child, const struct options *options, int output,
+                 struct walktop_profiler *clock)
 {
     *child = (struct child){.under_nohup = sigismember(&options->inheritance.ignored, SIGHUP)};
     sigemptyset(&child->heard);
     offspring_adopt_orphans();
+    profiler_heartbeat(clock, HEARTBEAT_MS * NS_PER_MS); /* the job may be stopped at once */
     int report[2] = {-1, -1};
     bool ours = stdout_is_ours(options);
     child->pid =
@@ -224,7 +230,10 @@ bool child_start(struct child *child, const struct options *options, int output)
 
     signal_relay_start(&child->relay, child->pid, child->timer);
     shutdown(child->start_report, SHUT_WR);
-    poll(&(struct pollfd){.fd = child->start_report, .events = POLLIN}, 1, START_PATIENCE_MS);
+    struct pollfd start = {.fd = child->start_report, .events = POLLIN};
+    for (int ms = 0; ms < START_PATIENCE_MS && poll(&start, 1, HEARTBEAT_MS) == 0;
+         ms += HEARTBEAT_MS)
+        profiler_now_ns(clock); /* which takes a long silence for a stop */
     read_start_report(child);
     if (child->start_error) {
         child->status = status_for(child->start_error);

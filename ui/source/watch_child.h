@@ -22,11 +22,13 @@ struct child {
     struct signal_relay relay;
 };
 
-/* `output` is where its output goes under a screen, or -1. Until child_reap, the signals that would
- * end walktop are the child's, and the loop does not see them. Returns false, with `start_error`
- * and `status` set and nothing to reap, if it is plain at once that the program cannot be started.
+/* `output` is where its output goes under a screen, or -1. `clock` is the run's. Until child_reap,
+ * the signals that would end walktop are the child's, and the loop does not see them. Returns
+ * false, with `start_error` and `status` set and nothing to reap, if it is plain at once that the
+ * program cannot be started.
  */
-bool child_start(struct child *child, const struct options *options, int output);
+bool child_start(struct child *child, const struct options *options, int output,
+                 struct walktop_profiler *clock);
 /* Passes on the signals that have come for it. Returns whether it has exited. */
 bool child_poll(struct child *child);
 /* Passes on one that walktop acts on too: SIGTSTP, SIGCONT or SIGWINCH. */
