@@ -74,7 +74,8 @@ TEST(workers_that_share_a_directory_are_in_one)
 
 TEST(workers_that_each_list_a_directory_are_in_as_many)
 {
-    start_walk("dirs=200,fanout=199,files=1,latency_us=20000", 4);
+    /* With even service times, workers that are out of step would never all list at once. */
+    start_walk("dirs=600,fanout=599,files=1,latency_us=20000,plus,random", 4);
     do
         sample();
     while (workers_in(CALL_LIST) < 4 || now.frame.busy_directories != 4);
