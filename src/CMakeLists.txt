@@ -12,6 +12,16 @@ target_link_libraries(walktop_objects PUBLIC
   PkgConfig::JANSSON PkgConfig::MOUNT PkgConfig::ZLIB PkgConfig::ZSTD ${UNISTRING_LIBRARY}
   Threads::Threads m)
 
+# A worker's path to a system call crosses many small files, and every return after such a call is
+# mispredicted. So the program has them inlined as it is linked. The objects also hold ordinary code,
+# which spares every other link that time.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT WALKTOP_SANITIZE)
+  file(GLOB inlined_sources walk/*.c probe/*.c)
+  set_source_files_properties(${inlined_sources} PROPERTIES COMPILE_OPTIONS "-flto;-ffat-lto-objects")
+  target_link_options(walktop_objects INTERFACE
+    $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,walktop>,-flto=2,-fno-lto>)
+endif()
+
 # The program and the tests link the archive, and so reach the private functions too.
 add_library(walktop_core STATIC)
 target_link_libraries(walktop_core PUBLIC walktop_objects)
