@@ -52,7 +52,8 @@ static enum queue queue_of(const struct diagnosis *diagnosis)
     double idle_ns = idle_ns_of(diagnosis), typical_ns = response_typical_ns(totals);
     double excess_ns = (double)diagnosis->focus.frame->response.excess_ns;
     bool guessed = diagnosis->run->now.frame.response.idle_ns == 0;
-    if (totals->samples < FEWEST_SAMPLES || idle_ns == 0)
+    if (totals->samples < FEWEST_SAMPLES || idle_ns == 0 ||
+        diagnosis->run->now.frame.response.median_ns == 0)
         return QUEUE_UNKNOWN;
     if (typical_ns <= NO_QUEUE_SLOWDOWN * idle_ns)
         return guessed && excess_ns > 0 ? QUEUE_UNKNOWN : QUEUE_NONE;

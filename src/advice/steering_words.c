@@ -43,25 +43,23 @@ bool mount_explain(const struct storage *storage, unsigned mount, char *text, si
     return true;
 }
 
-bool limits_explain(const struct limits *limits, const struct response *response, char *text,
-                    size_t size)
+bool limits_explain(const struct limits *limits, char *text, size_t size)
 {
-    double slowdown = response_slowdown(response, (double)response->recent_ns);
     if (limits->holder == HOLDER_NONE)
         snprintf(text, size, "%s", "");
     else if (limits->holder == HOLDER_RATE)
         snprintf(text, size, "Held to %s calls a second; a higher --max-rate lifts that.",
                  format_count(limits->max_rate).text);
-    else if (slowdown > limits->max_slowdown)
+    else if (limits->slowdown > limits->max_slowdown)
         snprintf(text, size,
-                 "Giving way: the storage takes %.3g times as long as when idle, and the limit is "
-                 "%g; --max-slowdown off lifts it.",
-                 slowdown, limits->max_slowdown);
+                 "Giving way: calls take %.3g times as long as when idle, and the limit is %g; "
+                 "--max-slowdown off lifts it.",
+                 limits->slowdown, limits->max_slowdown);
     else
         snprintf(text, size,
-                 "Held back so that others wait at most %g times as long as on idle storage; "
-                 "--max-slowdown off lifts that.",
-                 limits->max_slowdown);
+                 "Held back: calls take %.2f times as long as when idle, and the limit is %g; "
+                 "--max-slowdown off lifts it.",
+                 fmax(limits->slowdown, 1), limits->max_slowdown);
     return limits->holder != HOLDER_NONE;
 }
 

@@ -70,7 +70,7 @@ static void say_load_limit(struct verdict *verdict, const struct diagnosis *diag
 {
     const struct frame *frame = diagnosis->focus.frame;
     char text[SENTENCE_SIZE];
-    if (limits_explain(&frame->limits, &frame->response, text, sizeof text))
+    if (limits_explain(&frame->limits, text, sizeof text))
         say(verdict, "%s", text);
     else
         say(verdict, "%s lifts that limit.",

@@ -13,8 +13,7 @@ void steering_put_into_words(struct steering_status *steering, const struct stor
 
 /* These two write in ASCII, and return false, with an empty text, if there is nothing to say. The
  * first tells what holds the walk back, why, and what lifts it, in under 150 bytes. */
-bool limits_explain(const struct limits *limits, const struct response *response, char *text,
-                    size_t size);
+bool limits_explain(const struct limits *limits, char *text, size_t size);
 /* What the tuner's pick costs the storage's other users. */
 bool tuning_explain_cost(const struct tuning *tuning, char *text, size_t size);
 

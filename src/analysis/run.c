@@ -83,6 +83,7 @@ void run_observe(struct run *run, const struct snapshot *snapshot)
     history_add(&run->history, &snapshot->frame);
     checkpoints_feed(&state->checkpoints, snapshot);
     evidence_feed(evidence, &snapshot->frame);
+    mount_waits_divide(&evidence->waits, snapshot);
     if (snapshot->ending != ENDING_NONE)
         evidence_finish(evidence);
     phases_feed(&state->phases, run, evidence);

@@ -12,6 +12,10 @@
 #define MANY_ENTRIES 1000.0
 #define MUCH_FASTER 1.1
 
+enum {
+    FEW_ROWS = 3
+};
+
 static bool is_more_than_noise(const struct trial *trial)
 {
     struct estimate rate = trial->entries_per_s;
@@ -26,7 +30,9 @@ void table_fill(struct run *run, const struct curve *curve)
     run->trial_count = 0;
     for (const struct trial *trial = curve->trials; trial < curve->trials + curve->trial_count;
          trial++) {
-        if (curve->trial_count > 1 && !is_more_than_noise(trial))
+        /* A few rows are the user's own turns, and must not vanish once they have been shown. */
+        bool is_a_turn = curve->trial_count <= FEW_ROWS && !isnan(trial->entries_per_s.high);
+        if (curve->trial_count > 1 && !is_a_turn && !is_more_than_noise(trial))
             continue;
         struct trial *row = &run->trials[run->trial_count++];
         *row = *trial;

@@ -2,81 +2,72 @@
  *
  * Fairness. With one threshold for all, whoever has measured the highest idle time takes all the
  * capacity. So the slowdown that a walk aims at falls as its own count grows, as in Google's Swift:
- * at any one response time the large walks shrink and the small ones grow.
+ * at any one delay the large walks shrink and the small ones grow.
  *
- * Latecomers. A walk that starts on a busy server takes its response time for idle, and easing off
- * alone would show it little, since the others' load stays. So walks ease off by the time of day.
- * Those on every client with a synchronised clock do it in the same quarter of a second.
+ * Delay that is not ours. A slow subtree, a slower server or another program can put the waits over
+ * the aim whatever we do. So a walk may always add a little to what they take without it.
  *
- * Pacing. One worker saturates a throttled disk, so below one the calls are paced. There the
- * response time jumps rather than grows, so the pace moves in smaller steps than the count.
+ * Easing off together. That is measured by easing off, at a time of day. Walks on every client with
+ * a synchronised clock do it at once, and so do not take each other for such a cause.
  *
- * Many clients. The window is the whole job's. Where it is less than a worker for each client, the
- * calls are paced so that only that many are under way at a time. */
+ * Pacing. One worker saturates a throttled disk, and a job may have more clients than the server
+ * has slots. So a window of less than a worker for each client is kept by spacing the calls. */
 #include "control/governor.h"
 
 #include <math.h>
 
 #include "base/format.h"
 
-#define FEELS_NOTHING 0.75 /* of the way from the aim down to idle */
+/* A walk aims at the limit to a power, which falls as its count grows. The usual limit leaves room
+ * for many walks to share. A given one is a promise about others' median, which a queue raises by
+ * more than it raises our mean. */
+#define USUAL_POWER 0.16
+#define USUAL_SLOPE 1.8
+#define MOST_POWER 1.5 /* so that a walk with one worker outlasts all the others' errors */
+#define GIVEN_POWER 0.3
+#define GIVEN_SLOPE 0.4
+#define SMALL_WALK 2.5 /* workers, with which half of the slope is left */
+#define OWN_PART 0.05  /* of the time without it, which a walk may always add */
+#define SURPRISE 1.4   /* times that, which no walk that keeps to its part could cause */
+#define CAUTION 0.5    /* standard errors, by which each mean is given the benefit of the doubt */
 
-#define TIDY_AIM 0.5
-#define NOISY_AIM 0.12
-#define NOISY_SLOPE 1.7
-#define MOST_NOISY_AIM 1.4
-#define GIVEN_AIM 0.7
-#define GIVEN_NOISE_MARGIN 0.5
+/* The part of an excess or of slack that a round takes up. A queue's delay grows at least as fast
+ * as the load, so more would overshoot. */
+#define GAIN 0.8
+#define HASTE 0.25       /* what each calm round adds to that, since the knee is then far off */
+#define OPENING_GAIN 5.0 /* with which an idle server doubles the window under any usual limit */
+/* At a throttle others' delay jumps and does not grow. So a window below one worker gives way by
+ * a whole step, and comes back slowly. */
+#define PACED_STEP 0.8
+#define PACED_GAIN 0.3
 
-#define PATIENCE_S 4.0
-#define FEW_WORKERS 5.0
-#define TRIAL_SHARE 1.03
-#define PLAIN_BREACH 2.0
-#define GROSS_FACTOR 0.2
-#define UNCUT_S 5.0
-#define CALM_KEPT 0.6
-#define OPENING_WINDOW 2.0
-#define FEW_CLIENTS 8
-#define CALL_MEMORY_S 0.02
-#define WINDOW_ON_A_DEAD_MOUNT 16.0
-#define AMPLE_WINDOW 4.0 /* times the workers, from which it binds no more */
-#define SMALL_WALK 5.0
-#define GROWTH 0.5 /* workers a second */
-#define HASTE 1.6
-#define LEAST_SLACK 0.5
-#define UNBLOCKED_SHARE 0.1
-#define LOOK_NS (300 * NS_PER_MS)
-#define FIRST_LOOK_NS (20 * NS_PER_MS)
-#define HELD_FOR_NS (2 * NS_PER_S)
+#define LEAST_WINDOW 0.02  /* enough to use up a throttle of 100 calls a second on a quick disk */
+#define AMPLE_WINDOW 4.0   /* times the workers, from which it binds no more */
+#define OPENING_WINDOW 2.0 /* so few queue on no server, and show its idle time */
+#define BLOCKED_SHARE 0.1  /* with less, the tree is cached and needs no limit */
 
-#define TENSION_S 2.0
-#define CONTESTED 0.35
+#define ROUND_NS (400 * NS_PER_MS) /* about how soon it gives way */
+#define ROUND_WAITS 12.0           /* with fewer, a round lasts three times as long */
+#define CALL_MEMORY_S 0.02         /* a pace that follows the calls any slower would swing */
+#define HELD_FOR_NS (2 * NS_PER_S) /* so that the screen does not flicker */
+
+/* While the storage is contested, easing off costs about a twentieth of the rate. */
 #define TICK_NS (4 * NS_PER_S)
 #define EASE_NS (250 * NS_PER_MS)
-#define SHORTEST_EASE_NS (60 * NS_PER_MS)
-#define LONGEST_EASE_NS (2 * NS_PER_S)
-#define SETTLED_NS (100 * NS_PER_MS)
-#define STEP_NS (100 * NS_PER_MS)
-#define EASING_STEP_NS (25 * NS_PER_MS)
+#define EASED_SHARE 0.33 /* of the rate; a server that was full then has no queue */
+#define EASE_WAITS 10.0  /* the fewest that tell anything, for which an ease is stretched */
+#define CONTESTED 0.4    /* the tension from which it is */
+#define VAGUE_IDLE 0.07  /* the error in the idle time from which it eases off to learn more */
+#define STEP_NS                                                                      \
+    (25 * NS_PER_MS) /* between frames while it eases or paces; else four times that \
+                      */
 
 enum {
-    TICKS_IN_CONTEST = 2, /* between eases, once the idle time is known */
-    TICKS_BETWEEN_CHECKS = 8,
-    EASE_SAMPLES = 6,
-    SOME_CALLS = 20,
-    SILENT_WAITS = 10,
-    WAITS_A_SAMPLE = 2
+    SETTLING_WAITS = 2, /* after a change of load, until the waits that end are of the new one */
+    TICKS_BETWEEN_CHECKS = 8, /* without a contest, for a walk that took a busy server for idle */
+    TICKS_OF_MEMORY = 3,      /* for the most workers that it has had */
+    LONGEST_STRETCH = 8       /* of an ease and the time to the next, on slow storage */
 };
-
-static double seconds(uint64_t ns)
-{
-    return (double)ns / NS_PER_S;
-}
-
-static double per_second(uint64_t count, const struct period *period)
-{
-    return ratio(count, period->duration_ns) * NS_PER_S;
-}
 
 void governor_set_limit(struct governor *governor, double limit, bool given)
 {
@@ -86,7 +77,7 @@ void governor_set_limit(struct governor *governor, double limit, bool given)
         *governor = (struct governor){0};
     governor->limit = limit;
     governor->given = given;
-    governor->wait_ns = 0;
+    governor->next_step_ns = 0;
 }
 
 void governor_open_slowly(struct governor *governor)
@@ -103,18 +94,24 @@ unsigned governor_most_workers(const struct governor *governor)
 
 bool governor_paces(const struct governor *governor)
 {
-    return governor->pace > 0 || (governor->window > 0 && governor->window < governor->clients);
+    return governor->window > 0 && governor->window < governor->clients;
+}
+
+static double pace_for(const struct governor *governor, double window)
+{
+    /* Calls beyond the window are a queue in the making, which a lower pace must drain. */
+    double drain = fmax(fmin(2 - governor->under_way / fmax(window, 1), 1), 0.5);
+    return fmin(fmax(drain * window * fmax(governor->calls, 1) / governor->work_s, 1),
+                LARGEST_RATE);
 }
 
 double governor_pace(const struct governor *governor)
 {
+    /* If the storage slows just then, a part of the old rate is no less load than before. */
     if (governor->ease_pace > 0)
-        return governor->ease_pace;
-    if (governor->pace > 0 || !governor_paces(governor) || governor->call_s == 0)
-        return governor->pace;
-    /* Calls beyond the window are a queue in the making, which a lower pace must drain. */
-    double drain = fmax(fmin(2 - governor->under_way / governor->window, 1), 0.5);
-    return fmin(drain * governor->window / governor->call_s, LARGEST_RATE);
+        return fmin(governor->ease_pace, pace_for(governor, governor->ease_window));
+    return governor_paces(governor) && governor->work_s > 0 ? pace_for(governor, governor->window)
+                                                            : 0;
 }
 
 bool governor_holds(const struct governor *governor)
@@ -122,266 +119,266 @@ bool governor_holds(const struct governor *governor)
     return governor->elapsed_ns < governor->held_until_ns;
 }
 
-/* ---- The window and the pace ---- */
+/* ---- Rounds ---- */
 
-/* What one worker would do in the long run. A single round may fall in a stall, or between a
- * throttled disk's bursts, and say that it does nothing. */
-static double lone_worker_rate(const struct governor *governor)
+static void take_waits(struct governor *governor, const struct mount_waits *waits)
 {
-    const struct period *unpaced = &governor->unpaced;
-    return unpaced->duration_ns == 0 ? 0
-                                     : fmin(per_second(unpaced->sum.calls, unpaced),
-                                            1 / seconds(governor->least_base_ns));
-}
-
-/* One worker's rate is already no more than our share, so half of it ends a queue of our making.
- * Only a limit that the user gave makes way any further for others. */
-static void slow_down(struct governor *governor, double factor)
-{
-    double rate = per_second(governor->round.sum.calls, &governor->round);
-    if (governor->pace == 0) {
-        double lone_rate = lone_worker_rate(governor);
-        governor->least_pace = fmax(fmax(rate / (governor->given ? 8 : 2), lone_rate / 8), 1);
-        rate = fmax(rate, lone_rate / 2);
-    } else {
-        rate = fmin(fmax(rate, governor->pace / 2), governor->pace);
+    for (unsigned i = 0; i < waits->count; i++) {
+        struct wait_gauge *gauge = governor->gauges, *end = gauge + governor->gauge_count;
+        if (waits->on[i].waits.count == 0)
+            continue;
+        while (gauge < end && gauge->mount != waits->on[i].mount)
+            gauge++;
+        if (gauge == end) {
+            if (governor->gauge_count < MAX_LOADED_MOUNTS)
+                governor->gauge_count++;
+            else /* a walk seldom comes back to a mount, so any one can go */
+                gauge = &governor->gauges[governor->rounds % MAX_LOADED_MOUNTS];
+            *gauge = (struct wait_gauge){.mount = waits->on[i].mount};
+        }
+        waits_add(&gauge->latest, &waits->on[i].waits);
     }
-    governor->pace =
-        fmax(rate * fmax(factor, governor->was_over ? 0.5 : 0.7), governor->least_pace);
-    governor->window = 1;
 }
 
-/* `factor` is the aim over the slowdown. A small walk is little of the cause, and cuts less. */
-static void give_way(struct governor *governor, const struct frame *frame, double factor,
-                     bool breach)
+static void begin_round(struct governor *governor, bool load_changes)
 {
-    double clients = frame_clients(frame), count = frame->setting.workers * clients;
-    double grain = frame->setting.workers > 1 ? clients : 1,
-           busy = period_working_threads(&governor->round);
+    for (unsigned i = 0; i < governor->gauge_count; i++)
+        governor->gauges[i].latest = (struct waits){0};
+    governor->round = (struct period){0};
+    governor->settled_ns =
+        governor->elapsed_ns + (uint64_t)(load_changes * SETTLING_WAITS * governor->wait_ns);
+}
+
+/* That many times their mean. The usual limit errs on the walk's side, and a given one does not. */
+static double times_ns(const struct governor *governor, const struct wait_gauge *gauge,
+                       const struct waits *waits, double times)
+{
+    double mean_ns =
+        waits_mean_ns(waits) * (1 + !governor->given * CAUTION * gauge_error(gauge, waits));
+    return mean_ns + (times - 1) * fmax(mean_ns, UNFELT_NS);
+}
+
+static bool is_slow_without_us(const struct governor *governor, const struct wait_gauge *gauge)
+{
+    return waits_mean_ns(&gauge->unloaded) >
+           times_ns(governor, gauge, &gauge->idle,
+                    1 + 2 * OWN_PART + gauge_error(gauge, &gauge->unloaded));
+}
+
+/* The logarithm of the latest waits over what is allowed, less what chance may explain. */
+static double excess_of(const struct governor *governor, const struct wait_gauge *gauge)
+{
+    double smallness = SMALL_WALK / (SMALL_WALK + period_working_threads(&governor->round));
+    double aim = pow(governor->limit,
+                     governor->given ? GIVEN_POWER + GIVEN_SLOPE * smallness
+                                     : fmin(USUAL_POWER + USUAL_SLOPE * smallness, MOST_POWER));
+    double allowed_ns = times_ns(governor, gauge, &gauge->unloaded, fmin(1 + OWN_PART, aim));
+    if (!is_slow_without_us(governor, gauge) && !governor->at_throttle)
+        allowed_ns = fmax(allowed_ns, times_ns(governor, gauge, &gauge->idle, aim));
+    double excess = log(waits_mean_ns(&gauge->latest) / allowed_ns);
+    return excess > 0 ? fmax(excess - CAUTION * gauge_error(gauge, &gauge->latest), 0) : excess;
+}
+
+/* A throttle makes another's request wait behind ours, and so for longer than ours do. Where a
+ * request is timed, it shows that. */
+static bool bystander_suffers(const struct governor *governor, const struct wait_gauge *gauge,
+                              const struct response *response)
+{
+    return !is_slow_without_us(governor, gauge) &&
+           waits_mean_ns(&gauge->latest) >
+               times_ns(governor, gauge, &gauge->unloaded, 1 + OWN_PART) &&
+           (double)response->excess_ns > (fmax(governor->limit, governor->slowdown) - 1) *
+                                             fmax((double)response->base_ns, UNFELT_NS);
+}
+
+/* If half the workers wait just as long, the delay is not theirs, and they all come back. That
+ * takes in some of their load, so it is done again only for a new surprise, or it would creep up.
+ */
+static bool undo_vain_cuts(struct governor *governor, struct wait_gauge *gauge)
+{
+    double workers = period_working_threads(&governor->round);
+    double change = log(governor->wait_ns / governor->before_cuts.wait_ns);
+    if (governor->cuts_in_a_row == 0 ||
+        fabs(change) > OWN_PART + M_SQRT2 * gauge_error(gauge, &gauge->latest)) {
+        /* If the waits have grown, the round before held only the start of the trouble. */
+        if (governor->cuts_in_a_row == 0 || change < 0)
+            governor->before_cuts.window = workers + 1;
+        governor->before_cuts.workers = workers;
+        governor->before_cuts.wait_ns = governor->wait_ns;
+    } else if (workers < (0.5 + 2 * OWN_PART) * governor->before_cuts.workers &&
+               (!is_slow_without_us(governor, gauge) ||
+                governor->wait_ns > times_ns(governor, gauge, &gauge->unloaded, SURPRISE))) {
+        gauge->unloaded = gauge->latest;
+        governor->window = governor->before_cuts.window;
+        return true;
+    }
+    return false;
+}
+
+static void give_way(struct governor *governor, double excess, unsigned settled_workers)
+{
+    double busy = period_working_threads(&governor->round);
+    double settled = (double)settled_workers * governor->clients;
     double window =
-        fmin(governor->window > 0 ? governor->window : count + grain / 2, busy + grain / 2);
-    bool at_one = clients > 1 ? governor->window == 1 : count == 1;
-    double cut = fmax(factor, governor->was_over ? 0.35 : 0.5);
-    window *= governor->given ? cut : pow(cut, busy / (busy + SMALL_WALK));
-    if (breach && governor->given)
-        window = fmin(window, count - 0.51 * grain);
-    if (!governor->was_over && busy > governor->settled_workers * clients * TRIAL_SHARE)
-        window = fmax(window, governor->settled_workers * clients + 1);
-
-    /* By the usual steps a throttled server, which brings few samples, would suffer for seconds. */
-    if (governor->given && factor < GROSS_FACTOR) {
-        window = fmin(window, busy * factor / GROSS_FACTOR / 2);
-        at_one |= window < 1;
-    }
-
-    governor->window = fmax(window, 1);
-    if (governor->pace > 0 || (at_one && breach && (governor->given || governor->was_over)))
-        slow_down(governor, factor);
+        fmin(governor->window > 0 ? governor->window : INFINITY, busy + governor->clients / 2.0);
+    double kept = fmin(exp(-fmin(GAIN * excess, 1 + governor->given)), window < 1 ? PACED_STEP : 1);
+    governor->window = fmax(window * kept, LEAST_WINDOW);
+    if (governor->cuts_in_a_row++ == 0 && !governor->given && busy > (1 + OWN_PART) * settled)
+        governor->window = fmax(governor->window, settled + 1);
     governor->opening = false;
     governor->cuts++;
 }
 
-/* `slack` goes from 0 at the aim to 1 at idle. All walks grow by like steps and shrink by like
- * factors, which evens out their shares. Growth quickens while the storage stays calm. */
-static void widen(struct governor *governor, const struct frame *frame, double slack)
+static void widen(struct governor *governor, const struct frame *frame, double slack,
+                  bool throttled)
+{
+    double gain = (GAIN + HASTE * governor->calm_rounds) * (throttled ? PACED_GAIN : 1);
+    slack = throttled ? fmin(slack, 1 - PACED_STEP) : slack;
+    governor->window *= fmin(exp((governor->opening ? OPENING_GAIN : gain) * slack), 2);
+    if (governor->window > AMPLE_WINDOW * (frame->setting.workers * governor->clients + 1))
+        governor->window = 0;
+    governor->cuts_in_a_row = 0;
+}
+
+/* The one furthest over what is allowed; NULL if the walk hardly waits for any. */
+static struct wait_gauge *worst_mount(struct governor *governor)
 {
     const struct period *round = &governor->round;
-    double span_s = fmin(seconds(round->duration_ns), 1), window = governor->window;
-    if (governor->pace > 0) {
-        double haste = fmax(governor->uncut_s - 2, 0);
-        governor->pace *= fmin(1 + span_s * (0.12 + 0.25 * haste * haste), 2);
-        if (governor->pace > 2 * per_second(round->sum.calls, round))
-            governor->pace = governor->calm_s = governor->uncut_s = 0;
-    } else if (window > 0) {
-        double calm_s = fmax(governor->calm_s, governor->uncut_s - UNCUT_S);
-        double haste = calm_s * calm_s * sqrt(window);
-        double more = span_s * (GROWTH * fmax(slack, LEAST_SLACK) + HASTE * haste);
-        if (window < FEW_WORKERS && governor->uncut_s < governor->patience_s)
-            return;
-        governor->window += governor->opening ? fmax(slack * window, more) : fmin(more, window);
-        if (governor->window > AMPLE_WINDOW * (frame->setting.workers * frame_clients(frame) + 1))
-            governor->window = 0;
+    double least_ns =
+        BLOCKED_SHARE * (double)min_u64(round->duration_ns, round->sum.attribution.work_ns);
+    /* A walk that has long been giving way is as good as easing off. */
+    double busy = period_working_threads(round);
+    governor->most_busy = fmax(
+        busy, governor->most_busy * exp(-ratio(round->duration_ns, TICKS_OF_MEMORY * TICK_NS)));
+    bool lightly_loaded = busy < EASED_SHARE * governor->most_busy;
+    struct wait_gauge *worst = NULL, *end = governor->gauges + governor->gauge_count;
+    for (struct wait_gauge *gauge = governor->gauges; gauge < end; gauge++) {
+        if (lightly_loaded && is_slow_without_us(governor, gauge))
+            gauge_learn_unloaded(gauge);
+        else
+            gauge_learn_loaded(gauge);
+        gauge->last_ns = gauge->latest.count > 0 ? waits_mean_ns(&gauge->latest) : 0;
+        if (gauge->latest.ns > least_ns &&
+            (!worst || excess_of(governor, gauge) > excess_of(governor, worst)))
+            worst = gauge;
     }
-}
-
-static double log_slowdown(const struct response *response, uint64_t excess_ns)
-{
-    return log1p((double)excess_ns / fmax((double)response->base_ns, UNFELT_NS));
-}
-
-/* The aim is the limit to this power. On noisy storage walks disagree more about the idle time, so
- * their size must count for more; and the excess that they see errs low, so a low aim costs less.
- */
-static double aim_power(const struct governor *governor, const struct response *response)
-{
-    double smallness = 1 / (1 + period_working_threads(&governor->round)), noise = response->noise;
-    if (governor->given)
-        return fmin(GIVEN_AIM + smallness, 1) * (1 - GIVEN_NOISE_MARGIN * noise);
-    return (1 - noise) * fmin(TIDY_AIM + smallness, 1) +
-           noise * fmin(NOISY_AIM + NOISY_SLOPE * smallness, MOST_NOISY_AIM);
+    return period_blocked_share(round) < BLOCKED_SHARE ? NULL : worst;
 }
 
 static void judge_round(struct governor *governor, const struct frame *frame,
-                        const struct response *response)
+                        unsigned settled_workers)
 {
-    double aim = aim_power(governor, response) * log(governor->limit);
-    double slowdown = log_slowdown(response, response->excess_ns);
-    double slack = 1 - log_slowdown(response, response->likely_excess_ns) / aim;
-
-    if (governor->least_base_ns == 0 || response->base_ns < governor->least_base_ns)
-        governor->least_base_ns = response->base_ns;
-
-    bool over = slowdown > aim;
-    /* Amid noise it takes seconds to see that a count is too high, so it is not tried again soon.
-     */
-    if (over) {
-        governor->patience_s =
-            governor->given && !governor->opening ? PATIENCE_S * response->noise : 0;
-        give_way(governor, frame, exp(aim - slowdown),
-                 slowdown > log(governor->limit * (governor->given ? 1 : PLAIN_BREACH)));
-    } else {
-        widen(governor, frame, slack);
+    struct wait_gauge *worst = worst_mount(governor);
+    double span_s = ratio(governor->round.duration_ns, NS_PER_S), excess = -INFINITY, tension = 0;
+    governor->calls_per_s = governor->waits_per_s = governor->wait_ns = 0;
+    if (worst) {
+        governor->calls_per_s = (double)governor->round.sum.calls / span_s;
+        governor->busy = period_working_threads(&governor->round);
+        governor->waits_per_s = worst->latest.count / span_s;
+        governor->wait_ns = waits_mean_ns(&worst->latest);
+        governor->slowdown =
+            fmin(governor->wait_ns / fmax(waits_mean_ns(&worst->idle), 1), LARGEST_RATE);
+        governor->idle_error = gauge_error(worst, &worst->idle);
+        governor->at_throttle =
+            governor->window > 0 && governor->window < OPENING_WINDOW &&
+            (governor->at_throttle || bystander_suffers(governor, worst, &frame->response));
+        excess = excess_of(governor, worst);
+        double rise = fmax(log(governor->wait_ns / waits_mean_ns(&worst->unloaded)), 0);
+        tension = excess >= 0 ? 1 : rise / (rise - excess);
     }
-    double span_s = seconds(governor->round.duration_ns);
-    double tension = over ? 1 : fmin(1 - slack, 1);
-    governor->tension += fmin(span_s / TENSION_S, 1) * (tension - governor->tension);
-    /* One round over the aim may be chance, and must not put off widening the window again for
-     * long. */
-    double kept = governor->was_over || governor->given ? 0 : CALM_KEPT;
-    governor->was_over = over;
-    governor->uncut_s = over ? kept * governor->uncut_s : governor->uncut_s + span_s;
-    governor->calm_s = over
-                           ? kept * governor->calm_s
-                           : fmax(governor->calm_s + (slack > FEELS_NOTHING ? span_s : -span_s), 0);
+    governor->tension += fmin(span_s, 1) * (tension - governor->tension);
+    governor->calm_rounds = tension < CONTESTED ? governor->calm_rounds + 1 : 0;
+    governor->rounds++;
+    bool cuts = worst && excess > 0 && !undo_vain_cuts(governor, worst);
+    if (cuts)
+        give_way(governor, excess,
+                 is_slow_without_us(governor, worst) ? MAX_WORKERS : settled_workers);
+    else
+        widen(governor, frame, fmax(-excess, 0),
+              governor->window < 1 && worst && !is_slow_without_us(governor, worst));
+    begin_round(governor, cuts);
 }
 
-/* Fewer workers cannot revive a dead mount, and the rest of the tree needs some that are free. */
-static void judge_silence(struct governor *governor, const struct frame *frame)
+static bool round_is_over(const struct period *round)
 {
-    double window =
-        fmax(frame->setting.workers * frame_clients(frame) / 2.0, WINDOW_ON_A_DEAD_MOUNT);
-    if (governor->window == 0 || window < governor->window)
-        governor->window = window;
-    governor->calm_s = 0;
-}
-
-/* A cached stretch brings no response times, and needs no limit. */
-static void look_at_load(struct governor *governor, const struct frame *frame)
-{
-    struct period *lately = &governor->lately;
-    bool first = governor->calls_per_s == 0;
-    if (lately->duration_ns < (first ? FIRST_LOOK_NS : LOOK_NS) || lately->sum.calls == 0)
-        return;
-    governor->calls_per_s = per_second(lately->sum.calls, lately);
-    governor->waits_per_s = per_second(lately->sum.waits, lately);
-    if (!(period_blocked_share(lately) < UNBLOCKED_SHARE)) {
-        if (governor->blocked_since_ns == 0)
-            governor->blocked_since_ns = frame->elapsed_ns;
-    } else if (lately->sum.calls >= SOME_CALLS) {
-        governor->blocked_since_ns = 0;
-        if (governor->pace == 0)
-            governor->unpaced = (struct period){0};
-        governor->pace = lately->sum.held_ns > lately->duration_ns / 2 ? 4 * governor->pace : 0;
-        if (governor->pace == 0)
-            governor->window = governor->opening
-                                   ? 0
-                                   : fmin(2 * governor->window, MAX_WORKERS * frame_clients(frame));
-    }
-    *lately = (struct period){0};
-}
-
-/* Calls that are still under way count too, so that a queue lowers the pace as it builds. */
-static void time_calls(struct governor *governor, const struct period *step)
-{
-    double kept = exp(-seconds(step->duration_ns) / fmax(governor->call_s, CALL_MEMORY_S));
-    governor->work_s = kept * governor->work_s + seconds(step->sum.attribution.work_ns);
-    governor->calls = kept * governor->calls + (double)step->sum.calls;
-    if (step->duration_ns > 0)
-        governor->under_way = period_working_threads(step);
-    governor->call_s = governor->work_s / fmax(governor->calls, 1);
+    double waits = (double)round->sum.waits;
+    return round->duration_ns >= ROUND_NS * (waits < ROUND_WAITS ? 3 : 1) && round->sum.calls > 0 &&
+           (waits >= fmin(period_working_threads(round), ROUND_WAITS) ||
+            period_blocked_share(round) < BLOCKED_SHARE);
 }
 
 /* ---- Easing off ---- */
 
-static void begin_ease(struct governor *governor, const struct frame *frame, uint64_t length_ns,
-                       bool timed)
+/* Slow storage needs a longer ease, so it gets one less often, but still on a common tick. */
+static void ease_if_due(struct governor *governor, const struct frame *frame,
+                        uint64_t time_of_day_ns)
 {
-    /* Where our own waits are the samples, the walk must go on making some. */
-    double share = timed ? 1.0 / 8 : 1.0 / 4;
-    if (!timed)
-        length_ns = (uint64_t)fmax((double)length_ns,
-                                   fmin(EASE_SAMPLES / (share * governor->waits_per_s) * NS_PER_S,
-                                        (double)LONGEST_EASE_NS));
-    const struct period *lately = &governor->lately;
-    double rate = governor->calls_per_s; /* at first from a glimpse, which may have been a burst */
-    if (lately->duration_ns >= SETTLED_NS)
-        rate = fmin(rate, fmax(per_second(lately->sum.calls, lately), rate / 4));
-    governor->ease_pace = fmax(share * (governor->pace > 0 ? fmin(governor->pace, rate) : rate), 1);
-    governor->ease_until_ns = frame->elapsed_ns + min_u64(length_ns, LONGEST_EASE_NS);
-    governor->ease_on_ns = governor->given && timed && governor->eases == 0 ? 3 * length_ns : 0;
+    uint64_t stretch = 1, tick = time_of_day_ns / TICK_NS, late_ns = time_of_day_ns % TICK_NS;
+    double needed_ns =
+        fmax(governor->wait_ns, EASE_WAITS / EASED_SHARE / governor->waits_per_s * NS_PER_S);
+    while ((double)(stretch * EASE_NS) < needed_ns && stretch < LONGEST_STRETCH)
+        stretch *= 2;
+    bool ticked = tick != governor->tick && late_ns < EASE_NS / 2;
+    bool contested = governor->tension > CONTESTED;
+    bool wanted = governor->eases < 1U + governor->given || tick % TICKS_BETWEEN_CHECKS == 0 ||
+                  ((contested || governor->idle_error > VAGUE_IDLE) && tick % stretch == 0);
+    /* A lone worker may saturate a throttled disk, so its first waits are no measure of it. */
+    bool at_once = governor->given && governor->eases == 0;
+    bool too_costly = governor->wait_ns > 2 * EASE_NS && !contested;
+    governor->tick = tick;
+    governor->next_step_ns = min_u64(4 * STEP_NS, TICK_NS - late_ns);
+    if (governor->calls_per_s == 0 || too_costly || !(at_once || (ticked && wanted)))
+        return;
     governor->eases++;
+    governor->ease_pace = fmax(EASED_SHARE * governor->calls_per_s, 1);
+    governor->ease_window = EASED_SHARE * governor->busy;
+    /* The count may have just grown, and its queue must drain too. */
+    double queue_ns =
+        NS_PER_S *
+        (governor_paces(governor) ? governor->under_way : all_workers(job_setting_of(frame))) /
+        governor->calls_per_s;
+    begin_round(governor, true);
+    governor->settled_ns = min_u64(governor->settled_ns + (uint64_t)fmin(1.5 * queue_ns, TICK_NS),
+                                   governor->elapsed_ns + TICK_NS / 4);
+    governor->ease_until_ns = governor->settled_ns + stretch * EASE_NS;
 }
 
-/* Slow servers need a longer ease, so they get it less often, but still on a common tick. */
-static void ease_if_due(struct governor *governor, const struct frame *frame,
-                        const struct response *response, bool timed, uint64_t time_of_day_ns)
+static void end_ease(struct governor *governor)
 {
-    uint64_t usual_ns = min_u64(response->base_ns, response->recent_ns);
-    uint64_t stretch = 1, tick = time_of_day_ns / TICK_NS, late_ns = time_of_day_ns % TICK_NS;
-    while (EASE_SAMPLES * usual_ns > stretch * EASE_NS && stretch * EASE_NS < LONGEST_EASE_NS)
-        stretch *= 2;
-    uint64_t length_ns = stretch * EASE_NS;
-    bool ticked = tick != governor->tick &&
-                  (tick % stretch == 0 || governor->eases_in_company == 0) && late_ns < EASE_NS / 2;
-    governor->tick = tick;
-    governor->wait_ns = min_u64(STEP_NS, TICK_NS - late_ns);
-
-    uint64_t blocked_ns = governor->blocked_since_ns;
-    if (blocked_ns == 0 || frame->elapsed_ns < blocked_ns + SETTLED_NS)
-        return;
-    if (!timed && governor->pace > 0)
-        return; /* fewer waits still would leave nothing to go by */
-    bool contested = governor->window > 0 && governor->tension > CONTESTED;
-    if (governor->given && governor->eases == 0) {
-        begin_ease(governor, frame, response->recent_ns + length_ns, timed);
-    } else if (ticked &&
-               ((contested && tick % TICKS_IN_CONTEST == 0) || governor->eases_in_company == 0 ||
-                response->idle_ns == 0 || tick % TICKS_BETWEEN_CHECKS == 0)) {
-        uint64_t enough_ns = response->recent_ns + EASE_SAMPLES * response->base_ns;
-        if (!contested && timed && response->idle_ns > 0)
-            length_ns = clamp_u64(enough_ns + EASING_STEP_NS, SHORTEST_EASE_NS, length_ns);
-        begin_ease(governor, frame, minus(length_ns, late_ns), timed);
-        governor->eases_in_company++;
+    for (unsigned i = 0; i < governor->gauge_count; i++) {
+        /* Storage is no slower for our easing off, so much more than that is chance. */
+        struct wait_gauge *gauge = &governor->gauges[i];
+        if (governor->given && gauge->last_ns > 0)
+            waits_cap(&gauge->latest, gauge->last_ns * (1 + 2 * OWN_PART));
+        gauge_learn_unloaded(gauge);
     }
+    governor->ease_pace = 0;
+    begin_round(governor, true);
 }
 
 /* ---- Steps ---- */
 
-/* The mean of some waits is a sample; workers report theirs only now and then, so it takes a few
- * from each. The time since a call last returned is one too, since a throttled disk may serve a
- * burst at full speed and then nothing for a second. A device's own mean has the requests of its
- * other users in it, and counts if it is the longer. */
-static struct response response_from_waits(struct governor *governor,
-                                           const struct evidence *evidence)
+/* Calls that are still under way count too, so that a queue lowers the pace as it builds. */
+static void time_calls(struct governor *governor, const struct period *step)
 {
-    const struct frame *frame = &evidence->frame;
-    const struct period *silence = &evidence->stalls.silence;
-    struct response_meter *meter = &governor->waits;
-    struct period *batch = &governor->unsampled;
-    response_meter_observe(meter, frame);
-    period_add(batch, &evidence->step);
-    uint64_t blocked_ns = period_storage_ns(batch), waits = batch->sum.waits;
-    uint64_t silent_ns = period_working_threads(silence) > 0.5 ? silence->duration_ns : 0;
-    if (silent_ns > SILENT_WAITS * meter->response.base_ns && meter->response.base_ns > 0) {
-        response_meter_add(meter, silent_ns, silent_ns);
-    } else if (waits > 0 && (double)waits >= WAITS_A_SAMPLE * period_working_threads(batch)) {
-        uint64_t wait_ns = blocked_ns / waits;
-        if (batch->storage.requests > 0 && !frame->limits.easing)
-            wait_ns = max_u64(wait_ns, batch->storage.service_ns / batch->storage.requests);
-        response_meter_add(meter, batch->duration_ns, wait_ns);
-        *batch = (struct period){0};
-    }
-    return response_meter_read(meter, 0);
+    if (step->sum.attribution.work_ns == 0)
+        return;
+    double memory_s = fmax(governor->work_s / fmax(governor->calls, 1), CALL_MEMORY_S);
+    double kept = exp(-ratio(governor->elapsed_ns - governor->timed_ns, NS_PER_S) / memory_s);
+    governor->timed_ns = governor->elapsed_ns;
+    governor->work_s = kept * governor->work_s + ratio(step->sum.attribution.work_ns, NS_PER_S);
+    governor->calls = kept * governor->calls + (double)step->sum.calls;
+    governor->under_way = period_working_threads(step);
+}
+
+/* The first moments are the only ones with little load that every walk has. */
+static void learn_from_opening(struct governor *governor, const struct period *step)
+{
+    if (governor->rounds > 0 || period_working_threads(step) <= OPENING_WINDOW + 0.5)
+        return;
+    for (unsigned i = 0; i < governor->gauge_count; i++)
+        if (governor->gauges[i].idle.count == 0)
+            gauge_learn_unloaded(&governor->gauges[i]);
 }
 
 void governor_step(struct governor *governor, const struct evidence *evidence,
@@ -390,48 +387,34 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
     if (governor->limit == 0)
         return;
     const struct frame *frame = &evidence->frame;
-    struct period step = governor->clients ? evidence->step : (struct period){0};
-    bool timed = frame->response.timed;
-    struct response response = timed ? frame->response : response_from_waits(governor, evidence);
-    if (!governor->clients && frame->elapsed_ns < NS_PER_S && frame_clients(frame) > FEW_CLIENTS) {
+    const struct period *step = &evidence->step;
+    if (!governor->clients && frame->elapsed_ns < NS_PER_S &&
+        frame_clients(frame) > AMPLE_WINDOW * OPENING_WINDOW) {
         governor_open_slowly(governor);
-        governor->window = FEW_CLIENTS;
+        governor->window *= AMPLE_WINDOW;
     }
-    time_calls(governor, &step);
+    bool settled = governor->elapsed_ns >= governor->settled_ns;
     governor->clients = frame_clients(frame);
     governor->elapsed_ns = frame->elapsed_ns;
-    governor->settled_workers = settled_workers;
     if (holding && !governor->opening)
         governor->held_until_ns = frame->elapsed_ns + HELD_FOR_NS;
+    time_calls(governor, step);
+    learn_from_opening(governor, step);
 
-    if (governor->ease_pace == 0) {
-        period_add(&governor->round, &step);
-        period_add(&governor->lately, &step);
-        if (governor->pace == 0)
-            period_add(&governor->unpaced, &step);
-        look_at_load(governor, frame);
-        if (response.rounds != governor->rounds && governor->round.duration_ns > 0) {
-            if (timed && governor->round.response.requests == 0)
-                judge_silence(governor, frame);
-            else if (response.base_ns > 0)
-                judge_round(governor, frame, &response);
-            governor->rounds = response.rounds;
-            governor->round = (struct period){0};
-        }
-        ease_if_due(governor, frame, &response, timed, time_of_day_ns);
-    } else if (frame->elapsed_ns >=
-               governor->ease_until_ns + (response.idle_ns ? 0 : governor->ease_on_ns)) {
-        governor->ease_pace = 0;
+    /* A stall is an event that fewer workers would not prevent, unless a cgroup's limit made it. */
+    if (evidence->stalls.resumed && !evidence->throttling.used_up) {
+        begin_round(governor, true);
+    } else if (settled && step->duration_ns > 0) {
+        take_waits(governor, &evidence->waits);
+        period_add(&governor->round, step);
     }
-    if (governor->ease_pace > 0)
-        governor->wait_ns =
-            min_u64(EASING_STEP_NS, frame->elapsed_ns < governor->ease_until_ns
-                                        ? governor->ease_until_ns - frame->elapsed_ns
-                                        : EASING_STEP_NS);
-    else if (governor_paces(governor) && governor->pace == 0)
-        governor->wait_ns = min_u64(governor->wait_ns, STEP_NS / 4);
-    else if (!timed && governor->blocked_since_ns > 0)
-        governor->wait_ns = min_u64(governor->wait_ns, STEP_NS / 2);
-    else if (governor->calls_per_s == 0)
-        governor->wait_ns = FIRST_LOOK_NS;
+
+    if (governor->ease_pace > 0 && frame->elapsed_ns >= governor->ease_until_ns)
+        end_ease(governor);
+    else if (governor->ease_pace == 0 && round_is_over(&governor->round))
+        judge_round(governor, frame, settled_workers);
+    if (governor->ease_pace == 0)
+        ease_if_due(governor, frame, time_of_day_ns);
+    if (governor->ease_pace > 0 || governor_paces(governor))
+        governor->next_step_ns = min_u64(governor->next_step_ns, STEP_NS);
 }

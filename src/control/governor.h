@@ -1,53 +1,57 @@
-/* Obeys the slowdown limit: keeps a congestion window, which is how many workers may run, and below
- * one worker a pace. It acts once for each round of response times. */
+/* Obeys the slowdown limit. It keeps a congestion window, which is how many calls may be under way,
+ * and adjusts it once for each round of the workers' waits. */
 #ifndef CONTROL_GOVERNOR_H
 #define CONTROL_GOVERNOR_H
 
 #include "evidence/evidence.h"
-#include "storage/response_meter.h"
 
 /* All zeroes is a new one, with no limit. */
 struct governor {
     double limit;
     bool given;
-    double window;           /* in workers, over all clients; 0 while there is no bound */
-    double pace, least_pace; /* in calls a second; 0 unless one worker is too many */
-    bool opening;            /* the window doubles until the storage first objects */
-    bool was_over;
-    unsigned cuts, settled_workers;
-    double uncut_s, patience_s; /* since it last gave way; and until a few workers may grow */
-    double tension;             /* of late, from 0 at idle to 1 at the aim */
-    double calm_s;              /* since the last sign of a queue */
+    double window;    /* over all clients; 0 while there is no bound */
+    bool at_throttle; /* any queue is then too much */
+    bool opening;     /* it doubles until the storage first objects */
+    unsigned rounds, cuts, cuts_in_a_row, calm_rounds;
+    double slowdown;   /* of the worst mount in the last round, over idle */
+    double idle_error; /* of that mount, as a part of it */
+    double most_busy;  /* workers in any round of late */
+    double tension;    /* of late, from 0 at idle to 1 at the aim */
 
-    unsigned clients;    /* of the last frame; at least 1 once it has stepped */
-    uint64_t elapsed_ns; /* likewise */
-    uint64_t rounds;
-    struct period round, lately; /* since the last round, and the last look at the load */
-    struct period unpaced;       /* since it began to block */
-    uint64_t least_base_ns;      /* the lowest guess at the idle time so far */
-    double calls_per_s, waits_per_s;
-    double work_s, calls, call_s; /* the first two fade; the third is their ratio */
-    double under_way;             /* calls, in the last step */
-    uint64_t blocked_since_ns;    /* 0 while nothing blocks */
+    unsigned gauge_count;
+    struct wait_gauge gauges[MAX_LOADED_MOUNTS];
+    struct period round;
+    uint64_t settled_ns; /* waits that end before this began under another load */
+    double busy, calls_per_s, waits_per_s,
+        wait_ns; /* in the last round; zeroes if nothing blocked */
+    /* The round over the aim that later ones are held against, to see whether the cuts helped; and
+     * the window before them. */
+    struct {
+        double workers, wait_ns, window;
+    } before_cuts;
 
+    double work_s, calls; /* these fade, and their ratio is the time of a call */
+    uint64_t timed_ns;    /* when they last did */
+    double under_way;     /* calls, in the last step */
+
+    uint64_t tick, ease_until_ns;
+    unsigned eases;
+    double ease_pace, ease_window; /* the first is 0 unless easing */
+
+    unsigned clients;       /* of the last frame; at least 1 once it has stepped */
+    uint64_t elapsed_ns;    /* likewise */
     uint64_t held_until_ns; /* it counts as holding the walk for a while after it last did */
-    uint64_t tick, ease_until_ns, wait_ns;
-    uint64_t ease_on_ns; /* how much longer it may last while the idle time is unknown */
-    unsigned eases, eases_in_company;
-    double ease_pace; /* 0 unless easing */
-
-    struct period unsampled;
-    struct response_meter waits; /* stands in where no request can be timed */
+    uint64_t next_step_ns;  /* from now */
 };
 
-/* `limit` is 0 for none. One that is `given` also applies to storage that is not shared. */
+/* `limit` is 0 for none. One that is `given` is the user's, and is kept more strictly. */
 void governor_set_limit(struct governor *governor, double limit, bool given);
 
 /* Starts with a window of only a few workers, for a count that would otherwise come all at once. */
 void governor_open_slowly(struct governor *governor);
 
-/* `holding` says that the window or the pace kept the walk back since the last step. Workers
- * beyond `settled_workers` are only being tried, and are the first to go. */
+/* `holding` says that the window kept the walk back since the last step. Workers beyond
+ * `settled_workers` are only being tried, and are the first to go. */
 void governor_step(struct governor *governor, const struct evidence *evidence,
                    uint64_t time_of_day_ns, bool holding, unsigned settled_workers);
 

@@ -8,7 +8,10 @@
 #include "base/random.h"
 #include "control/rivals.h"
 
-#define DOUBLING_PAYS 1.15
+#define CLIMB_PAYS 0.3 /* as a power of the gain in workers */
+/* Twice as many as a large server takes would make it thrash, for all its users. */
+#define SHORT_STEP 1.5
+#define MANY_WORKERS 16
 #define CHUNK_PAYS 1.03
 #define SLOW_BEAT_NS (50.0 * NS_PER_MS) /* beside which no chunk can matter */
 
@@ -33,7 +36,7 @@ enum {
     MOST_FAILED_HOLDS = 3,
     /* What the first two stages usually take, and the least that may be left of the second. */
     USUAL_COARSE_BLOCKS = 10,
-    USUAL_FINE_BLOCKS = 18,
+    USUAL_FINE_BLOCKS = 14,
     FEW_FINE_BLOCKS = 8
 };
 
@@ -88,17 +91,17 @@ static void plan_coarse(struct search *search)
 {
     struct knee *knee = &search->knee;
     knee_list_counts(knee, &search->fit, search->line);
-    unsigned top = search->pick = knee_most_tried(knee), half = 0;
-    while (half + 2 < knee->count && 2 * knee->counts[half + 1] <= top)
-        half++;
+    unsigned top = search->pick = knee_most_tried(knee), below = 0;
+    while (below + 2 < knee->count && WELL_ABOVE * knee->counts[below + 1] <= top)
+        below++;
     if (knee->count < 2 && top < search->most && search->stage_blocks < USUAL_COARSE_BLOCKS) {
         for (unsigned part = 1; part <= 4; part *= 2)
             enlist_count(search, fmax(top, 4) / part);
     } else if (knee->count >= 2 && top < search->most &&
-               fit_compare(&search->fit, knee->settings[knee->count - 1], knee->settings[half])
-                       .value > DOUBLING_PAYS) {
+               fit_compare(&search->fit, knee->settings[knee->count - 1], knee->settings[below])
+                       .value > pow((double)top / knee->counts[below], CLIMB_PAYS)) {
         enlist_count(search, top);
-        enlist_count(search, 2 * top);
+        enlist_count(search, top < MANY_WORKERS ? 2 * top : SHORT_STEP * top);
     } else {
         enter(search, TUNING_FINE);
     }

@@ -120,6 +120,7 @@ struct limits steering_limits_in_force(const struct steering *steering)
                                      : governor_holds(governor) ? HOLDER_SLOWDOWN
                                                                 : HOLDER_NONE,
                            .wanted_workers = steering->clipped ? steering->wanted.workers : 0,
+                           .slowdown = governor->slowdown,
                            .cuts = governor->cuts,
                            .easing = governor->ease_pace > 0};
 }
@@ -228,7 +229,7 @@ uint64_t steering_wait_ns(const struct steering *steering)
                        : pilot == PILOT_TUNER ? steering->evidence->cutter.wait_ns
                                               : UINT64_MAX;
     if (steering->governor.limit > 0)
-        wait_ns = min_u64(wait_ns, steering->governor.wait_ns);
+        wait_ns = min_u64(wait_ns, steering->governor.next_step_ns);
     if (steering->max_rate > 0 || steering->clipped)
         wait_ns = min_u64(wait_ns, CAP_STEP_NS);
     /* A fixed count leaves the storage idle only while the first directory is listed. */

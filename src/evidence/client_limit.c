@@ -41,7 +41,10 @@ static struct client_limit queue_on(const struct mount_storage *mount,
     double least_share = mount->sessions || full ? QUEUE_SHARE_WITH_SESSIONS : QUEUE_SHARE_WITHOUT;
     bool queues = storage_queued(totals) >= 1 && storage_queue_share(totals) >= least_share &&
                   (full || ratio(totals->queue_ns, totals->requests) >= SENDING_NS);
-    enum client_queue queue = full ? CLIENT_QUEUE_SLOTS : CLIENT_QUEUE_CONNECTION;
+    static const enum client_queue slots[] = {[RPC_TCP] = CLIENT_QUEUE_SLOTS,
+                                              [RPC_UDP] = CLIENT_QUEUE_UDP_SLOTS,
+                                              [RPC_RDMA] = CLIENT_QUEUE_RDMA_SLOTS};
+    enum client_queue queue = full ? slots[mount->transport] : CLIENT_QUEUE_CONNECTION;
     if (mount->sessions)
         queue = full ? CLIENT_QUEUE_SESSION_SLOTS : CLIENT_QUEUE_SERVER_GRANT;
     return (struct client_limit){queues ? mount : NULL, false, queue, in_flight,

@@ -47,6 +47,7 @@ void evidence_feed(struct evidence *evidence, const struct frame *frame)
     enum cost_unit unit = evidence->work.unit;
     stalls_feed(&evidence->stalls, &evidence->step, frame, unit);
     follow_throttling(evidence);
+    mount_waits_feed(&evidence->waits, &evidence->step.sum, frame->mount);
     evidence->has_block =
         cutter_feed(&evidence->cutter, &evidence->stalls, frame, unit, &evidence->block);
     if (evidence->has_block)

@@ -6,6 +6,7 @@
 #define EVIDENCE_EVIDENCE_H
 
 #include "evidence/knee.h"
+#include "evidence/waits.h"
 
 /* A cgroup's limit on reading, of late. */
 struct throttling {
@@ -29,6 +30,7 @@ struct evidence {
     struct unit_choice work;
     struct stalls stalls;
     struct throttling throttling;
+    struct mount_waits waits;
     struct cutter cutter;
     bool has_block;     /* the latest frame has completed one */
     struct block block; /* the latest, even if the ledger did not keep it */

@@ -45,6 +45,7 @@ static const struct field breakdown_fields[] = {
     {FIELD_GROUP("park_ns", park_ns, reason_table), .needs = MEASURED_PARKS},
     {FIELD_COUNTER("calls", calls), .needs = MEASURED_CALLS, .optional = true},
     {FIELD_COUNTER("waits", waits), .needs = MEASURED_STORAGE_WAITS, .optional = true},
+    {FIELD_COUNTER("waited_ns", waited_ns), .not_in_json = true},
     {FIELD_COUNTER("held_ns", held_ns), .needs = MEASURED_CALLS, .optional = true},
 };
 #undef OWNER

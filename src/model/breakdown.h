@@ -17,8 +17,10 @@ struct breakdown {
     struct walktop_attribution attribution;
     uint64_t cpu_ns;
     uint64_t park_ns[WALKTOP_REASON_COUNT];
-    uint64_t calls;   /* to the file system: open, listing, stat, read */
-    uint64_t waits;   /* times that it blocked on storage, which are not requests */
+    uint64_t calls; /* to the file system: open, listing, stat, read */
+    uint64_t waits; /* times that it blocked on storage, which are not requests */
+    uint64_t
+        waited_ns;    /* what those took. Unlike the park reasons, it has none that is still open */
     uint64_t held_ns; /* held back by a limit; outside wall, as paused time is */
 };
 

@@ -23,6 +23,7 @@ static const struct field limits_fields[] = {
     {FIELD_REAL("pace", pace, LARGEST_RATE), .not_in_json = true},
     {FIELD_CHOICE("held_by", holder, holder_names)},
     {FIELD_NUMBER("wanted_workers", wanted_workers, MAX_WORKERS), .not_in_json = true},
+    {FIELD_REAL("slowdown", slowdown, LARGEST_RATE), .not_in_json = true},
     {FIELD_NUMBER("cuts", cuts, UINT32_MAX), .not_in_json = true},
     {FIELD_FLAG("easing", easing), .not_in_json = true},
 };

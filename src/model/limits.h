@@ -30,8 +30,9 @@ struct limits {
     double pace;             /* the walk's cap now, in calls a second, from either; 0 for none */
     enum holder holder;      /* which one holds the walk back. It does not flicker */
     unsigned wanted_workers; /* while the slowdown limit allows fewer than these; else 0 */
-    unsigned cuts;           /* how often the slowdown limit has given way */
-    bool easing;             /* the walk is slowed for a moment to measure the idle response time */
+    double slowdown; /* the workers' latest waits over their idle time, under that limit; or 0 */
+    unsigned cuts;   /* how often the slowdown limit has given way */
+    bool easing;     /* the walk is slowed for a moment to measure the idle response time */
 };
 
 extern const struct field_table limits_table;

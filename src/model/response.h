@@ -24,12 +24,9 @@ struct response {
     bool shared;                /* the walk is on a network or FUSE file system */
     bool timed;                 /* and that has a request which can be timed */
 
-    /* For the slowdown limit, which cannot wait for certainty. Not for showing. */
+    /* For decisions that cannot wait for certainty. Not for showing. */
     uint64_t base_ns;   /* the best guess at idle_ns, from however few samples */
-    uint64_t rounds;    /* of a few samples each, so far */
-    uint64_t excess_ns; /* what the last round had over idle, beyond what chance explains */
-    double noise;       /* from 0 where idle requests all take alike, to 1 where they are random */
-    uint64_t likely_excess_ns; /* the same, with no benefit of the doubt */
+    uint64_t excess_ns; /* what the latest samples have over idle, beyond what chance explains */
 };
 
 extern const struct field_table response_totals_table, response_table;

@@ -33,7 +33,8 @@ static bool has_counters(const void *frame)
 
 static bool has_response(const void *frame)
 {
-    return ((const struct frame *)frame)->response.totals.samples > 0;
+    return ((const struct frame *)frame)->response.totals.requests > 0 ||
+           ((const struct frame *)frame)->response.totals.samples > 0;
 }
 
 static bool has_program(const void *snapshot)

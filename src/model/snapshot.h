@@ -131,6 +131,7 @@ struct thread_sample {
     enum walktop_activity activity;
     enum walktop_reason reason; /* what it would be charged to if it is off the CPU now */
     enum call_kind call;
+    unsigned mount;       /* where it last worked, as in struct frame; a recording lacks it */
     uint64_t stalled_ns;  /* how long it has been asleep at work with no entry done */
     uint64_t id;          /* the system's, or that in a trace; 0 if unknown */
     char name[NAME_SIZE]; /* empty for a walk's worker, which goes by its index */

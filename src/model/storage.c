@@ -51,6 +51,8 @@ static const struct field recent_fields[] = TOTALS_FIELDS("recent_");
 const struct field_table storage_totals_table = FIELD_TABLE(totals_fields);
 static const struct field_table recent_table = FIELD_TABLE(recent_fields);
 
+static const char *const transport_names[] = {"tcp", "udp", "rdma"};
+
 #define OWNER struct mount_storage
 static const struct field mount_fields[] = {
     {FIELD_BYTES("mount", point)},
@@ -62,6 +64,7 @@ static const struct field mount_fields[] = {
     {FIELD_GROUP(NULL, totals, storage_totals_table)},
     {FIELD_GROUP("recent", recent, recent_table), .not_in_json = true},
     {FIELD_FLAG("sessions", sessions), .not_in_json = true},
+    {FIELD_CHOICE("transport", transport, transport_names), .not_in_json = true},
     {FIELD_NUMBER("connections", connections, UINT_MAX), .zero_is_null = true},
     {FIELD_NUMBER("slot_limit", slot_limit, UINT_MAX), .zero_is_null = true},
     {FIELD_NUMBER("most_in_flight", most_in_flight, UINT_MAX), .zero_is_null = true},

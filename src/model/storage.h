@@ -31,6 +31,13 @@ struct storage_totals {
     unsigned kinds;        /* 1 << counter_kind, for each that is in the sums */
 };
 
+/* Each has its own setting for the size of sunrpc's slot table. */
+enum rpc_transport {
+    RPC_TCP,
+    RPC_UDP,
+    RPC_RDMA
+};
+
 struct mount_storage {
     unsigned key;    /* as in struct mount; 0 if that is not known */
     char point[512]; /* a longer one keeps its end, behind "..." */
@@ -43,6 +50,7 @@ struct mount_storage {
 
     /* The client's limits. One of 0 is none, or is not known. */
     bool sessions; /* NFS 4.1 on: slot_limit is max_session_slots, not sunrpc's table size */
+    enum rpc_transport transport;
     unsigned connections, slot_limit;
     unsigned most_in_flight; /* requests at the server, in the run's busiest seconds */
 

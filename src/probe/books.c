@@ -108,9 +108,11 @@ static void explain_wait(struct probe *probe)
         publish(&probe->books[BOOK_DELAY_READING], reading.delay_ns);
     sequence_step(&probe->sequence);
     probe->unsettled_ns = off_ns - (int64_t)waited_ns;
-    if (reason_is_storage(reason))
+    if (reason_is_storage(reason)) {
+        publish_add(COUNTER(probe, waited_ns), waited_ns - queued_ns);
         publish_add(COUNTER(probe, waits),
                     (uint64_t)(reading.voluntary_switches - probe->voluntary_switches));
+    }
     probe->voluntary_switches = reading.voluntary_switches;
     probe->times_off_cpu++;
 

@@ -118,7 +118,7 @@ static void write_limits(struct document *document, const struct frame *frame)
     if (limits->max_slowdown > 0)
         document_item(document, "Limit", "a slowdown of %g for others%s", limits->max_slowdown,
                       limits->slowdown_given ? "" : ", by default");
-    if (limits_explain(limits, &frame->response, holding, sizeof holding) || frame->sum.held_ns > 0)
+    if (limits_explain(limits, holding, sizeof holding) || frame->sum.held_ns > 0)
         document_item(document, "Held", "%s%s",
                       frame->sum.held_ns
                           ? phrase_of("%s of worker time, which no share below includes.%s",

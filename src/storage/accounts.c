@@ -197,6 +197,7 @@ static void read_client_limits(const struct storage_accounts *accounts,
 {
     const struct counter_reader *reader = account->file->reader;
     account->shown.sessions = now->sessions;
+    account->shown.transport = now->transport;
     account->shown.connections = now->connections;
     if (reader->read_slot_limit)
         account->shown.slot_limit =

@@ -18,6 +18,7 @@ struct kernel_counters {
 
     /* Summed over the connections to the server. */
     bool sessions;
+    enum rpc_transport transport;
     unsigned connections;
     uint64_t sends;
     uint64_t pending_sum; /* at each send, the requests on that connection that had no answer yet */

@@ -44,6 +44,7 @@ static void read_operation(const char *line, struct kernel_counters *counters)
 static void read_transport(const char *text, struct kernel_counters *counters)
 {
     counters->connections++;
+    counters->transport = after(text, "rdma ") ? RPC_RDMA : after(text, "udp ") ? RPC_UDP : RPC_TCP;
     uint64_t column[TRANSPORT_COLUMNS];
     if ((text = after(text, "tcp ")) &&
         counters_read_columns(&text, column, TRANSPORT_COLUMNS) == TRANSPORT_COLUMNS) {
@@ -89,11 +90,15 @@ static void parse(const char *mountstats, const struct mount *mount,
 
 static uint64_t read_slot_limit(const char *root, const struct kernel_counters *counters)
 {
+    static const char *const table_sizes[] = {
+        [RPC_TCP] = "/proc/sys/sunrpc/tcp_max_slot_table_entries",
+        [RPC_UDP] = "/proc/sys/sunrpc/udp_slot_table_entries",
+        [RPC_RDMA] = "/proc/sys/sunrpc/rdma_slot_table_entries"};
     struct buffer scratch = {0};
     uint64_t limit = leading_number(
         kernel_file_read(&scratch, "%s%s", root,
                          counters->sessions ? "/sys/module/nfs/parameters/max_session_slots"
-                                            : "/proc/sys/sunrpc/tcp_max_slot_table_entries"));
+                                            : table_sizes[counters->transport]));
     buffer_free(&scratch);
     /* A session's slots are shared by its connections; sunrpc has a table for each. */
     return counters->sessions ? limit : limit * counters->connections;

@@ -14,6 +14,10 @@ extern const struct counter_reader cifs_counters, nfs_counters;
         "FUSE threads", 10, "More clients may help." \
     }
 
+/* The mounts of one server share a connection, which keeps the setting that it was made with. */
+#define RAISE_FOR_NFS(setting) \
+    "Raise " setting ", unmount all of this server's mounts, and mount again."
+
 #define CEPH_ENTRIES "ceph.dir.rentries"
 
 /* The first row that matches a mount is its kind. */
@@ -22,9 +26,11 @@ const struct fs_kind fs_kinds[] = {
      .counters = &nfs_counters,
      .client_queues =
          {[CLIENT_QUEUE_SLOTS] = {"RPC slots", 0,
-                                  "Raise sunrpc.tcp_max_slot_table_entries and mount again."},
+                                  RAISE_FOR_NFS("sunrpc.tcp_max_slot_table_entries")},
           [CLIENT_QUEUE_SESSION_SLOTS] = {"max_session_slots", 0,
-                                          "Raise nfs.max_session_slots and mount again."},
+                                          RAISE_FOR_NFS("nfs.max_session_slots")},
+          [CLIENT_QUEUE_UDP_SLOTS] = {.remedy = RAISE_FOR_NFS("sunrpc.udp_slot_table_entries")},
+          [CLIENT_QUEUE_RDMA_SLOTS] = {.remedy = RAISE_FOR_NFS("sunrpc.rdma_slot_table_entries")},
           [CLIENT_QUEUE_SERVER_GRANT] =
               {.remedy = "A larger grant from the server, or more clients, can help."},
           [CLIENT_QUEUE_CONNECTION] =
@@ -36,17 +42,18 @@ const struct fs_kind fs_kinds[] = {
     {"ceph", .magics = {0x00c36400}, .shared = true, .timed_request = TIMED_REQUEST_FORCED_STATX,
      .listing = {.entries_attribute = CEPH_ENTRIES}},
     {"9p", .magics = {V9FS_MAGIC}, .shared = true, .timed_request = TIMED_REQUEST_STATFS},
-    {"virtiofs", .shared = true, .timed_request = TIMED_REQUEST_STATFS},
+    {"virtiofs", .shared = true, .timed_request = TIMED_REQUEST_FORCED_STATX},
 
-    /* MooseFS, sshfs, CephFS, and then any other FUSE server. */
+    /* MooseFS, sshfs, CephFS, and then any other FUSE server. An unknown one may add up its whole
+     * store for a statfs, and not even a killed process can end before FUSE has answered it. */
     {"fuse", .source_prefix = "mfs#", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
      .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}, .listing = {.has_daemon = true}},
     {"fuse.sshfs", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
      .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}, .listing = {.has_daemon = true}},
-    {"fuse.ceph-fuse", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
+    {"fuse.ceph-fuse", .shared = true,
      .listing = {.entries_attribute = CEPH_ENTRIES, .has_daemon = true}},
-    {"fuse,fuseblk", .magics = {0x65735546}, .shared = true, .timed_request = TIMED_REQUEST_STATFS,
-     .listing = {.has_daemon = true}},
+    {"fuse,fuseblk", .magics = {0x65735546}, .shared = true,
+     .timed_request = TIMED_REQUEST_FORCED_STATX, .listing = {.has_daemon = true}},
 
     /* The parallel file systems answer statfs from a cache, or ask every server. */
     {"lustre", .magics = {0x0bd00bd0}, .shared = true,

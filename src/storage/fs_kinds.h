@@ -21,6 +21,8 @@ enum timed_request {
 enum client_queue {
     CLIENT_QUEUE_SLOTS,         /* the client's own limit on requests in flight */
     CLIENT_QUEUE_SESSION_SLOTS, /* that limit, on a mount that has `sessions` */
+    CLIENT_QUEUE_UDP_SLOTS,     /* that limit, on one that has none and goes over UDP */
+    CLIENT_QUEUE_RDMA_SLOTS,    /* or over RDMA */
     CLIENT_QUEUE_SERVER_GRANT,  /* the server allows this client fewer than it allows itself */
     CLIENT_QUEUE_CONNECTION,    /* requests wait to be sent, with slots to spare */
     CLIENT_QUEUE_COUNT

@@ -15,12 +15,9 @@
 #define FASTER_THAN_FEW 2.0
 #define FASTER_THAN_MANY 3.0
 #define CAUTION 2.5
-/* The least of n times lies LUCK / n of their scatter above the floor once in e^LUCK. */
 #define BASE_CAUTION 0.3
-#define LUCK 1.6
-#define MORE_LUCK 2.0
-#define LIKELY_LUCK 0.6
-#define LIKELY_CAUTION 1.0
+/* The least of n times lies LUCK / n of their scatter above the floor once in e^LUCK. */
+#define LUCK 3.0
 
 enum {
     FEW_SAMPLES = 5,
@@ -172,44 +169,27 @@ double idle_time_base_ns(const struct idle_time *idle, const struct samples *loa
     return middle_ns + BASE_CAUTION * scatter_ns(idle, loaded) / sqrt(base.count);
 }
 
-double idle_time_noise(const struct idle_time *idle, const struct samples *loaded)
-{
-    return idle->summary.count ? fmin(scatter_ns(idle, loaded) / idle->summary.median_ns, 1) : 0;
-}
-
 /* A queue delays every request, the luckiest too, so it shows in the least of a few samples however
  * much their service times differ. A server that slows each request by a factor, or whose queue
  * comes and goes, shows only in the middle of many. The margins are for exponential times. */
-static double excess_of(struct sample_summary now, struct sample_summary base, double scatter_ns,
-                        double luck, double caution)
+static double excess_of(struct sample_summary now, struct sample_summary base, double scatter_ns)
 {
-    double by_least_ns = now.least_ns - base.least_ns - luck * scatter_ns / now.count;
+    double by_least_ns = now.least_ns - base.least_ns - LUCK * scatter_ns / now.count;
     double error_ns = scatter_ns * sqrt(1.0 / now.count + 1.0 / base.count);
-    double by_mean_ns = now.mean_ns - base.mean_ns - caution * error_ns;
+    double by_mean_ns = now.mean_ns - base.mean_ns - CAUTION * error_ns;
     double by_median_ns = now.median_ns - base.median_ns + error_ns;
     return fmin(fmax(by_least_ns, by_mean_ns * base.median_ns / base.mean_ns), by_median_ns);
 }
 
-double idle_time_excess_ns(const struct idle_time *idle, const struct samples *loaded,
-                           double allowed_ns)
+double idle_time_excess_ns(const struct idle_time *idle, const struct samples *loaded)
 {
     if (idle->summary.count == 0 || loaded->count == 0)
         return 0;
     double scatter = scatter_ns(idle, loaded), excess_ns = 0;
     for (unsigned count = FEW_SAMPLES;; count *= 2) {
         struct sample_summary now = samples_summary(loaded, count);
-        double luck = LUCK + MORE_LUCK * log(fmax(2 * scatter / now.count / allowed_ns, 1));
-        excess_ns = fmax(excess_ns, excess_of(now, idle->summary, scatter, luck, CAUTION));
+        excess_ns = fmax(excess_ns, excess_of(now, idle->summary, scatter));
         if (count >= loaded->count)
             return excess_ns;
     }
-}
-
-double idle_time_likely_excess_ns(const struct idle_time *idle, const struct samples *loaded)
-{
-    if (idle->summary.count == 0 || loaded->count == 0)
-        return 0;
-    struct sample_summary now = samples_summary(loaded, 2 * FEW_SAMPLES);
-    return fmax(
-        excess_of(now, idle->summary, scatter_ns(idle, loaded), LIKELY_LUCK, LIKELY_CAUTION), 0);
 }

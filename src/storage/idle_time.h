@@ -49,14 +49,7 @@ bool idle_time_is_known(const struct idle_time *idle);
 /* The idle median, erring high as far as it is uncertain. 0 if there are no samples. */
 double idle_time_base_ns(const struct idle_time *idle, const struct samples *loaded);
 
-/* From 0 where requests all take alike, to 1 where their times are random. */
-double idle_time_noise(const struct idle_time *idle, const struct samples *loaded);
-
-/* How much slower than idle the latest samples are, less what chance could explain. The further
- * chance alone can carry them past `allowed_ns`, the surer it must be. */
-double idle_time_excess_ns(const struct idle_time *idle, const struct samples *loaded,
-                           double allowed_ns);
-/* The same at a best guess, from the last few. */
-double idle_time_likely_excess_ns(const struct idle_time *idle, const struct samples *loaded);
+/* How much slower than idle the latest samples are, less what chance could explain. */
+double idle_time_excess_ns(const struct idle_time *idle, const struct samples *loaded);
 
 #endif

@@ -350,22 +350,22 @@ void response_timer_poll(struct response_timer *timer, const char *path, struct 
     if (!timer->finishing)
         response_meter_observe(meter, frame);
     struct response response = collect(timer, target, now_ns);
-    timer->totals.samples += response.totals.samples - before.samples;
-    timer->totals.log_sum += response.totals.log_sum - before.log_sum;
+    timer->totals.samples += minus(response.totals.samples, before.samples);
+    timer->totals.log_sum += minus(response.totals.log_sum, before.log_sum);
     uint64_t lease_ns =
         clamp_u64(2 * (now_ns - timer->polled_at_ns), SHORTEST_LEASE_NS, LONGEST_LEASE_NS);
     lease(target, timer->finishing ? UINT64_MAX : response_meter_gap_ns(meter),
           now_ns + (timer->polled_at_ns ? lease_ns : SHORTEST_LEASE_NS));
     timer->polled_at_ns = now_ns;
 
-    if (response.totals.samples > 0)
+    if (meter->response.totals.samples > 0)
         timer->response = response;
     else
         timer->response.recent_ns = 0;
     timer->response.totals = timer->totals;
     enum mount_timing timing = target->exchange->timing;
     timer->response.shared = timing >= MOUNT_UNTIMED;
-    timer->response.timed = timing == MOUNT_TIMED;
+    timer->response.timed = timing == MOUNT_TIMED && !meter->distrusted;
     frame->response = timer->response;
 }
 
@@ -381,7 +381,8 @@ uint64_t response_timer_finish(struct response_timer *timer)
         min_u64(meter->now_ns / (cut_short ? CUT_SHORT_PART : FINISH_PART), LONGEST_FINISH_NS);
     const struct response *response = &meter->response;
     /* A server that has stopped answering is not waited for. */
-    if (response->idle_ns > 0 || response->recent_ns == 0 || response->recent_ns >= wait_ns ||
+    if (meter->distrusted || response->idle_ns > 0 || response->recent_ns == 0 ||
+        response->recent_ns >= wait_ns ||
         FINISH_REQUESTS * meter->idle.summary.least_ns > (double)wait_ns)
         return 0;
     timer->finishing = true;

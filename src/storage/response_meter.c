@@ -15,32 +15,29 @@
 #define OVERDUE_EVERY_NS (250 * NS_PER_MS)
 #define BUCKETS_PER_DOUBLING 32
 
-/* A round, the evidence for one step of the slowdown limit, needs fewer samples as it ages. */
-#define SHORT_ROUND_NS (300 * NS_PER_MS)
-#define LONG_ROUND_NS NS_PER_S
+/* A timed request is believed while it takes within this factor of the workers' waits. Those are
+ * not all alike: a listing may take several times as long, and FUSE answers some at once. */
+#define ALIKE 8.0
+#define QUICK_WAIT_NS (0.5 * NS_PER_MS) /* below that, the factor says nothing */
+#define SLOW_WAIT_NS (0.5 * NS_PER_S)   /* a request that is out could then delay the exit */
 
+/* Timed requests may take this part of the time that the workers wait, after the first few. */
+#define BUDGET_SHARE 0.025
+#define FREE_NS (150.0 * NS_PER_MS)
 /* A share is timed requests for each wait of the load. A rate is timed requests a second. */
-#define USUAL_SHARE 0.01
-#define GIVEN_SHARE 0.03 /* a tight limit needs many samples */
-#define LIMITED_SHARE 0.055
-#define BUDGET_SHARE 0.06
-#define EASING_SHARE 0.3 /* more might itself use up a throttled disk's allowance */
-#define LONG_EASE_SHARE 0.45
-#define LONG_EASE_NS (250 * NS_PER_MS)
+#define USUAL_SHARE 0.015
+#define EASING_SHARE 0.1 /* more might itself use up a throttled disk's allowance */
 #define SLOWEST_RATE 0.5
-#define SLOWEST_HELD_RATE 3.0
-#define ENOUGH_RATE 8.0
-#define FASTEST_RATE 50.0
+#define FASTEST_RATE 12.0
 #define SLOWEST_EASING_RATE 16.0
 #define FASTEST_EASING_RATE 200.0
 
 enum {
-    SHORT_ROUND_SAMPLES = 5,
-    LONG_ROUND_SAMPLES = 2,
     RECENT_SAMPLES = 15,
     LIGHT_BATCH = 8,
     OPENING_REQUESTS = 6,
-    FREE_REQUESTS = 16
+    TELLING_REQUESTS = 5, /* that show it to be answered without the server */
+    TELLING_WAITS = 20    /* that show it to be costly */
 };
 
 /* The storage is idle only once the requests that were in flight have been answered. */
@@ -65,7 +62,14 @@ void response_meter_observe(struct response_meter *meter, const struct frame *fr
             threads = (double)work_ns / passed_ns;
         if (threads > BLOCKED_THREADS || (waits > 0 && frame->limits.pace > 0))
             meter->active_until_ns = frame->elapsed_ns + (frame->limits.pace > 0 ? LINGER_NS : 1);
-        meter->waits_seen += waits;
+        meter->all_blocked_ns += (double)minus(blocked_ns, meter->blocked_ns);
+        /* In a single directory, workers may wait for each other and not for the server. */
+        if (waits > 0 && (frame->busy_directories != 1 || frame->setting.workers <= 1)) {
+            meter->waits_seen += (double)waits;
+            meter->waited_ns +=
+                (double)(frame->sum.waited_ns ? minus(frame->sum.waited_ns, meter->last_waited_ns)
+                                              : minus(blocked_ns, meter->blocked_ns));
+        }
         if (!frame->limits.easing) {
             /* At first a plain mean, or the rate of the first few calls would linger. */
             meter->smoothed_ns =
@@ -82,16 +86,15 @@ void response_meter_observe(struct response_meter *meter, const struct frame *fr
     if (frame->limits.easing)
         meter->eased_until_ns = frame->elapsed_ns;
     if (frame->limits.cuts != meter->limits.cuts) {
-        meter->evidence.count = meter->round_samples = 0;
+        meter->evidence.count = 0;
         meter->evidence_from_ns =
             meter->now_ns + min_u64(meter->response.recent_ns, OVERDUE_NS / 4);
     }
-    if (!meter->polled)
-        meter->round_start_ns = frame->elapsed_ns;
     meter->polled = true;
     meter->now_ns = frame->elapsed_ns;
     meter->waits = frame->sum.waits;
     meter->blocked_ns = blocked_ns;
+    meter->last_waited_ns = frame->sum.waited_ns;
     meter->work_ns = frame->sum.attribution.work_ns;
     meter->calls = frame->sum.calls;
     meter->limits = frame->limits;
@@ -118,16 +121,17 @@ static void count_sample(struct response_meter *meter, uint64_t sent_ago_ns, uin
     meter->histogram[min_u64((uint64_t)(log2((double)ns) * BUCKETS_PER_DOUBLING),
                              FINE_BUCKETS - 1)]++;
     samples_add(&meter->recent, ns);
-    if (minus(meter->now_ns, sent_ago_ns) >= meter->evidence_from_ns) {
+    if (minus(meter->now_ns, sent_ago_ns) >= meter->evidence_from_ns)
         samples_add(&meter->evidence, ns);
-        meter->round_samples++;
-    }
+    meter->has_news = true;
 }
 
 void response_meter_add(struct response_meter *meter, uint64_t sent_ago_ns, uint64_t took_ns)
 {
     took_ns = max_u64(took_ns, 1);
-    meter->response.totals.requests++;
+    if (meter->response.totals.requests++ == 0 || took_ns < meter->quickest_ns)
+        meter->quickest_ns = took_ns;
+    meter->spent_ns += (double)took_ns;
     /* Going by the answer's time instead would leave out the slower requests. */
     uint64_t sent_ns = minus(meter->now_ns, sent_ago_ns);
     if (sent_ns >= meter->eased_from_ns && sent_ns < meter->eased_until_ns) {
@@ -152,32 +156,25 @@ static uint64_t quantile_ns(const struct response_meter *meter, double share)
     return 0;
 }
 
-static void weigh_evidence(struct response_meter *meter)
+static double mean_wait_ns(const struct response_meter *meter)
 {
-    struct response *response = &meter->response;
-    const struct idle_time *idle = &meter->idle;
-    response->base_ns = (uint64_t)idle_time_base_ns(idle, &meter->evidence);
-    double limit = meter->limits.max_slowdown > 0 ? meter->limits.max_slowdown : DEFAULT_SLOWDOWN;
-    double allowed_ns = (limit - 1) * fmax((double)response->base_ns, UNFELT_NS);
-    /* A large walk aims far below the limit, where chance alone would keep cutting it. */
-    if (meter->blocked_threads > MANY_THREADS)
-        allowed_ns *= pow(MANY_THREADS / meter->blocked_threads, 2);
-    response->excess_ns = (uint64_t)idle_time_excess_ns(idle, &meter->evidence, allowed_ns);
-    response->likely_excess_ns = (uint64_t)idle_time_likely_excess_ns(idle, &meter->evidence);
-    response->noise = idle_time_noise(idle, &meter->evidence);
+    return meter->waits_seen > 0 ? meter->waited_ns / meter->waits_seen : 0;
 }
 
-static void end_round_if_due(struct response_meter *meter)
+/* Whether it seems to be answered by this machine, or by a server that the workers do not load. */
+static bool is_too_quick(const struct response_meter *meter)
 {
-    uint64_t age_ns = meter->now_ns - meter->round_start_ns;
-    unsigned needed = age_ns >= LONG_ROUND_NS ? LONG_ROUND_SAMPLES : SHORT_ROUND_SAMPLES;
-    if (age_ns < SHORT_ROUND_NS || meter->round_samples < needed)
-        return;
-    idle_time_check(&meter->idle, &meter->recent, meter->now_ns);
-    weigh_evidence(meter);
-    meter->response.rounds++;
-    meter->round_samples = 0;
-    meter->round_start_ns = meter->now_ns;
+    double median_ns = (double)quantile_ns(meter, 0.5);
+    return median_ns > 0 && mean_wait_ns(meter) > fmax(ALIKE * median_ns, QUICK_WAIT_NS);
+}
+
+static void judge_request(struct response_meter *meter)
+{
+    uint64_t requests = meter->response.totals.requests;
+    bool costly = requests > 0 && meter->waits_seen >= TELLING_WAITS &&
+                  (double)meter->quickest_ns > ALIKE * fmax(mean_wait_ns(meter), UNFELT_NS);
+    meter->distrusted |= costly || (requests >= TELLING_REQUESTS &&
+                                    meter->waits_seen >= TELLING_WAITS && is_too_quick(meter));
 }
 
 struct response response_meter_read(struct response_meter *meter, uint64_t outstanding_ns)
@@ -188,11 +185,16 @@ struct response response_meter_read(struct response_meter *meter, uint64_t outst
         count_sample(meter, 0, outstanding_ns);
         meter->overdue_at_ns = meter->now_ns + OVERDUE_EVERY_NS;
     }
-    end_round_if_due(meter);
-    if (meter->ended) {
+    judge_request(meter);
+    if (meter->distrusted || is_too_quick(meter))
+        return (struct response){.totals.requests = response->totals.requests};
+    if (meter->ended)
         idle_time_end_batch(&meter->idle, meter->now_ns);
-        weigh_evidence(meter);
-    }
+    else if (meter->has_news)
+        idle_time_check(&meter->idle, &meter->recent, meter->now_ns);
+    meter->has_news = false;
+    response->base_ns = (uint64_t)idle_time_base_ns(&meter->idle, &meter->evidence);
+    response->excess_ns = (uint64_t)idle_time_excess_ns(&meter->idle, &meter->evidence);
     response->idle_ns =
         idle_time_is_known(&meter->idle) ? (uint64_t)meter->idle.summary.median_ns : 0;
     response->median_ns = quantile_ns(meter, 0.5);
@@ -205,26 +207,21 @@ struct response response_meter_read(struct response_meter *meter, uint64_t outst
 
 static double wanted_rate(const struct response_meter *meter)
 {
-    const struct limits *limits = &meter->limits;
     double load = meter->waits_per_s;
     uint64_t requests = meter->response.totals.requests;
-    bool held = limits->holder == HOLDER_SLOWDOWN;
-    bool spent = (double)requests >= FREE_REQUESTS + BUDGET_SHARE * (double)meter->waits_seen;
-    /* A slowdown limit must never be blind, and a mount that dies must still be noticed. */
-    if (spent && limits->max_slowdown == 0)
-        return load < 1 ? SLOWEST_RATE : 0;
+    bool affordable = meter->spent_ns + (double)meter->quickest_ns <=
+                      FREE_NS + BUDGET_SHARE * meter->all_blocked_ns;
+    bool idle_is_wanted = meter->limits.easing && !idle_time_is_known(&meter->idle);
+    if (meter->distrusted || mean_wait_ns(meter) > SLOW_WAIT_NS || !(affordable || idle_is_wanted))
+        return 0;
     /* The first moments are the only ones with little load that every walk has. */
     if (requests < OPENING_REQUESTS && meter->now_ns < OPENING_NS)
         return FASTEST_EASING_RATE;
-    bool drawn_out = limits->easing && meter->now_ns > meter->eased_from_ns + LONG_EASE_NS;
-    if (limits->easing || requests < OPENING_REQUESTS)
-        return fmin(fmax((drawn_out ? LONG_EASE_SHARE : EASING_SHARE) * load, SLOWEST_EASING_RATE),
-                    FASTEST_EASING_RATE);
-    double share = limits->slowdown_given ? GIVEN_SHARE : USUAL_SHARE;
-    double rate = fmax(share * load, held ? SLOWEST_HELD_RATE : SLOWEST_RATE);
-    rate = fmax(rate,
-                fmin((limits->max_slowdown > 0 ? LIMITED_SHARE : GIVEN_SHARE) * load, ENOUGH_RATE));
-    return fmin(rate, FASTEST_RATE);
+    if (meter->limits.easing && !meter->ended)
+        return fmin(fmax(EASING_SHARE * load, SLOWEST_RATE), FASTEST_EASING_RATE);
+    if (meter->ended || requests < OPENING_REQUESTS)
+        return fmin(fmax(EASING_SHARE * load, SLOWEST_EASING_RATE), FASTEST_EASING_RATE);
+    return fmin(fmax(USUAL_SHARE * load, SLOWEST_RATE), FASTEST_RATE);
 }
 
 uint64_t response_meter_gap_ns(const struct response_meter *meter)

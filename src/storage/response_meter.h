@@ -1,6 +1,6 @@
 /* Turns samples of one mount's response time into figures, and says how often to take more. It
- * reads no clock and makes no request, so it serves real timed requests, simulated ones, and the
- * workers' own waits alike. */
+ * reads no clock and makes no request, so it serves real timed requests and simulated ones alike.
+ */
 #ifndef STORAGE_RESPONSE_METER_H
 #define STORAGE_RESPONSE_METER_H
 
@@ -13,9 +13,13 @@ enum {
 
 /* All zeroes is a new one. */
 struct response_meter {
-    uint64_t now_ns, waits, blocked_ns, work_ns, calls; /* at the last frame */
+    uint64_t now_ns, waits, blocked_ns, work_ns, calls, last_waited_ns; /* at the last frame */
     bool polled;
-    uint64_t waits_seen, active_until_ns;
+    uint64_t active_until_ns;
+    double waits_seen, waited_ns;    /* of the workers, to hold the request against */
+    double all_blocked_ns, spent_ns; /* by the workers, and by the timed requests */
+    uint64_t quickest_ns;
+    bool distrusted; /* the request says nothing of the load, or costs too much, and is not sent */
     double waits_per_s, blocked_threads; /* of late, when not easing */
     double smoothed_ns;                  /* the time that those two are averaged over */
     struct limits limits;
@@ -26,8 +30,8 @@ struct response_meter {
     struct idle_time idle;
     struct samples evidence; /* since the slowdown limit last cut the load */
     uint64_t evidence_from_ns;
-    unsigned round_samples;
-    uint64_t round_start_ns, overdue_at_ns;
+    bool has_news;
+    uint64_t overdue_at_ns;
     struct samples recent;
     uint32_t histogram[FINE_BUCKETS];
 };

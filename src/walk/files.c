@@ -141,6 +141,7 @@ static unsigned stat_run(struct worker *worker, unsigned run)
 {
     struct visit *visit = &worker->visit;
     bool sizes_wanted = worker->walk->op != WALKTOP_OP_LIST;
+    bool shared = visit->dir->mount->kind->shared;
     unsigned done = 0;
     for (; done < run && visit->names.count > 0; done++) {
         const struct dirent *entry = names_at(visit->names, 0);
@@ -153,6 +154,8 @@ static unsigned stat_run(struct worker *worker, unsigned run)
             wanted ? call_stat(worker, visit->descriptor, entry->d_name, &lookup.status) : 0;
         lookup.was_stated = wanted && !lookup.error;
         count(worker, entry, &lookup);
+        if (shared) /* the slowdown limit must hear of each slow wait as it ends */
+            visit_settle_if_due(worker, profiler_now_ns(worker->walk->profiler));
     }
     return done;
 }

@@ -302,7 +302,7 @@ void pool_sample(const struct worker_pool *pool, struct snapshot *snapshot)
         const struct worker *worker = pool->workers[id];
         snapshot->workers[id].call = call_kind_of(peek(&worker->call));
         directories[id] = peek(&worker->directory);
-        mounts[working] = peek(&worker->mount);
+        mounts[working] = snapshot->workers[id].mount = (unsigned)peek(&worker->mount);
         working += directories[id] != 0 && mounts[working] != 0;
     }
     if (working > 0)

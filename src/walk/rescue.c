@@ -27,6 +27,7 @@
 #define CHARGE_PERIOD_NS (200 * NS_PER_MS)
 
 enum {
+    PATIENCE_CALLS = 4, /* times the usual one, where that is longer */
     MOST_REPLACED = 64,
     MOST_REPLACED_ON_A_MOUNT = 4
 };
@@ -60,6 +61,8 @@ static void examine(struct worker *worker, uint64_t now_ns)
     struct worker_pool *pool = &worker->walk->pool;
     uint64_t call = peek(&worker->call);
     if (call != worker->seen_call || call_kind_of(call) == CALL_NONE) {
+        if (call_kind_of(worker->seen_call) != CALL_NONE)
+            pool->usual_call_ns = (pool->usual_call_ns + now_ns - worker->seen_since_ns) / 2;
         worker->seen_call = call;
         worker->seen_since_ns = now_ns;
         return;
@@ -68,6 +71,8 @@ static void examine(struct worker *worker, uint64_t now_ns)
         send_results(worker, now_ns);
     uint64_t waited_ns = now_ns - worker->seen_since_ns;
     uint64_t least_ns = min_u64(ENTRANCE_PATIENCE_NS << pool->false_alarms, PATIENCE_NS);
+    if (pool->usual_call_ns > least_ns / 2)
+        least_ns = max_u64(least_ns, PATIENCE_CALLS * pool->usual_call_ns);
     if (worker->stuck || waited_ns < least_ns ||
         profiler_worker_is_runnable(worker->walk->profiler, worker->claimant.id) ||
         !detain(worker, call))
@@ -78,7 +83,7 @@ static void examine(struct worker *worker, uint64_t now_ns)
     /* On a slow server every call gets this far and costs a reading of the mount table, so each
      * false alarm doubles the time before the next. */
     pool->false_alarms = entering ? 0 : (unsigned)min_u64(pool->false_alarms + 1, 4);
-    if (!entering && waited_ns < PATIENCE_NS) {
+    if (!entering && waited_ns < max_u64(PATIENCE_NS, PATIENCE_CALLS * pool->usual_call_ns)) {
         worker->stuck = false;
         return;
     }

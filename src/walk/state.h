@@ -53,6 +53,7 @@ struct worker_pool {
     atomic_uint substitutes;
     atomic_bool too_many_stuck;
     unsigned false_alarms;
+    uint64_t usual_call_ns; /* of the last few that the conductor saw end */
     struct worker *workers[MAX_WORKERS];
 };
 

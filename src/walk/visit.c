@@ -24,6 +24,14 @@ uint64_t visit_take_time(struct worker *worker, uint64_t now_ns)
     return work_ns;
 }
 
+void visit_settle_if_due(struct worker *worker, uint64_t now_ns)
+{
+    if (now_ns >= worker->settled_ns + SETTLE_PERIOD_NS) {
+        worker->settled_ns = now_ns;
+        probe_settle();
+    }
+}
+
 uint64_t visit_book_time(struct worker *worker)
 {
     struct outbox *outbox = &worker->outbox;
@@ -31,10 +39,7 @@ uint64_t visit_book_time(struct worker *worker)
     uint64_t work_ns = visit_take_time(worker, now_ns);
     outbox->cost.work_ns += work_ns;
     outbox->counts.work_ns += work_ns;
-    if (now_ns >= worker->settled_ns + SETTLE_PERIOD_NS) {
-        worker->settled_ns = now_ns;
-        probe_settle();
-    }
+    visit_settle_if_due(worker, now_ns);
     uint64_t queued_ns = probe_run_queue_ns() - worker->run_queue_ns;
     worker->run_queue_ns += queued_ns;
     outbox_send_if_due(outbox, now_ns);

@@ -12,6 +12,8 @@ uint64_t visit_take_time(struct worker *worker, uint64_t now_ns);
 /* Reads the clock, and books the time since the last reading to the visit. Returns that time less
  * any wait for a CPU, which says nothing about how slow the directory is. */
 uint64_t visit_book_time(struct worker *worker);
+/* Only the part of that which settles its accounts, every few milliseconds. */
+void visit_settle_if_due(struct worker *worker, uint64_t now_ns);
 /* Whether an exclude matches this entry of the visit's directory. */
 bool visit_excludes(struct worker *worker, const char *name, bool is_directory);
 void visit_add_subdir(struct worker *worker, const struct dirent *entry);

@@ -1,8 +1,10 @@
-/* bystander DIR SECONDS GAP_MS: asks for DIR's free space again and again, with uneven pauses of
- * that mean between, and prints how long each answer took, in milliseconds. */
+/* bystander DIR SECONDS GAP_MS: looks for a new name in DIR again and again, which only the server
+ * can deny. It makes uneven pauses of that mean, and prints each answer's time in milliseconds. */
+#include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/vfs.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/random.h"
@@ -14,10 +16,13 @@ int main(int argc, char **argv)
         return 2;
     }
     uint64_t seed = monotonic_ns(), end_ns = seed + (uint64_t)(strtod(argv[2], NULL) * NS_PER_S);
+    setlinebuf(stdout);
     double gap_ns = strtod(argv[3], NULL) * NS_PER_MS;
     for (uint64_t start_ns; (start_ns = monotonic_ns()) < end_ns;) {
-        struct statfs space;
-        if (statfs(argv[1], &space)) {
+        char path[PATH_MAX];
+        struct stat status;
+        snprintf(path, sizeof path, "%s/absent.%llu", argv[1], (unsigned long long)start_ns);
+        if (stat(path, &status) == 0 || errno != ENOENT) {
             perror(argv[1]);
             return 1;
         }

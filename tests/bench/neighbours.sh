@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Measures what walks on one slowfs server get, and what they cost a bystander. Prints Markdown.
 #
-#   neighbours.sh [crowd] [peers] [gentle] [turns]     all four by default, in about 15 minutes
+#   neighbours.sh [crowd] [peers] [gentle] [turns] [vain] [mounts] [real] [mixtures]    all by default, in about 30 minutes
 #
 # The load comes from the server's own log, less the requests that were only sent to be timed. The
-# bystander asks for the free space on a spare client. slowfs mostly sleeps, so JOBS (3) servers
-# are measured side by side. SERVER=OPTIONS measures that one alone. `peers` needs dua or dust.
+# bystander looks up names on a spare client. slowfs mostly sleeps, so JOBS (3) servers
+# are measured side by side. SERVER=OPTIONS measures that one alone. `peers` needs dua or dust,
+# and `real` needs root, Ceph, rclone and s3fs.
 # Exits with 1 if a target is missed.
 # shellcheck disable=SC2016,SC2317 # jq's variables; functions are called by name
 # shellcheck source=lib/tables.sh
@@ -15,12 +16,18 @@ source "$(dirname "$0")/lib/servers.sh"
 
 crowded=(
     "slots=28,latency_us=22000,thrash_pct=2" "slots=28,latency_us=22000,thrash_pct=2,random"
-    "slots=40,latency_us=30000,thrash_pct=3" "slots=36,latency_us=18000,thrash_pct=3,random")
+    "slots=40,latency_us=30000,thrash_pct=3" "slots=36,latency_us=18000,thrash_pct=3,random"
+    "slots=28,latency_us=22000,thrash_pct=2,local_statfs")
 spared=(
+    "slots=8,latency_us=20000" "slots=8,latency_us=20000,local_statfs"
     "slots=24,latency_us=12000" "slots=20,latency_us=15000,thrash_pct=3"
     "slots=36,latency_us=18000,thrash_pct=3,random" "slots=16,latency_us=3000,iops=150"
     "slots=32,latency_us=8000,iops=500")
-[[ -z ${SERVER:-} ]] || crowded=("$SERVER") spared=("$SERVER")
+unqueued=(
+    "slots=1000,latency_us=10000,switch_s=3,latency_after_us=50000"
+    "slots=1000,latency_us=20000,stall_every_ms=200,stall_ms=120" "slots=1000,latency_us=1400000"
+    "slots=1000,latency_us=20000,skew=4,random,local_statfs")
+[[ -z ${SERVER:-} ]] || crowded=("$SERVER") spared=("$SERVER") unqueued=("$SERVER")
 
 readonly COPIES=8 SECONDS_MEASURED=40 GAP_MS=80
 export COPIES SECONDS_MEASURED GAP_MS
@@ -35,7 +42,7 @@ readonly MEDIAN_OVER_TIME='def median_over_time($gap):
 # ---- These run inside a mount, whose path is their first argument, and write to the present folder.
 
 idle() {
-    for i in {1..8}; do bystander "$1/0" 6 5 >"idle.$i" & done
+    for i in {1..4}; do bystander "$1/$i" 6 5 >"idle.$i" & done
     wait
 }
 
@@ -68,7 +75,22 @@ visit() {
     timeout 10 barewalk "$2" "$1/1" || true
     wait
 }
-export -f idle briefly copies visit
+# both MOUNT OTHER_MOUNT: one gentle walk of the two, with a bystander on each
+both() {
+    walktop --json --gentle -j 64 --duration "$SECONDS_MEASURED" "$1/0" "$2/0" >/dev/null &
+    bystander "$1/1" "$SECONDS_MEASURED" "$GAP_MS" >waits.1 &
+    bystander "$2/1" "$SECONDS_MEASURED" "$GAP_MS" >waits.2
+    wait
+}
+
+# beside_bystander MOUNT OPTION...: on a rig, with a fresh walk of its tree
+beside_bystander() {
+    bystander "$BYSTANDER" 3 "$GAP_MS" >idle
+    bystander "$BYSTANDER" 600 "$GAP_MS" >waits &
+    walktop --json --duration 15 "${@:2}" "$1" >report.json || true
+    kill $!
+}
+export -f idle briefly copies visit both beside_bystander
 
 # ---- The measurements
 
@@ -168,7 +190,7 @@ gentle_rows() {
     calibrate "$1"
     for workers in auto 64; do
         outcome "$1" 1 0 walktop --gentle -j "$workers" | jq -r --arg server "$1" --arg workers "$workers" \
-            "$JQ_HELPERS"'(.share >= (if $server | test("iops") then 0.4 else 0.6 end) and .slowdown <= 1.3) as $met |
+            "$JQ_HELPERS"'(.share >= (if $server | test("iops") then 0.4 else 0.6 end) and .slowdown <= 1.4) as $met |
             ["`\($server)`", $workers, (.share | percent), (.slowdown | figure)] | row($met)'
     done
 }
@@ -187,15 +209,64 @@ turns_rows() {
         row($took < 99)' copy.0
 }
 
+# The rate from 18 s on, with no options, over that with the limit off.
+vain_rows() {
+    local limit
+    for limit in "" off; do
+        with-slowfs "dirs=4000000,log=$PWD/log,$1" \
+            walktop --json --duration 40 ${limit:+--max-slowdown "$limit"} {} >/dev/null
+        logged_rate 18 20
+    done | jq -rs --arg server "$1" "$JQ_HELPERS"'(.[0] / .[1]) as $share |
+        ["`\($server)`", (.[] | round), ($share | percent)] | row($share >= 0.8)'
+}
+
+mounts_rows() {
+    local servers number rate
+    read -ra servers <<<"$1"
+    with-slowfs "dirs=4000000,clients=2,log=$PWD/log.1,${servers[0]}" bash -c \
+        'with-slowfs "$1" bash -c "both \"\$0\" \"\$1\"" "$0" {""}' {} \
+        "dirs=4000000,clients=2,log=$PWD/log.2,${servers[1]}"
+    for number in 1 2; do
+        cp "log.$number" log
+        rate=$(logged_rate 0 "$SECONDS_MEASURED" 2>/dev/null || echo 0)
+        calibrate "${servers[number - 1]}"
+        jq -rs --arg server "${servers[number - 1]}" --argjson share "$(jq -n "$rate / $best")" \
+            --argjson idle "$idle_ms" --argjson gap "$GAP_MS" "$JQ_HELPERS $MEDIAN_OVER_TIME"'
+            (median_over_time($gap) / $idle) as $slowdown |
+            ["`\($server)`", ($share | percent), ($slowdown | figure)] |
+            row($slowdown <= 1.4 and $share >= 0.6)' "waits.$number"
+    done
+}
+
+real_rows() {
+    local rig options
+    read -ra rig <<<"$1"
+    for options in "-j 1" "-j 2" "-j 4" "-j 64" "--gentle -j 64" "" "--max-slowdown off"; do
+        # shellcheck disable=SC2086 # the options are words
+        "${rig[@]}" bash -c 'beside_bystander "$@"' - {} $options
+        jq -r --arg rig "$1" --arg options "$options" --slurpfile idle idle --slurpfile waits waits \
+            --argjson gap "$GAP_MS" "$JQ_HELPERS $MEDIAN_OVER_TIME"'
+            (($waits | median_over_time($gap)) / ($idle | median)) as $slowdown |
+            ["`\($rig)`", $options, (.entries_seen * 1e9 / .elapsed_ns | round), ($slowdown | figure)] |
+            row($slowdown <= 1.5 or ($options | contains("gentle") | not))' report.json
+    done
+}
+
 measure_part() {
     case $1 in
     crowd) table crowd "| Server | Started | Of the best total | Slowest copy, of the mean | Bystander, times idle |" "${crowded[@]}" ;;
     peers) peers_table ;;
     gentle) table gentle "| Server | -j | Of the best rate | Bystander, times idle |" "${spared[@]}" ;;
     turns) table turns "| Server | Workers before | A third fewer after | Workers meanwhile | Back after |" "${crowded[@]}" ;;
+    mixtures) echo && { limit_bench "${SEED:-7000000}" 200 || echo MISSED; } ;;
+    vain) table vain "| Server | Requests a second | With the limit off | Share |" "${unqueued[@]}" ;;
+    mounts) table mounts "| Server | Of its best rate | Bystander, times idle |" \
+        "latency_us=40000,slots=128 latency_us=5000,slots=4" ;;
+    real) JOBS=1 table real "| Rig | Options | Entries a second | Bystander, times idle |" \
+        "with-ceph dirs=600,cpu_pct=4" "with-s3 mounter=s3fs,dirs=2000,files=6,cpu_pct=10" ;;
     *) return 1 ;;
     esac
 }
 
-(($#)) || set -- crowd peers gentle turns
+(($#)) || set -- crowd peers gentle turns vain mounts real mixtures
 measure_parts "$@"

@@ -50,7 +50,7 @@ test_more_workers_raise_the_rate() {
     mount_endless
     show -j 4 --report report.json slow
     after 5 "▸ +4 +[0-9.]+ +±"
-    after '1 * *' "▸ +16 +[0-9.]+ k +±" "as fast as 4: try 32" "Listing and stating +(9[0-9]|100)%"
+    after '1 * *' "▸ +16 +[0-9.]+( k)? +±" "times as fast as 4" "Listing and stating +(9[0-9]|100)%"
     quit
     holds report.json '[.settings_tried[] | {key: "\(.workers)", value: .entries_per_s}]
         | from_entries | .["16"] > 2 * .["4"]'

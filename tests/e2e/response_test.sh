@@ -51,6 +51,33 @@ test_a_gentle_walk_is_paced_on_a_throttled_server() {
         dirs=1000000,latency_us=1000,iops=80 --gentle
 }
 
+test_the_limit_holds_where_the_timed_request_never_reaches_the_server() {
+    until_streamed '.limits.held_by == "max_slowdown" and .active_workers < 16 and
+        .elapsed_ns > 3e9 and .response.median_ns == null' \
+        dirs=1000000,slots=8,latency_us=20000,local_statfs --gentle -j 64
+}
+
+test_a_slow_statfs_neither_slows_a_watched_job_nor_delays_its_end() {
+    needs_slowfs
+    with-slowfs dirs=150,latency_us=2000,statfs_us=60000000 \
+        timeout -s KILL 30 walktop --batch --report report.json --run ls -lR {} >/dev/null 2>&1
+    holds report.json '.watched.exit_status == 0 and (.response.p90_ns // 0) < 1e9'
+}
+
+test_nothing_is_timed_for_a_short_job_that_may_unmount() {
+    needs_slowfs
+    with-slowfs dirs=2,files=4,latency_us=20000 \
+        walktop --batch --report report.json --run ls -l {} >/dev/null 2>&1
+    holds report.json '.response == null or .elapsed_ns > 2e9'
+}
+
+test_slow_calls_are_not_taken_for_stuck_ones() {
+    needs_slowfs
+    with-slowfs "dirs=100,latency_us=1400000,slots=1000,log=$PWD/log" \
+        walktop --json -j 1 --duration 8 {} >report.json || true
+    equal "$(awk '$1 > 3 && $5 > most { most = $5 } END { print most }' log)" 1
+}
+
 test_a_limit_changes_no_total() {
     needs_slowfs
     with-slowfs dirs=30,slots=2,latency_us=2000 walktop --json --gentle {} >report.json

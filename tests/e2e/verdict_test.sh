@@ -38,7 +38,7 @@ test_sixteen_workers_for_each_cpu() {
     make_cached_tree
     taskset -c "$(first_cpu)" walktop --json -j 16 --loop --duration 1 tree >report.json
     verdict_is cpu scheduler
-    holds report.json '.verdict.text | contains("try 1 worker")'
+    holds report.json '.verdict.advice.workers == 1'
 }
 
 test_a_cpu_that_others_take() {

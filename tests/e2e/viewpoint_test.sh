@@ -24,7 +24,7 @@ says_the_paths_are_its_own() {
 
 test_a_mount_in_its_own_namespace() {
     needs_root
-    mount_slowfs dirs=9,latency_us=40000
+    mount_slowfs dirs=9,latency_us=200000 # nothing is timed in a job's first 2 s
     mkdir data
     walktop --json --run unshare -m sh -c 'mount --bind slow data && exec perl -e "$0" "$PWD/data"' "$STATS" >report.json
     is_on_slowfs_at "$PWD/data"

@@ -117,7 +117,7 @@ test_a_process_is_left_as_it_was() {
 # The response time is taken on that mount. A descriptor kept there would make it busy.
 test_the_program_can_unmount_what_it_has_walked() {
     needs_slowfs
-    with-slowfs dirs=12,latency_us=10000 walktop --json --run bash -c \
+    with-slowfs dirs=30,latency_us=10000 walktop --json --run bash -c \
         "$(declare -f eventually fail); du -s {} && eventually fusermount3 -qu {}" >report.json 2>output ||
         fail "$(<output)"
     holds report.json '.response.requests > 0'

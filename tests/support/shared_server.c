@@ -25,7 +25,7 @@ struct errand {
 };
 
 struct walker {
-    bool running, local;
+    bool running, local, untimed;
     uint64_t start_ns, counted_to_ns, last_call_ns, calls_told;
     unsigned in_flight;
     double pace;
@@ -49,6 +49,7 @@ struct shared_server {
     struct model model;
     struct simulated_server server;
     uint64_t start_of_day_ns, probes;
+    double walk_cost;
     struct errand bystander;
     unsigned walker_count, wait_count;
     struct walker walkers[MAX_WALKERS];
@@ -65,11 +66,17 @@ static double uniform(struct shared_server *shared)
     return random_below(&shared->server.random, 1000000) / 1e6;
 }
 
+static void submit_at_cost(struct shared_server *shared, struct walker *walker,
+                           struct errand *errand, void (*done)(struct server_event *), double cost)
+{
+    *errand = (struct errand){{.done = done, .cost = cost}, shared, walker, true, now_ns(shared)};
+    server_submit(&shared->server, &errand->event);
+}
+
 static void submit(struct shared_server *shared, struct walker *walker, struct errand *errand,
                    void (*done)(struct server_event *))
 {
-    *errand = (struct errand){{.done = done, .cost = 1}, shared, walker, true, now_ns(shared)};
-    server_submit(&shared->server, &errand->event);
+    submit_at_cost(shared, walker, errand, done, 1);
 }
 
 static void set_alarm(struct shared_server *shared, struct walker *walker, struct errand *errand,
@@ -128,6 +135,7 @@ static void on_call_done(struct server_event *event)
     walker->frame.sum.entries++;
     walker->frame.sum.calls++;
     walker->frame.sum.waits++;
+    walker->frame.sum.waited_ns += now_ns(errand->shared) - errand->sent_ns;
     drive(errand->shared, walker);
 }
 
@@ -164,7 +172,7 @@ static void drive(struct shared_server *shared, struct walker *walker)
          walker->in_flight++) {
         while (call->pending)
             call++;
-        submit(shared, walker, call, on_call_done);
+        submit_at_cost(shared, walker, call, on_call_done, shared->walk_cost);
         walker->last_call_ns = now_ns(shared);
     }
     if (!walker->probe.pending && walker->gap_ns != UINT64_MAX &&
@@ -196,7 +204,8 @@ static void on_poll(struct server_event *event)
     struct frame *frame = &walker->frame;
     count_time(walker, now_ns(shared));
     frame->limits = steering_limits_in_force(walker->steering);
-    if (!walker->local)
+    frame->response.shared = !walker->local;
+    if (!walker->local && !walker->untimed)
         measure_response(walker, now_ns(shared));
     steering_set_clock(walker->steering, frame->elapsed_ns,
                        shared->start_of_day_ns + now_ns(shared));
@@ -236,6 +245,7 @@ struct shared_server *shared_server_create(struct model model, uint64_t seed)
     struct shared_server *shared = calloc(1, sizeof *shared);
     assert_non_null(shared);
     shared->model = model;
+    shared->walk_cost = 1;
     shared->server.model = &shared->model;
     shared->server.random = seed;
     shared->start_of_day_ns = random_mix(seed) % (3600 * NS_PER_S);
@@ -256,6 +266,7 @@ unsigned shared_server_add(struct shared_server *shared, struct walker_kind kind
     struct walker *walker = &shared->walkers[shared->walker_count];
     walker->running = true;
     walker->local = kind.local;
+    walker->untimed = kind.untimed;
     walker->frame.clients = walker->frame.ranks = kind.clients;
     unsigned cpus = kind.cpus ? kind.cpus : SIMULATED_CPUS;
     walker->start_ns = walker->counted_to_ns = now_ns(shared);
@@ -270,6 +281,12 @@ unsigned shared_server_add(struct shared_server *shared, struct walker_kind kind
     walker->frame.setting = steering_first_setting(walker->steering, setting);
     set_alarm(shared, walker, &walker->poll, on_poll, 0);
     return shared->walker_count++;
+}
+
+void shared_server_change(struct shared_server *shared, struct model model, double walk_cost)
+{
+    shared->model = model;
+    shared->walk_cost = walk_cost;
 }
 
 void shared_server_stop(struct shared_server *shared, unsigned walker)

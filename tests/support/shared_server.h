@@ -12,7 +12,8 @@ struct walker_kind {
     unsigned clients; /* each with that many workers; 0 without a launcher */
     unsigned cpus;    /* of each; 0 for SIMULATED_CPUS */
     double max_rate, max_slowdown;
-    bool local; /* no request can be timed, and no limit applies unless given */
+    bool local;   /* no request can be timed, and no limit applies unless given */
+    bool untimed; /* the storage is shared, but no request can be timed */
 };
 
 struct shared_server;
@@ -22,6 +23,9 @@ void shared_server_destroy(struct shared_server *shared);
 
 /* Starts a walk now, and returns its number. */
 unsigned shared_server_add(struct shared_server *shared, struct walker_kind kind);
+/* `walk_cost` is how many times as long as the bystander's the walks' requests take, as in a slow
+ * subtree. */
+void shared_server_change(struct shared_server *shared, struct model model, double walk_cost);
 void shared_server_stop(struct shared_server *shared, unsigned walker);
 struct steering *shared_server_steering(struct shared_server *shared, unsigned walker);
 const struct frame *shared_server_frame(const struct shared_server *shared, unsigned walker);

@@ -29,6 +29,7 @@ void play(struct simulation *simulation, struct time_split split, unsigned polls
         frame->storage.kinds = split.totals.kinds;
         if (split.response_ms > 0) {
             frame->response.idle_ns = 10 * NS_PER_MS;
+            frame->response.median_ns = (uint64_t)(split.response_ms * NS_PER_MS);
             response_totals_add(&frame->response.totals, split.response_ms * NS_PER_MS);
         }
         run_feed(simulation->run, simulation->snapshot);

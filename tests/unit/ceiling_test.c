@@ -31,7 +31,7 @@ TEST(the_response_time_tells_whether_there_is_room)
 }
 
 /* Each poll answers `requests`, of which 30 are at the server at a time and `queued` wait here. */
-static struct simulation on_nfs(unsigned queued, unsigned requests, unsigned slot_limit)
+static struct simulation on_mount(struct mount_storage mount, unsigned queued, unsigned requests)
 {
     const uint64_t poll_ns = 100 * NS_PER_MS;
     struct time_split split = {30 + queued, 4, .parks[METADATA] = 1, .response_ms = 30,
@@ -42,21 +42,39 @@ static struct simulation on_nfs(unsigned queued, unsigned requests, unsigned slo
                                           .kinds = 1 << COUNTERS_NFS}};
     struct simulation simulation = start_plain();
     simulation.snapshot->storage.mount_count = 1;
-    simulation.snapshot->storage.mounts[0] = (struct mount_storage){.fs_type = "nfs4",
-                                                                    .counters = COUNTERS_NFS,
-                                                                    .totals = split.totals,
-                                                                    .sessions = true,
-                                                                    .slot_limit = slot_limit,
-                                                                    .most_in_flight = 30};
+    mount.counters = COUNTERS_NFS;
+    mount.totals = split.totals;
+    mount.most_in_flight = 30;
+    simulation.snapshot->storage.mounts[0] = mount;
     play(&simulation, split, 50);
     return simulation;
+}
+
+static struct simulation on_nfs(unsigned queued, unsigned requests, unsigned slot_limit)
+{
+    struct mount_storage mount = {.fs_type = "nfs4", .sessions = true, .slot_limit = slot_limit};
+    return on_mount(mount, queued, requests);
+}
+
+TEST(the_remedy_for_full_slots_names_the_setting_in_force_and_every_mount)
+{
+    static const char *const settings[] = {[RPC_TCP] = "sunrpc.tcp_max_slot_table_entries",
+                                           [RPC_UDP] = "sunrpc.udp_slot_table_entries",
+                                           [RPC_RDMA] = "sunrpc.rdma_slot_table_entries"};
+    for (enum rpc_transport transport = 0; transport < COUNT_OF(settings); transport++) {
+        struct mount_storage mount = {.fs_type = "nfs", .transport = transport, .slot_limit = 30};
+        struct simulation simulation = on_mount(mount, 18, 100);
+        assert_says(&simulation, settings[transport]);
+        assert_says(&simulation, "all of this server's mounts");
+        simulation_end(&simulation);
+    }
 }
 
 TEST(the_counters_tell_the_client_from_the_server)
 {
     struct simulation simulation = on_nfs(18, 100, 30);
     assert_verdict(&simulation, "storage_metadata", CEILING_CLIENT);
-    assert_says(&simulation, "max_session_slots");
+    assert_says(&simulation, "max_session_slots, unmount all of this server's mounts");
     assert_int_equal(simulation.run->verdict.owner, OWNER_CLIENT);
     simulation_end(&simulation);
 
@@ -138,7 +156,7 @@ TEST(a_count_that_the_slowdown_limit_holds_is_a_matter_of_setting)
     assert_lacks(&simulation, "gain little");
     play(&simulation, (struct time_split){8, 4, .parks[METADATA] = 1, .response_ms = 16}, 60);
     assert_verdict(&simulation, "storage_metadata", CEILING_SETTING);
-    assert_says(&simulation, "lifts that. Requests already queue, so lifting it may gain little.");
+    assert_says(&simulation, "lifts it. Requests already queue, so lifting it may gain little.");
     simulation_end(&simulation);
 }
 
@@ -227,6 +245,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_response_time_tells_whether_there_is_room),
+        cmocka_unit_test(the_remedy_for_full_slots_names_the_setting_in_force_and_every_mount),
         cmocka_unit_test(the_counters_tell_the_client_from_the_server),
         cmocka_unit_test(more_slots_than_auto_may_fill_are_a_matter_of_setting),
         cmocka_unit_test(a_limit_on_threads_is_not_blamed_on_the_storage),

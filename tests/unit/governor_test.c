@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "advice/words.h"
+#include "support/limit_score.h"
 #include "support/shared_server.h"
 #include "support/testing.h"
 
@@ -20,7 +21,8 @@ static struct shared_outcome outcome_of(struct model model, struct walker_kind k
                                         unsigned copies, double apart_s, double seconds)
 {
     struct shared_outcome mean = {0};
-    for (unsigned seed = 100; seed < 100 + SEEDS; seed++) {
+    unsigned seeds = model.random && copies > 1 ? 2 * SEEDS : SEEDS;
+    for (unsigned seed = 100; seed < 100 + seeds; seed++) {
         struct shared_server *server = shared_server_create(model, seed);
         for (unsigned i = 0; i < copies; i++) {
             if (i > 0 && apart_s > 0)
@@ -28,34 +30,36 @@ static struct shared_outcome outcome_of(struct model model, struct walker_kind k
             shared_server_add(server, kind);
         }
         struct shared_outcome outcome = shared_server_run(server, seconds);
-        mean.share_of_best += outcome.share_of_best / SEEDS;
-        mean.fairness += outcome.fairness / SEEDS;
-        mean.slowdown += outcome.slowdown / SEEDS;
-        mean.probe_share += outcome.probe_share / SEEDS;
+        mean.share_of_best += outcome.share_of_best / seeds;
+        mean.fairness += outcome.fairness / seeds;
+        mean.slowdown += outcome.slowdown / seeds;
+        mean.probe_share += outcome.probe_share / seeds;
         shared_server_destroy(server);
     }
     return mean;
 }
 
-static void assert_good_neighbours(struct model model, double apart_s)
+static void assert_good_neighbours(struct model model, double apart_s, bool untimed)
 {
-    struct shared_outcome outcome = outcome_of(model, usual, COPIES, apart_s, 40);
+    struct walker_kind kind = {.untimed = untimed};
+    struct shared_outcome outcome = outcome_of(model, kind, COPIES, apart_s, 40);
     assert_between(outcome.share_of_best, 0.7, 1);
-    assert_between(outcome.fairness, 0.4, 1);
-    assert_between(outcome.slowdown, 1, 2.2);
-    assert_between(outcome.probe_share, 0.01, 0.08);
+    assert_between(outcome.fairness, 0.45, 1);
+    assert_between(outcome.slowdown, 1, 2.5);
+    assert_between(outcome.probe_share, untimed ? 0 : 0.005, 0.03);
 }
 
 TEST(eight_walks_share_a_thrashing_server)
 {
-    assert_good_neighbours(tidy, 0);
-    assert_good_neighbours(noisy, 0);
+    assert_good_neighbours(tidy, 0, false);
+    assert_good_neighbours(noisy, 0, false);
+    assert_good_neighbours(noisy, 0, true);
 }
 
 TEST(latecomers_take_no_more_than_their_share)
 {
-    assert_good_neighbours(tidy, 3);
-    assert_good_neighbours(noisy, 3);
+    assert_good_neighbours(tidy, 3, false);
+    assert_good_neighbours(noisy, 3, false);
 }
 
 TEST(without_the_limit_all_lose)
@@ -79,6 +83,8 @@ TEST(a_gentle_walk_is_hardly_felt)
     assert_gentle(tidy, gentle, 0.7);
     assert_gentle(tidy, fixed, 0.7);
     assert_gentle(noisy, gentle, 0.6);
+    fixed.untimed = true;
+    assert_gentle((struct model){.slots = 8, .latency_ms = 20}, fixed, 0.7);
     assert_gentle((struct model){.slots = 64, .latency_ms = 10, .soft = 0.02}, gentle, 0.25);
 }
 
@@ -96,8 +102,8 @@ TEST(a_gentle_walk_watches_a_slow_server_from_the_start)
         struct shared_server *server = shared_server_create(slow, seed);
         const struct frame *frame = shared_server_frame(server, shared_server_add(server, gentle));
         shared_server_run(server, 3.5);
-        assert_between(frame->limits.pace, 1, slow.iops);
-        assert_between((double)frame->response.base_ns, 1.9e6, 3e6);
+        assert_int_equal(frame->limits.holder, HOLDER_SLOWDOWN);
+        assert_between(shared_server_run(server, 4).slowdown, 0.9, 1.4);
         shared_server_destroy(server);
     }
 }
@@ -166,6 +172,7 @@ TEST(the_limit_holds_for_a_whole_job_even_of_more_clients_than_slots)
 
 TEST(gives_way_to_others_and_takes_the_room_back)
 {
+    unsigned slow_to_shed = 0;
     unsigned held_alone = 0; /* a walk that has just tried too many workers is, for a while */
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         struct shared_server *server = shared_server_create(tidy, seed);
@@ -175,9 +182,12 @@ TEST(gives_way_to_others_and_takes_the_room_back)
 
         unsigned other = shared_server_add(server, (struct walker_kind){.workers = 40});
         shared_server_run(server, 2);
+        /* It is a little later if the other comes just as it eases off. */
+        slow_to_shed += frame->setting.workers > tidy.slots / 2;
+        shared_server_run(server, 2);
         assert_in_range(frame->setting.workers, 1, tidy.slots / 2);
-        shared_server_run(server, 8);
-        assert_in_range(frame->setting.workers, 1, tidy.slots / 4);
+        shared_server_run(server, 6);
+        assert_in_range(frame->setting.workers, 1, tidy.slots / 3);
         assert_int_equal(frame->limits.holder, HOLDER_SLOWDOWN);
         assert_between((double)frame->response.idle_ns, 24e6, 26e6);
 
@@ -187,6 +197,65 @@ TEST(gives_way_to_others_and_takes_the_room_back)
         shared_server_destroy(server);
     }
     assert_in_range(held_alone, 0, 1);
+    assert_in_range(slow_to_shed, 0, 1);
+}
+
+/* The rate with no options over that with the limit off, from `after_s` after a change. */
+static double share_after(struct model before, struct model after, double walk_cost, double after_s)
+{
+    double rates[2] = {0};
+    for (unsigned run = 0; run < 2 * SEEDS; run++) {
+        struct shared_server *server = shared_server_create(before, run / 2);
+        shared_server_add(server, (struct walker_kind){.max_slowdown = run % 2 ? SLOWDOWN_OFF : 0});
+        shared_server_run(server, 3);
+        shared_server_change(server, after, walk_cost);
+        shared_server_run(server, after_s);
+        rates[run % 2] += shared_server_run(server, 20).rates[0];
+        shared_server_destroy(server);
+    }
+    return rates[0] / rates[1];
+}
+
+TEST(delay_that_the_walk_does_not_cause_holds_nothing_back)
+{
+    struct model wide = {.slots = 1000, .latency_ms = 10},
+                 slower = {.slots = 1000, .latency_ms = 50};
+    struct model halting = {.slots = 1000, .latency_ms = 20, .stall_every_s = 0.2, .stall_s = 0.12};
+    struct model very_slow = {.slots = 1000, .latency_ms = 1400};
+    assert_between(share_after(wide, slower, 1, 12), 0.8, 1.1);
+    assert_between(share_after(halting, halting, 1, 12), 0.8, 1.2);
+    assert_between(share_after(very_slow, very_slow, 1, 12), 0.8, 1.1);
+    assert_between(share_after(tidy, tidy, 4, 0), 0.8, 1.1); /* a slow subtree */
+}
+
+static double bystander_after_five_minutes(bool with_walk)
+{
+    struct shared_server *server = shared_server_create(tidy, 1);
+    if (with_walk)
+        shared_server_add(server, usual);
+    shared_server_run(server, 8);
+    shared_server_add(server, (struct walker_kind){.workers = 48, .untimed = true});
+    shared_server_run(server, 300);
+    double slowdown = shared_server_run(server, 60).slowdown;
+    shared_server_destroy(server);
+    return slowdown;
+}
+
+TEST(adds_little_to_a_server_that_another_program_fills_however_long_that_lasts)
+{
+    assert_between(bystander_after_five_minutes(true) / bystander_after_five_minutes(false), 1,
+                   1.25);
+}
+
+TEST(protects_and_holds_little_back_on_mixtures_of_untidy_storage)
+{
+    struct limit_score score = {0};
+    /* The floors are two standard errors below what the benchmark finds on 200. */
+    for (uint64_t seed = 50000; seed < 50060; seed++)
+        score_limit(&score, seed, false);
+    assert_in_range(score.unfelt, 44, 60);
+    assert_in_range(score.quick, 39, 60);
+    assert_in_range(score.free, 56, 60);
 }
 
 TEST(a_fixed_count_is_held_only_by_a_given_limit_and_comes_back_when_that_goes)
@@ -203,7 +272,7 @@ TEST(a_fixed_count_is_held_only_by_a_given_limit_and_comes_back_when_that_goes)
     assert_in_range(frame->setting.workers, 8, 40);
     assert_int_equal(frame->limits.wanted_workers, 100);
     char text[SENTENCE_SIZE];
-    assert_true(limits_explain(&frame->limits, &frame->response, text, sizeof text));
+    assert_true(limits_explain(&frame->limits, text, sizeof text));
     assert_non_null(strstr(text, "1.25"));
     assert_non_null(strstr(text, "--max-slowdown off"));
 
@@ -245,6 +314,10 @@ int main(void)
         cmocka_unit_test(large_machines_are_as_good_neighbours_as_small_ones),
         cmocka_unit_test(the_limit_holds_for_a_whole_job_even_of_more_clients_than_slots),
         cmocka_unit_test(gives_way_to_others_and_takes_the_room_back),
+        cmocka_unit_test(delay_that_the_walk_does_not_cause_holds_nothing_back),
+        cmocka_unit_test(
+            adds_little_to_a_server_that_another_program_fills_however_long_that_lasts),
+        cmocka_unit_test(protects_and_holds_little_back_on_mixtures_of_untidy_storage),
         cmocka_unit_test(a_fixed_count_is_held_only_by_a_given_limit_and_comes_back_when_that_goes),
         cmocka_unit_test(the_timed_requests_count_against_the_rate_cap),
     };

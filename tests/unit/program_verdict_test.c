@@ -57,6 +57,7 @@ static void expect(struct made_up_load load, const char *cause, const char *word
         add_second_to_threads(snapshot, load);
         if (load.response_ms > 0) {
             snapshot->frame.response.idle_ns = 10 * NS_PER_MS;
+            snapshot->frame.response.median_ns = 7 * snapshot->frame.response.idle_ns;
             response_totals_add(&snapshot->frame.response.totals, load.response_ms * NS_PER_MS);
         }
         run_feed(run, snapshot);

@@ -120,6 +120,26 @@ TEST(an_unanswered_request_counts_as_it_ages)
     assert_int_equal(rig.response.totals.requests, 10);
 }
 
+TEST(a_request_that_is_answered_without_the_server_is_neither_shown_nor_sent)
+{
+    struct meter_rig rig = {0};
+    poll_often(&rig, 10, 8, 0.03); /* the workers' waits take 10 ms */
+    assert_int_equal(rig.response.median_ns + rig.response.idle_ns + rig.response.recent_ns, 0);
+    assert_true(response_meter_gap_ns(&rig.meter) == UINT64_MAX);
+}
+
+TEST(one_costly_request_is_the_last)
+{
+    struct meter_rig rig = {0};
+    poll_often(&rig, 2, 1, 0);
+    poll_once(&rig, 1, 200, 0);
+    for (int poll = 0; poll < 1000; poll++) {
+        poll_once(&rig, 1, 0, 0);
+        assert_true(response_meter_gap_ns(&rig.meter) == UINT64_MAX);
+    }
+    assert_int_equal(rig.response.median_ns, 0);
+}
+
 TEST(asks_for_a_few_per_cent_of_the_load_and_for_nothing_without_one)
 {
     struct meter_rig rig = {0};
@@ -139,6 +159,8 @@ int main(void)
         cmocka_unit_test(idle_is_not_claimed_from_a_few_samples_that_differ),
         cmocka_unit_test(idle_comes_down_when_it_was_inflated_and_does_not_follow_others_load),
         cmocka_unit_test(an_unanswered_request_counts_as_it_ages),
+        cmocka_unit_test(a_request_that_is_answered_without_the_server_is_neither_shown_nor_sent),
+        cmocka_unit_test(one_costly_request_is_the_last),
         cmocka_unit_test(asks_for_a_few_per_cent_of_the_load_and_for_nothing_without_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -126,6 +126,15 @@ static void nfs_counts_from_the_reading_before_a_mount_was_met(void **state)
     assert_int_equal(mounts[2].counters, COUNTERS_NONE);
 }
 
+static void nfs_over_rdma_has_a_slot_table_of_its_own(void **state)
+{
+    put("proc/sys/sunrpc/tcp_max_slot_table_entries", "65536\n");
+    put("proc/sys/sunrpc/rdma_slot_table_entries", "128\n");
+    const struct mount_storage *mounts = walk_captured(*state, "s/^(\txprt:\t)tcp/\\1rdma/");
+    assert_int_equal(mounts[1].transport, RPC_RDMA);
+    assert_int_equal(mounts[1].slot_limit, 128);
+}
+
 static const struct mount_storage *walk_captured_share(struct made_up_machine *machine,
                                                        const char *edit)
 {
@@ -418,6 +427,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_MACHINE(nfs_counts_from_the_reading_before_a_mount_was_met),
+        ON_MACHINE(nfs_over_rdma_has_a_slot_table_of_its_own),
         ON_MACHINE(smb_has_the_requests_that_samba_counted_and_no_times),
         ON_MACHINE(mounts_of_one_share_count_once_and_other_shares_not_at_all),
         ON_MACHINE(smb_counts_a_disconnected_share_in_the_format_of_newer_kernels),

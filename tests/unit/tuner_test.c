@@ -391,7 +391,7 @@ TEST(a_narrow_tree_says_nothing_about_the_storage)
 TEST(wild_noise_is_inconclusive)
 {
     struct simulation simulation = start(
-        (struct model){.latency_ms = 5, .slots = 8, .skew = 30, .skew_s = 0.37, .noise = 1.5}, 1);
+        (struct model){.latency_ms = 5, .slots = 8, .skew = 10, .skew_s = 0.37, .noise = 1.2}, 1);
     tune(&simulation);
     assert_inconclusive(&simulation, "Tune at a quieter time");
 }

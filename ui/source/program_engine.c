@@ -19,6 +19,8 @@
 #include "watch/watcher.h"
 
 /* How long the end waits for a sampler that a dead mount holds up. */
+/* A timed request keeps its mount busy, and a short job may be about to unmount it. */
+#define UNTIMED_NS (2 * NS_PER_S)
 #define LAST_LOOK_PATIENCE_NS (400 * NS_PER_MS)
 #define STUCK_NS (300 * NS_PER_MS)
 
@@ -185,8 +187,9 @@ static bool sample(struct engine *engine, struct snapshot *snapshot, struct run 
     show_command(program, &snapshot->watched, &run->conditions, time);
     if (time == AT_END)
         take_exit(program, snapshot, &run->now);
-    (time == AT_END ? sensors_finish : sensors_poll)(program->sensors, program->news.our_path,
-                                                     snapshot);
+    bool timed = snapshot->frame.elapsed_ns >= UNTIMED_NS;
+    (time == AT_END ? sensors_finish : sensors_poll)(
+        program->sensors, timed ? program->news.our_path : NULL, snapshot);
     return true;
 }
 

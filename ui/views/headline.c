@@ -112,7 +112,7 @@ static void notify_held(struct sheet *sheet, const struct view_data *data)
 {
     const struct frame *frame = &data->run->now.frame;
     char text[SENTENCE_SIZE];
-    if (!is_over(data) && limits_explain(&frame->limits, &frame->response, text, sizeof text) &&
+    if (!is_over(data) && limits_explain(&frame->limits, text, sizeof text) &&
         !data->run->verdict.leads_with_load_limit)
         notify(sheet, INK_HELD, "Limit", text);
 }

@@ -175,7 +175,7 @@ void draw_load_by_workers(struct sheet *sheet, const struct view_data *data, boo
 {
     const struct run *run = data->run;
     const struct frame *now = &run->now.frame;
-    bool timed = now->response.totals.samples > 0;
+    bool timed = now->response.median_ns > 0;
     const struct table_column columns[] = {{"workers", 7},
                                            {counted ? "requests/s" : "waits/s", counted ? 11 : 9},
                                            {"each", 9},

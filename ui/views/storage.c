@@ -165,7 +165,7 @@ static void draw_response(struct sheet *sheet, const struct view_data *data)
 {
     const struct response *response = &data->run->now.frame.response;
     double typical_ns = shown_response_ns(data);
-    if (isnan(typical_ns))
+    if (isnan(typical_ns) || response->median_ns == 0)
         return;
     double slowdown = response_slowdown(response, typical_ns);
     struct items items = {0};
@@ -278,7 +278,7 @@ static void draw_charts(struct sheet *sheet, const struct view_data *data, bool 
                           format_duration,
                           INK_STORAGE,
                           0};
-    if (response->totals.samples > 0)
+    if (response->median_ns > 0)
         time = (struct series){"Response time", response->idle_ns ? "╌ idle" : "",
                                response_ns_of,  format_duration,
                                INK_STORAGE,     (double)response->idle_ns};

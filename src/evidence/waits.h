@@ -1,0 +1,65 @@
+/* How long the workers' waits for one mount take: now, without our load, and at their quickest.
+ *
+ * The workers make thousands of waits where a timed request makes a few, and theirs are of the very
+ * kind that loads the server. But they also follow the tree and other users. So a slowdown counts
+ * as ours only if it goes when we ease off. */
+#ifndef EVIDENCE_WAITS_H
+#define EVIDENCE_WAITS_H
+
+#include "model/snapshot.h"
+
+/* Waits that have ended, added a few at a time. Starts as zeroes. */
+struct waits {
+    double count, ns;
+    double lots, squares; /* how often some were added; and each lot's ns squared, over its count */
+};
+
+void waits_add(struct waits *sum, const struct waits *more);
+
+/* Scales them down to that mean, if theirs is higher. */
+void waits_cap(struct waits *waits, double mean_ns);
+
+static inline double waits_mean_ns(const struct waits *waits)
+{
+    return waits->ns / waits->count;
+}
+
+enum {
+    MAX_LOADED_MOUNTS = 8 /* the waits for any more count with the last */
+};
+
+/* The waits that ended since the frame before, by mount. Starts as zeroes. */
+struct mount_waits {
+    unsigned count;
+    struct {
+        unsigned mount; /* as in struct frame */
+        struct waits waits;
+    } on[MAX_LOADED_MOUNTS];
+    struct {
+        uint64_t waits, waited_ns;
+    } seen[MAX_WORKERS];
+};
+
+/* The first takes all of a step's waits for one mount. The second may follow it, and divides them
+ * if the workers say where they are. */
+void mount_waits_feed(struct mount_waits *waits, const struct breakdown *step, unsigned mount);
+void mount_waits_divide(struct mount_waits *waits, const struct snapshot *snapshot);
+
+/* Starts as zeroes, with a mount. */
+struct wait_gauge {
+    unsigned mount;
+    double last_ns;        /* the mean of the last round; 0 if it had none */
+    struct waits latest;   /* under the load of just now, or while easing off */
+    struct waits idle;     /* the quickest that the storage has been */
+    struct waits unloaded; /* how it is of late without our load, but with that of others */
+};
+
+/* The standard error of their mean, as a part of it. */
+double gauge_error(const struct wait_gauge *gauge, const struct waits *waits);
+
+/* Each learns from `latest`, which were made with next to no load of ours; or under a load, which
+ * can only have made them slower. */
+void gauge_learn_unloaded(struct wait_gauge *gauge);
+void gauge_learn_loaded(struct wait_gauge *gauge);
+
+#endif
