@@ -158,11 +158,14 @@ static void refresh_if_expired(struct worker *worker)
     }
     call_end(worker);
     permit_expect_local_stats(worker);
-    /* The server may not send attributes with names at all, or the client may not keep them. */
+    /* The server may not send attributes with names at all, or the client may not keep them. Two
+     * names that were not tried above must show that, since one stat may block by chance. */
+    if (names.count < 4)
+        return;
     struct met_mount *mount = visit->dir->mount;
-    if (names.count > 1)
-        mount->futile_refreshes =
-            touch(worker, names_at(names, 0)->d_name) ? mount->futile_refreshes + 1 : 0;
+    bool futile =
+        touch(worker, names_at(names, 0)->d_name) && touch(worker, names_at(names, 1)->d_name);
+    mount->futile_refreshes = futile ? mount->futile_refreshes + 1 : 0;
 }
 
 /* The walk does not stat subdirectories, since it opens them later. That makes two clients stop
