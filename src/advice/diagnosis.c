@@ -184,8 +184,10 @@ static void judge_tuning(struct diagnosis *diagnosis)
         conclude(diagnosis, BASIS_TUNED_ON_CACHE, CEILING_UNKNOWN);
     else if (tuning->held)
         conclude(diagnosis, BASIS_TUNED_UNDER_LIMIT,
-                 diagnosis->focus.frame->limits.max_slowdown > 0 ? CEILING_SETTING
-                                                                 : CEILING_UNKNOWN);
+                 diagnosis->focus.frame->limits.max_slowdown > 0 &&
+                         diagnosis->focus.frame->limits.max_rate == 0
+                     ? CEILING_SETTING
+                     : CEILING_UNKNOWN);
     else if (scaling == SCALING_RISING)
         conclude(diagnosis, BASIS_NONE, CEILING_NONE);
     else if (scaling != SCALING_FULL)
@@ -218,6 +220,7 @@ static bool judge_by_curve(struct diagnosis *diagnosis)
 
 /* Without parallel lookups, workers in one directory wait for each other inside the kernel. The
  * server then answers at once, while each of their calls takes as long as all of theirs together.
+ * If the response time explains far less than one call at a time, it is not that server's.
  */
 static bool share_one_directory(const struct diagnosis *diagnosis)
 {
@@ -225,7 +228,7 @@ static bool share_one_directory(const struct diagnosis *diagnosis)
     double waiting = period_waiting_threads(steady);
     double served = period_rate(steady) * response_typical_ns(&steady->response) / NS_PER_S;
     return diagnosis->focus.frame->busy_directories == 1 && waiting >= 2 * SEVERAL_THREADS &&
-           served < SEVERAL_THREADS;
+           served < SEVERAL_THREADS && served > 1 / (2 * SEVERAL_THREADS);
 }
 
 /* Advice that the curve will soon overrule is better not given. */
@@ -412,7 +415,10 @@ static void judge_workers(struct diagnosis *diagnosis, const struct stalls *stal
             suggest_chunk(diagnosis, 4 * diagnosis->focus.frame->setting.chunk);
         break;
     case BOTTLENECK_HELD:
-        conclude(diagnosis, BASIS_LOAD_LIMIT, CEILING_SETTING);
+        if (diagnosis->focus.frame->limits.max_rate > 0 ||
+            diagnosis->focus.frame->limits.max_slowdown > 0 ||
+            diagnosis->run->now.ending != ENDING_NONE)
+            conclude(diagnosis, BASIS_LOAD_LIMIT, CEILING_SETTING);
         break;
     case BOTTLENECK_SEND:
         conclude(diagnosis, BASIS_SLOW_READER, CEILING_UNKNOWN);
@@ -489,6 +495,18 @@ static void look_behind_starving(struct diagnosis *diagnosis)
         focus->main.bottleneck = BOTTLENECK_STORAGE;
 }
 
+/* Under these, the count is not what matters, and the text names none. */
+static void drop_unspoken_advice(struct diagnosis *diagnosis)
+{
+    enum basis basis = diagnosis->basis;
+    if (diagnosis->choice.by_tuner ||
+        !(basis == BASIS_LOAD_LIMIT || basis == BASIS_THREADS_REFUSED || basis == BASIS_SLOW_CALL ||
+          basis == BASIS_CPUS_STOLEN))
+        return;
+    diagnosis->advice = (struct job_setting){0};
+    diagnosis->firm = false;
+}
+
 struct diagnosis diagnose(const struct run *run, struct evidence *evidence,
                           const struct phases *phases, const struct focus *focus)
 {
@@ -506,6 +524,7 @@ struct diagnosis diagnose(const struct run *run, struct evidence *evidence,
         look_behind_starving(&diagnosis);
         judge_workers(&diagnosis, &evidence->stalls);
     }
+    drop_unspoken_advice(&diagnosis);
     diagnosis.cause = cause_of(&diagnosis.focus.main);
     diagnosis.owner = owner_of(&diagnosis);
     find_remarks(&diagnosis, evidence);

@@ -42,7 +42,7 @@ static uint64_t turned_at_ns(const struct run *run)
 {
     const struct frame *frame = &run->now.frame;
     bool turned =
-        frame->limits.max_slowdown == 0 && traits_of(run)->sets_workers && run->stretch_count > 1;
+        frame->limits.wanted_workers == 0 && traits_of(run)->sets_workers && run->stretch_count > 1;
     return turned ? frame->setting_since_ns : 0;
 }
 

@@ -84,8 +84,8 @@ static void word_decision(struct decision *decision)
         [DECIDED_THREADS] = "The system refuses to start more threads",
         [DECIDED_CGROUP] = "The cgroup's I/O limit is used up, so more workers cannot help",
         [DECIDED_SLOWDOWN_START] = "Under a slowdown limit the climb starts low",
-        [DECIDED_SLOWDOWN_CUT] = "The response time neared the slowdown limit",
-        [DECIDED_SLOWDOWN_GROWTH] = "The response time leaves room for more",
+        [DECIDED_SLOWDOWN_CUT] = "The workers' waits neared the slowdown limit",
+        [DECIDED_SLOWDOWN_GROWTH] = "The workers' waits leave room for more",
         [DECIDED_SLOWDOWN_MOST] = "That is the most that the slowdown limit allows"};
     snprintf(decision->reason, sizeof decision->reason, "%s%s.", reasons[decision->code],
              isfinite(decision->gain) ? figure_of(" (%+.0f%%)", 100 * (decision->gain - 1)).text

@@ -415,6 +415,8 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
         judge_round(governor, frame, settled_workers);
     if (governor->ease_pace == 0)
         ease_if_due(governor, frame, time_of_day_ns);
-    if (governor->ease_pace > 0 || governor_paces(governor))
+    if (governor->ease_pace > 0)
+        governor->next_step_ns = STEP_NS;
+    else if (governor_paces(governor))
         governor->next_step_ns = min_u64(governor->next_step_ns, STEP_NS);
 }

@@ -9,7 +9,6 @@
 #define BLOCKED_THREADS 0.02        /* fewer are page faults and kernel locks, not storage */
 #define SLOW_CALL_NS NS_PER_MS
 #define LIGHT_THREADS 2.2
-#define MANY_THREADS 10.0
 #define OPENING_NS (100 * NS_PER_MS)
 #define OVERDUE_NS NS_PER_S
 #define OVERDUE_EVERY_NS (250 * NS_PER_MS)
@@ -63,9 +62,10 @@ void response_meter_observe(struct response_meter *meter, const struct frame *fr
         if (threads > BLOCKED_THREADS || (waits > 0 && frame->limits.pace > 0))
             meter->active_until_ns = frame->elapsed_ns + (frame->limits.pace > 0 ? LINGER_NS : 1);
         meter->all_blocked_ns += (double)minus(blocked_ns, meter->blocked_ns);
-        /* In a single directory, workers may wait for each other and not for the server. */
-        if (waits > 0 && (frame->busy_directories != 1 || frame->setting.workers <= 1)) {
-            meter->waits_seen += (double)waits;
+        /* In a single directory, each worker may wait for all the others and not for the server. */
+        if (waits > 0) {
+            double in_turn = frame->busy_directories == 1 ? fmax(threads, 1) : 1;
+            meter->waits_seen += (double)waits * in_turn;
             meter->waited_ns +=
                 (double)(frame->sum.waited_ns ? minus(frame->sum.waited_ns, meter->last_waited_ns)
                                               : minus(blocked_ns, meter->blocked_ns));
@@ -208,6 +208,9 @@ struct response response_meter_read(struct response_meter *meter, uint64_t outst
 static double wanted_rate(const struct response_meter *meter)
 {
     double load = meter->waits_per_s;
+    /* FUSE answers many waits without the server, which could not serve more than this. */
+    if (meter->quickest_ns > 0)
+        load = fmin(load, meter->blocked_threads * NS_PER_S / (double)meter->quickest_ns);
     uint64_t requests = meter->response.totals.requests;
     bool affordable = meter->spent_ns + (double)meter->quickest_ns <=
                       FREE_NS + BUDGET_SHARE * meter->all_blocked_ns;

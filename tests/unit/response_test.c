@@ -128,6 +128,15 @@ TEST(a_request_that_is_answered_without_the_server_is_neither_shown_nor_sent)
     assert_true(response_meter_gap_ns(&rig.meter) == UINT64_MAX);
 }
 
+TEST(that_holds_in_a_single_directory_too_unless_its_workers_take_turns)
+{
+    for (int served = 0; served <= 1; served++) {
+        struct meter_rig rig = {.frame.busy_directories = 1};
+        poll_often(&rig, 10, 16, served ? 10.0 / 16 : 0.03);
+        assert_int_equal(rig.response.median_ns > 0, served);
+    }
+}
+
 TEST(one_costly_request_is_the_last)
 {
     struct meter_rig rig = {0};
@@ -160,6 +169,7 @@ int main(void)
         cmocka_unit_test(idle_comes_down_when_it_was_inflated_and_does_not_follow_others_load),
         cmocka_unit_test(an_unanswered_request_counts_as_it_ages),
         cmocka_unit_test(a_request_that_is_answered_without_the_server_is_neither_shown_nor_sent),
+        cmocka_unit_test(that_holds_in_a_single_directory_too_unless_its_workers_take_turns),
         cmocka_unit_test(one_costly_request_is_the_last),
         cmocka_unit_test(asks_for_a_few_per_cent_of_the_load_and_for_nothing_without_one),
     };

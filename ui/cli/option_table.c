@@ -39,9 +39,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
          .heading = "Shared storage"},
     [OPTION_MAX_SLOWDOWN] = {"max-slowdown", 0, MODE_WALK, "X|off",
                              "a factor from 1.01 to 1,000, such as 1.5, or off",
-                             .help =
-                                 "keep the storage's response time within X times its idle value "
-                                 "(default 2 under auto on network and FUSE file systems)"},
+                             .help = "keep each wait for the storage within X times its idle value "
+                                     "(default 2 under auto on network and FUSE file systems)"},
     [OPTION_GENTLE] = {"gentle", 0, MODE_WALK, .help = "the same as --max-slowdown 1.25"},
     [OPTION_CACHED_SIZES] = {"cached-sizes", 0, MODE_WALK, SETS(cached_sizes),
                              .help = "accept the sizes that this client has cached"},
