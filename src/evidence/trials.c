@@ -7,6 +7,8 @@
 #include "base/format.h"
 #include "base/statistics.h"
 
+#define UNSEEN_RATE 1.05 /* times the fastest block, for a rate that has no interval */
+
 enum {
     FEWEST_BLOCKS = 3 /* that give a plain mean an interval */
 };
@@ -108,6 +110,10 @@ unsigned trials_of(const struct ledger *ledger, const struct fit *fit, struct tr
     }
 
     struct period all = {0};
+    double fastest = 0;
+    for (const struct block *block = blocks; block < end; block++)
+        if (same_regime(block->regime, fit->scope.regime))
+            fastest = fmax(fastest, period_rate(&block->period));
     for (unsigned i = 0; i < fit->count; i++)
         period_add(&all, &fit->settings[i].total);
     for (unsigned i = 0; i < fit->count; i++) {
@@ -115,7 +121,12 @@ unsigned trials_of(const struct ledger *ledger, const struct fit *fit, struct tr
         struct trial *trial = trials_row(trials, &count, each->setting, repeat);
         if (trial->starved && trial->measured_ns > 2 * each->total.duration_ns)
             continue;
-        describe(trial, fit_rate(fit, i), &each->total, &all);
+        /* A setting that ran only in hard conditions is not credited with more than was ever seen.
+         */
+        struct estimate rate = fit_rate(fit, i);
+        if ((isnan(rate.low) ? rate.value / UNSEEN_RATE : rate.low) > fastest)
+            continue;
+        describe(trial, rate, &each->total, &all);
         trial->starved = false;
         trial->fitted = true;
     }
