@@ -4,7 +4,7 @@
 
 #include "base/common.h"
 
-#define FIRM 0.1 /* the most odds of being wrong, for a count that is advised */
+#define FIRM 0.08 /* the most odds of being wrong, for a count that is advised */
 /* The least odds for saying whether more would help, or that the tuner is wrong. */
 #define SURE 0.85
 #define UNTRIED_PENALTY 0.45 /* as doubt, for a count that has no row to show for it */

@@ -222,9 +222,10 @@ struct estimate fit_rate(const struct fit *fit, unsigned setting)
         factors[i] = (i == setting) - factors[i] / nominal;
     for (unsigned i = 0; i < fit->blocks.count; i++)
         weight += solution->weights[i];
-    return with_interval(
-        fit, solution->speeds[setting] + log(fmax(entries, 1) / nominal * NS_PER_S),
-        UNSEEN_ERROR * (variance_of(fit, factors) + 1 / weight + LEAST_NOISE * LEAST_NOISE));
+    double least = fit->settings[setting].blocks == 1 ? LONE_ERROR : LEAST_NOISE;
+    return with_interval(fit,
+                         solution->speeds[setting] + log(fmax(entries, 1) / nominal * NS_PER_S),
+                         UNSEEN_ERROR * (variance_of(fit, factors) + 1 / weight + least * least));
 }
 
 struct estimate fit_compare(const struct fit *fit, unsigned setting, unsigned base)

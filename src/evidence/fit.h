@@ -10,6 +10,8 @@
 #define EVIDENCE_FIT_H
 
 #include "evidence/fit_solver.h"
+
+#define LONE_ERROR 0.04 /* of a single block, which nothing can show to be far off */
 #include "model/steering.h"
 
 /* Which blocks to fit. */

@@ -21,7 +21,6 @@
 /* How far a speed may be off any curve: at the knee, and more by the square of the doublings. */
 #define NEAR_SLACK 0.01
 #define FAR_SLACK 0.01
-#define LONE_SLACK 0.04  /* for a single block, which nothing can show to be far off */
 #define CHUNK_SLACK 0.02 /* what a chunk may do to all the speeds with it */
 /* The curves start anywhere, and are cooled by degrees so that they do not all settle on the first
  * shape that fits roughly. */
@@ -207,7 +206,7 @@ static void take_speeds(struct sampler *sampler, const struct fit *fit, const st
                 fit->solution.covariance.at[a][b] + same_chunk * CHUNK_SLACK * CHUNK_SLACK;
         }
         if (fit->settings[knee->settings[i]].blocks == 1)
-            slack = hypot(slack, LONE_SLACK);
+            slack = hypot(slack, LONE_ERROR);
         sampler->precision.at[i][i] += slack * slack;
     }
     pair_table_invert(&sampler->precision, knee->count);

@@ -22,5 +22,5 @@ int main(int argc, char **argv)
     printf("| It gets 60%% of the best rate that keeps to its limit | %.1f%% |\n", quick);
     printf("| Where nothing queues, no options give 80%% of the rate without a limit | %.1f%% |\n",
            free);
-    return unfelt >= 80 && quick >= 70 && free >= 95 ? 0 : 1;
+    return unfelt >= 90 && quick >= 90 && free >= 95 ? 0 : 1;
 }

@@ -258,7 +258,7 @@ measure_part() {
     peers) peers_table ;;
     gentle) table gentle "| Server | -j | Of the best rate | Bystander, times idle |" "${spared[@]}" ;;
     turns) table turns "| Server | Workers before | A third fewer after | Workers meanwhile | Back after |" "${crowded[@]}" ;;
-    mixtures) echo && { limit_bench "${SEED:-7000000}" 200 || echo MISSED; } ;;
+    mixtures) echo && { limit_bench "${SEED:-8000000}" 200 || echo MISSED; } ;;
     vain) table vain "| Server | Requests a second | With the limit off | Share |" "${unqueued[@]}" ;;
     mounts) table mounts "| Server | Of its best rate | Bystander, times idle |" \
         "latency_us=40000,slots=128 latency_us=5000,slots=4" ;;

@@ -250,7 +250,7 @@ TEST(adds_little_to_a_server_that_another_program_fills_however_long_that_lasts)
 TEST(protects_and_holds_little_back_on_mixtures_of_untidy_storage)
 {
     struct limit_score score = {0};
-    /* The floors are two standard errors below what the benchmark finds on 200. */
+    /* These floors guard against a fall from what the benchmark finds. They are no targets. */
     for (uint64_t seed = 50000; seed < 50060; seed++)
         score_limit(&score, seed, false);
     assert_in_range(score.unfelt, 44, 60);
