@@ -42,7 +42,7 @@ static void say_how_to_tune(struct verdict *verdict, const struct run *run)
     const char *option = peer_option(run->now.watched.program);
     /* A path is given only if it can be pasted as it stands. */
     if (!*root || strcmp(quote_path(root).text, root) != 0 || strchr(root, '\'') ||
- run->now.caveats & CAVEAT_OWN_PATHS)
+        run->now.caveats & CAVEAT_OWN_PATHS)
         root = "DIR";
     const char *quote = root[strspn(root, plain)] ? "'" : "";
     if (option && *option)

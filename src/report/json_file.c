@@ -93,7 +93,8 @@ static int unpack(struct file_text *contents, int fd, struct problem *problem)
     struct input *input = input_create(fd, problem);
     contents->start = malloc(MAX_BYTES + 1);
     ssize_t count = input && contents->start ? 1 : problem_from_errno(problem, -ENOMEM);
-    while (count > 0 && (contents->length <= MAX_BYTES || drop_middle_lines(contents))) {
+    while (contents->start && count > 0 &&
+           (contents->length <= MAX_BYTES || drop_middle_lines(contents))) {
         count =
             input_read(input, contents->start + contents->length, MAX_BYTES + 1 - contents->length);
         contents->length += count > 0 ? (size_t)count : 0;
