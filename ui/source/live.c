@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <malloc.h>
-#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -83,42 +82,15 @@ void live_apply(struct live *live)
 {
     if (!live_is_running(live) || !is_steered(live))
         return;
-    struct knob_values knobs = {live->allowed,
-                                live->clients,
-                                steering_limits_in_force(live->current.steering),
-                                live->detail,
-                                live->paused || live->suspended,
-                                live->looping};
+    struct knob_values knobs = knobs_values(&live->knobs, live->paused || live->suspended);
     live->current.engine->methods->turn(live->current.engine, &knobs);
 }
 
 static void steer(struct live *live)
 {
-    struct steering *steering = live->current.steering;
-    const struct frame *frame = &live->current.snapshot->frame;
-    steering_set_clock(steering, frame->elapsed_ns, clock_ns(CLOCK_REALTIME));
-    struct setting setting = steering_step(steering);
-    /* If the system refused threads, don't take the lower count for the user's wish. */
-    if (live->pilot != PILOT_MANUAL || !same_setting(setting, frame->setting))
-        live->allowed = setting;
-    if (live->pilot != PILOT_MANUAL)
-        live->setting = setting;
-    if (live->pilot == PILOT_TUNER) {
-        unsigned clients = steering_tuned_clients(steering);
-        live->clients = clients ? clients : live->clients_before_tuning;
-    }
-    live->pilot = live->current.run->steering.pilot;
+    knobs_steer(&live->knobs, live->current.run, clock_ns(CLOCK_REALTIME));
     live_apply(live);
-    plan_steering(live, frame->elapsed_ns);
-}
-
-static void undo_tuning(struct live *live)
-{
-    if (live->pilot != PILOT_TUNER)
-        return;
-    live->pilot = live->pilot_before_tuning;
-    live->setting = live->setting_before_tuning;
-    live->clients = live->clients_before_tuning;
+    plan_steering(live, live->current.snapshot->frame.elapsed_ns);
 }
 
 /* ---- The end ---- */
@@ -158,7 +130,7 @@ static void conclude(struct live *live)
     observe(live);
     if (is_steered(live))
         steering_finish(current->steering, outcome.finished);
-    undo_tuning(live);
+    knobs_stop_tuner(&live->knobs);
     publish(live);
     live->source.listener->ended(live->source.listener);
 }
@@ -166,6 +138,7 @@ static void conclude(struct live *live)
 static void conclude_after(struct live *live, uint64_t delay_ns)
 {
     live->phase = LIVE_ENDING;
+    live->knobs.steering = NULL;
     timer_arm(live->loop, &live->tick, delay_ns);
 }
 
@@ -250,62 +223,17 @@ static uint64_t next_show_ns(const struct live *live)
 
 /* ---- Knobs ---- */
 
-static void knob_turned(struct live *live)
+void live_knob_turned(struct live *live)
 {
     live_apply(live);
     plan_steering(live, elapsed_ns(live));
     schedule(live);
 }
 
-static void hand_knobs_to(struct live *live, enum pilot pilot)
-{
-    if (pilot == PILOT_TUNER) {
-        live->pilot_before_tuning = live->pilot;
-        live->setting_before_tuning = live->setting;
-        live->clients_before_tuning = live->clients;
-    }
-    live->pilot = pilot;
-    if (live_is_running(live))
-        steering_set_pilot(live->current.steering, pilot, live->setting);
-}
-
-void live_set_pilot(struct live *live, enum pilot pilot)
-{
-    hand_knobs_to(live, pilot);
-    knob_turned(live);
-}
-
 void live_turn_by_hand(struct live *live, struct setting setting)
 {
-    bool takes_over = setting.workers ? live->pilot != PILOT_MANUAL : live->pilot == PILOT_TUNER;
-    live->setting.workers = setting.workers ? setting.workers : live->setting.workers;
-    live->setting.chunk = setting.chunk ? setting.chunk : live->setting.chunk;
-    live->allowed = live->setting;
-    if (takes_over)
-        hand_knobs_to(live, PILOT_MANUAL);
-    steering_turn(live->current.steering, live->setting);
-    knob_turned(live);
-}
-
-void live_set_limits(struct live *live, double max_rate, double max_slowdown)
-{
-    live->max_rate = max_rate;
-    live->max_slowdown = max_slowdown;
-    steering_set_limits(live->current.steering, max_rate, max_slowdown);
-    knob_turned(live);
-}
-
-void live_set_clients(struct live *live, unsigned clients)
-{
-    live->clients = clients;
-    live_turn_by_hand(live, (struct setting){0});
-}
-
-void live_stop_tuner(struct live *live)
-{
-    undo_tuning(live);
-    live->allowed = steering_stop_tuner(live->current.steering);
-    knob_turned(live);
+    knobs_turn_by_hand(&live->knobs, setting);
+    live_knob_turned(live);
 }
 
 void live_toggle_pause(struct live *live)
@@ -416,20 +344,9 @@ void live_resume(struct source *source)
 
 /* ---- The start ---- */
 
-/* Gives a new steering the user's choices. */
 static void start_steering(struct live *live)
 {
-    struct live_run *current = &live->current;
-    bool tuning = live->pilot == PILOT_TUNER;
-    undo_tuning(live);
-    if (live->setting.workers == WORKERS_AUTO || live->pilot == PILOT_AUTO)
-        live->setting.workers = (unsigned)clamp_u64((uint64_t)ceil(current->run->conditions.cpus),
-                                                    1, live->options->max_workers);
-    steering_set_limits(current->steering, live->max_rate, live->max_slowdown);
-    hand_knobs_to(live, live->pilot);
-    if (tuning)
-        hand_knobs_to(live, PILOT_TUNER);
-    live->allowed = steering_first_setting(current->steering, live->setting);
+    knobs_start(&live->knobs, live->current.steering, live->current.run);
     live_apply(live);
     plan_steering(live, 0);
 }
@@ -552,15 +469,16 @@ void live_init(struct live *live, struct ev_loop *loop, const struct options *op
     bool automatic = options->workers == WORKERS_AUTO && !options->serial;
     live->loop = loop;
     live->options = options;
-    live->setting = live->setting_before_tuning =
-        (struct setting){options->serial ? 1 : options->workers, options->chunk};
-    live->pilot_before_tuning = automatic ? PILOT_AUTO : PILOT_MANUAL;
-    live->pilot = options->tune ? PILOT_TUNER : live->pilot_before_tuning;
-    live->max_rate = options->max_rate;
-    live->max_slowdown = options->max_slowdown;
-    live->detail = options->detail;
-    live->clients = live->clients_before_tuning = options->clients;
-    live->looping = options->loop;
+    live->knobs =
+        (struct knobs){.setting = {options->serial ? 1 : options->workers, options->chunk},
+                       .pilot = automatic ? PILOT_AUTO : PILOT_MANUAL,
+                       .max_rate = options->max_rate,
+                       .max_slowdown = options->max_slowdown,
+                       .detail = options->detail,
+                       .clients = options->clients,
+                       .looping = options->loop};
+    if (options->tune)
+        knobs_set_pilot(&live->knobs, PILOT_TUNER);
     ev_init(&live->tick, on_tick);
     ev_init(&live->news, on_news);
     live->tick.data = live->news.data = live;

@@ -2,6 +2,7 @@
 #ifndef SOURCE_LIVE_H
 #define SOURCE_LIVE_H
 
+#include "control/knobs.h"
 #include "output/live_files.h"
 #include "source/live_run.h"
 #include "source/source.h"
@@ -20,20 +21,13 @@ struct live {
     ev_timer tick;
     ev_io news;
 
-    /* The user's choices, which outlast a restart. */
-    struct setting setting, setting_before_tuning;
-    enum pilot pilot, pilot_before_tuning;
-    double max_rate, max_slowdown;
-    enum walktop_detail detail;
-    unsigned clients, clients_before_tuning; /* 0 for all */
-    bool looping;
+    struct knobs knobs;
     bool walked_before;
 
     struct live_run current;
     enum live_phase phase;
     enum ending ending; /* once an early end has been asked for */
     bool paused, suspended;
-    struct setting allowed;                      /* what the limits allow of `setting` */
     bool stopped;                                /* walktop has been stopped since the last frame */
     bool has_news;                               /* the run has been fed since it was last shown */
     unsigned next_change;                        /* of --at */
@@ -50,17 +44,14 @@ void live_start(struct live *live);
 const char *live_restart(struct live *live);
 bool live_is_running(const struct live *live);
 
-/* After the end these four are only noted, for the next walk. */
-void live_set_pilot(struct live *live, enum pilot pilot);
-/* Turns the knobs that are not 0, which ends what was steering them. */
+/* Acts on a change of `knobs`. After the end it is only noted, for the next walk. */
+void live_knob_turned(struct live *live);
+/* knobs_turn_by_hand, and then that. */
 void live_turn_by_hand(struct live *live, struct setting setting);
-void live_set_limits(struct live *live, double max_rate, double max_slowdown);
-void live_set_clients(struct live *live, unsigned clients);
 /* Tells the engine of a change of `detail` or `looping`. */
 void live_apply(struct live *live);
 
-/* These two are for a walk that is running. */
-void live_stop_tuner(struct live *live);
+/* For a walk that is running. */
 void live_toggle_pause(struct live *live);
 
 /* Ends the run early. A program of ours is waited for, and made to end only `by_force`. */

@@ -19,7 +19,7 @@ static struct setting shown_setting(const struct live *live)
     const struct engine *engine = live->current.engine;
     return engine->methods->setting && live_is_running(live) && !limited
                ? engine->methods->setting(engine)
-               : live->setting;
+               : live->knobs.setting;
 }
 
 static const char *after_the_end(const struct live *live)
@@ -46,10 +46,12 @@ static const char *step_clients(struct live *live, int step)
     const struct frame *frame = &live->current.snapshot->frame;
     if (frame->ranks == 0)
         return "The clients have yet to start.";
-    unsigned count = live->clients ? (unsigned)min_u64(live->clients, frame->ranks) : frame->ranks;
+    unsigned count =
+        live->knobs.clients ? (unsigned)min_u64(live->knobs.clients, frame->ranks) : frame->ranks;
     if (step > 0 && count == frame->ranks)
         return "All the clients that were launched take part.";
-    live_set_clients(live, (unsigned)max_int((int)count + step, 1));
+    live->knobs.clients = (unsigned)max_int((int)count + step, 1);
+    live_turn_by_hand(live, (struct setting){0});
     return after_the_end(live);
 }
 
@@ -58,24 +60,28 @@ static const char *toggle_tuner(struct live *live)
     const char *refusal = live_is_running(live) ? NULL : live_restart(live);
     if (refusal)
         return refusal;
-    if (live->pilot == PILOT_TUNER) {
-        live_stop_tuner(live);
+    if (live->knobs.pilot == PILOT_TUNER) {
+        knobs_stop_tuner(&live->knobs);
+        live_knob_turned(live);
         return "Tuning stopped, and the setting is as it was.";
     }
-    live_set_pilot(live, PILOT_TUNER);
+    knobs_set_pilot(&live->knobs, PILOT_TUNER);
+    live_knob_turned(live);
     return "Tuning. Press 5 to watch the curve, or t to stop.";
 }
 
 static const char *toggle_auto(struct live *live)
 {
-    live_set_pilot(live, live->pilot == PILOT_AUTO ? PILOT_MANUAL : PILOT_AUTO);
-    return live->pilot == PILOT_AUTO ? "Auto is on: the worker count follows the storage."
-                                     : "Auto is off.";
+    knobs_set_pilot(&live->knobs, live->knobs.pilot == PILOT_AUTO ? PILOT_MANUAL : PILOT_AUTO);
+    live_knob_turned(live);
+    return live->knobs.pilot == PILOT_AUTO ? "Auto is on: the worker count follows the storage."
+                                           : "Auto is off.";
 }
 
 static const char *set_rate(struct live *live, unsigned calls_per_s)
 {
-    live_set_limits(live, calls_per_s, live->max_slowdown);
+    knobs_set_limits(&live->knobs, calls_per_s, live->knobs.max_slowdown);
+    live_knob_turned(live);
     snprintf(live->message, sizeof live->message, "At most %s calls a second.",
              format_exact(calls_per_s).text);
     return live->source.ended ? after_the_end(live)
@@ -87,8 +93,9 @@ static const char *toggle_gentle(struct live *live)
 {
     double given = live->options->max_slowdown,
            usual = given == GENTLE_SLOWDOWN ? SLOWDOWN_UNSET : given;
-    bool gentle = live->max_slowdown != GENTLE_SLOWDOWN;
-    live_set_limits(live, live->max_rate, gentle ? GENTLE_SLOWDOWN : usual);
+    bool gentle = live->knobs.max_slowdown != GENTLE_SLOWDOWN;
+    knobs_set_limits(&live->knobs, live->knobs.max_rate, gentle ? GENTLE_SLOWDOWN : usual);
+    live_knob_turned(live);
     return gentle ? "Gentle is on: others wait at most 1.25 times as long." : "Gentle is off.";
 }
 
@@ -97,18 +104,18 @@ static const char *toggle_loop(struct live *live)
     if (live->current.engine->why_no_loop)
         return live->current.engine->why_no_loop;
     if (live->source.ended) {
-        bool looped = live->looping;
-        live->looping = true;
+        bool looped = live->knobs.looping;
+        live->knobs.looping = true;
         const char *refusal = live_restart(live);
         if (refusal) {
-            live->looping = looped;
+            live->knobs.looping = looped;
             return refusal;
         }
     } else {
-        live->looping = !live->looping;
+        live->knobs.looping = !live->knobs.looping;
         live_apply(live);
     }
-    return live->looping ? "Loop is on." : "Loop is off: the walk ends with this pass.";
+    return live->knobs.looping ? "Loop is on." : "Loop is off: the walk ends with this pass.";
 }
 
 static const char *next_detail(struct live *live)
@@ -116,9 +123,9 @@ static const char *next_detail(struct live *live)
     static const char *const messages[] = {
         "Detail is off: no operators or steps.", "Detail is basic: steps, scan, send and merge.",
         "Detail is full: list, stat and read for each directory too."};
-    live->detail = (enum walktop_detail)((live->detail + 1) % COUNT_OF(messages));
+    live->knobs.detail = (enum walktop_detail)((live->knobs.detail + 1) % COUNT_OF(messages));
     live_apply(live);
-    return messages[live->detail];
+    return messages[live->knobs.detail];
 }
 
 static const char *toggle_pause(struct live *live)
