@@ -55,6 +55,18 @@ static const struct field setting_fields[] = {
 #undef OWNER
 const struct field_table setting_table = FIELD_TABLE(setting_fields);
 
+#define OWNER struct gate_figures
+static const struct field gate_fields[] = {
+    {FIELD_FLAG("gated", present), .not_in_json = true},
+    {FIELD_FLAG("gate_open", open), .json = "open"},
+    {FIELD_NUMBER("gate_threads", threads, UINT_MAX), .json = "threads"},
+    {FIELD_COUNTER("gate_waited_ns", waited_ns), .json = "waited_ns"},
+    {FIELD_COUNTER("gate_sampled_ns", sampled_ns), .json = "sampled_ns"},
+    {FIELD_COUNTER("gate_bypassed_ns", bypassed_ns), .json = "bypassed_ns"},
+};
+#undef OWNER
+static const struct field_table gate_table = FIELD_TABLE(gate_fields);
+
 #define OWNER struct frame
 static const struct field frame_fields[] = {
     {FIELD_TIME("elapsed_ns", elapsed_ns)},
@@ -72,6 +84,7 @@ static const struct field frame_fields[] = {
     {FIELD_LEVEL("orders", orders), .not_in_json = true},
     {FIELD_GROUP("response", response, response_table), .known = has_response, .optional = true},
     {FIELD_GROUP("limits", limits, limits_table), .needs = MEASURED_CALLS, .optional = true},
+    {FIELD_GROUP("gate", gate, gate_table), .not_in_json = true},
     {FIELD_GROUP("storage_totals", storage, storage_totals_table), .known = has_counters,
      .optional = true},
     {FIELD_COUNTER("helper_cpu_ns", helper_cpu_ns), .not_in_json = true},

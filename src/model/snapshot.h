@@ -71,6 +71,16 @@ static inline double all_workers(struct job_setting setting)
     return (double)setting.workers * (setting.clients ? setting.clients : 1);
 }
 
+/* Of work that passes a gate, whose places are the frame's workers. Otherwise all zeroes. */
+struct gate_figures {
+    bool present;
+    bool open;          /* it has no count, and the workers are the most threads that were inside */
+    unsigned threads;   /* the most that have been inside or waiting at once */
+    uint64_t waited_ns; /* by threads, for a place. The sum's held_ns is only for the pace */
+    /* A program's time on storage as seen from outside, and the part that was not at the gate. */
+    uint64_t sampled_ns, bypassed_ns;
+};
+
 /* The part of a snapshot that is small enough to keep a history of. */
 struct frame {
     uint64_t elapsed_ns;  /* time not paused */
@@ -95,6 +105,7 @@ struct frame {
     unsigned mount;
     struct response response;
     struct limits limits;
+    struct gate_figures gate;
     bool repeat;     /* this pass goes over what was walked before, so it is probably cached */
     bool after_stop; /* the process was stopped since the last frame: take no rate across it */
 };

@@ -18,6 +18,10 @@ static const struct source_traits trace = {
     .sets_workers = true, .thread = WORKERS, .row = THREADS, ROWS_OF_THREADS};
 static const struct source_traits program = {
     .has_program = true, .sampled = true, .thread = THREADS, .row = THREADS, ROWS_OF_THREADS};
+#define PLACES \
+    .gated = true, .sets_workers = true, .thread = WORKERS, .row = WORKERS, ROWS_OF_THREADS
+static const struct source_traits gated_pool = {PLACES};
+static const struct source_traits gated_program = {.has_program = true, PLACES};
 static const struct source_traits clients = {.sets_workers = true,
                                              .has_clients = true,
                                              .thread = WORKERS,
@@ -28,6 +32,8 @@ static const struct source_traits clients = {.sets_workers = true,
 
 const struct source_traits *traits_of(const struct run *run)
 {
+    if (run->now.frame.gate.present)
+        return run->now.watched.pid ? &gated_program : &gated_pool;
     if (run->now.watched.pid)
         return &program;
     if (run->now.frame.ranks)

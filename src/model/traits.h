@@ -15,6 +15,7 @@ struct noun {
 struct source_traits {
     bool has_program; /* the snapshot's `watched` describes a program */
     bool sampled;     /* its threads are seen from outside, so their park reasons are estimates */
+    bool gated;       /* its workers are the places of a gate, which the frame's `gate` describes */
 
     /* Its knobs. A source with MEASURED_TREE has a chunk as well. */
     bool sets_workers; /* if not, a setting's `workers` only counts the threads that are alive */

@@ -11,6 +11,7 @@ static bool has_exited(const void *watched)
 static const struct field watched_fields[] = {
     {FIELD_BYTES("watched_command", command), .json = "command"},
     {FIELD_BYTES("program", program)},
+    {FIELD_BYTES("bypasser", bypasser), .not_in_json = true},
     {FIELD_NUMBER("pid", pid, INT_MAX)},
     {FIELD_FLAG("exited", exited), .not_in_json = true},
     {FIELD_NUMBER("exit_status", exit_status, UCHAR_MAX), .known = has_exited, .optional = true},

@@ -10,6 +10,7 @@
 struct watched {
     char command[1024]; /* quoted for a shell; a longer one is cut */
     char program[16];   /* the name of the processes that have done the most work */
+    char bypasser[16];  /* and of those that have waited on storage the longest past a gate */
     unsigned pid;
     bool exited;                 /* and the status is known, as it is only for a child of ours */
     unsigned exit_status;        /* as a shell gives it: 128 + N after signal N */

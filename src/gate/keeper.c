@@ -1,0 +1,126 @@
+#include "gate/keeper.h"
+
+#include "base/clock.h"
+
+/* A call that is still out after this long is taken to be asleep. */
+#define ASLEEP_NS NS_PER_MS
+
+unsigned gate_keeper_workers(const struct gate_keeper *keeper)
+{
+    return keeper->workers < MAX_WORKERS ? keeper->workers
+                                         : (unsigned)max_u64(gate_places_used(keeper->gate), 1);
+}
+
+static uint64_t open_ns(const published *since, uint64_t now_ns)
+{
+    uint64_t since_ns = peek(since);
+    return since_ns ? minus(now_ns, since_ns) : 0;
+}
+
+/* What a place has done in the last `step_ns`. A figure that has been shown is never taken back. */
+static struct breakdown step_of(const struct gate_place *place, const struct breakdown *shown,
+                                uint64_t step_ns, bool is_in_use, uint64_t now_ns)
+{
+    uint64_t work_ns = peek(&place->work_ns), held_ns = peek(&place->held_ns);
+    struct breakdown now = {.entries = peek(&place->entries),
+                            .calls = peek(&place->calls),
+                            .waits = peek(&place->waits),
+                            .waited_ns = peek(&place->blocked_ns)};
+    uint64_t *park_ns = now.park_ns;
+    park_ns[WALKTOP_REASON_SCHEDULER] = peek(&place->scheduler_ns);
+    park_ns[WALKTOP_REASON_STORAGE_READ] = peek(&place->reading_ns);
+    park_ns[WALKTOP_REASON_STORAGE_METADATA] =
+        minus(now.waited_ns, park_ns[WALKTOP_REASON_STORAGE_READ]);
+    now.cpu_ns = minus(work_ns, now.waited_ns + park_ns[WALKTOP_REASON_SCHEDULER]);
+    uint64_t out_ns = open_ns(&place->working_since_ns, now_ns);
+    park_ns[place->call == CALL_READ ? WALKTOP_REASON_STORAGE_READ
+                                     : WALKTOP_REASON_STORAGE_METADATA] += out_ns;
+    now.held_ns = held_ns + open_ns(&place->held_since_ns, now_ns);
+
+    struct breakdown step = breakdown_since(&now, shown);
+    struct walktop_attribution *time = &step.attribution;
+    time->work_ns = breakdown_settled_ns(&step);
+    time->starved_ns = is_in_use ? minus(step_ns, time->work_ns + step.held_ns) : 0;
+    time->wall_ns = time->work_ns + time->starved_ns;
+    step.park_ns[WALKTOP_REASON_PEERS] = time->starved_ns;
+    return step;
+}
+
+static void advance(struct gate_keeper *keeper, uint64_t elapsed_ns)
+{
+    uint64_t step_ns = minus(elapsed_ns, keeper->elapsed_ns), now_ns = monotonic_ns();
+    unsigned workers = gate_keeper_workers(keeper);
+    keeper->elapsed_ns += step_ns;
+    keeper->rows =
+        (unsigned)max_u64(max_u64(keeper->rows, workers), gate_places_used(keeper->gate));
+    for (unsigned index = 0; index < keeper->rows; index++) {
+        struct breakdown *shown = &keeper->places[index];
+        struct breakdown step =
+            step_of(&keeper->gate->places[index], shown, step_ns, index < workers, now_ns);
+        breakdown_add(shown, &step);
+        breakdown_add(&keeper->sum, &step);
+    }
+}
+
+void gate_keeper_turn(struct gate_keeper *keeper, const struct knob_values *knobs,
+                      uint64_t elapsed_ns)
+{
+    unsigned workers = (unsigned)clamp_u64(knobs->setting.workers, 1, MAX_WORKERS);
+    if (workers != keeper->workers) {
+        advance(keeper, elapsed_ns);
+        keeper->workers = workers;
+        keeper->turned_ns = keeper->elapsed_ns;
+        keeper->turned_entries = keeper->sum.entries;
+    }
+    double pace = knobs->limits.pace;
+    gate_turn(keeper->gate, workers, pace > 0 ? (uint64_t)((double)NS_PER_S / pace) : 0,
+              knobs->paused);
+}
+
+/* Returns whether a thread is in the place. */
+static bool describe(const struct gate_place *place, uint64_t now_ns, struct thread_sample *row)
+{
+    bool taken = place->ticket > PLACE_OFFERED;
+    uint64_t out_ns = open_ns(&place->working_since_ns, now_ns);
+    unsigned call = place->call;
+    row->held = taken && peek(&place->held_since_ns);
+    row->activity = taken ? WALKTOP_ACTIVITY_WORK : WALKTOP_ACTIVITY_STARVED;
+    row->call = out_ns && call < CALL_KIND_COUNT ? call : CALL_NONE;
+    row->reason = !taken              ? WALKTOP_REASON_PEERS
+                  : row->held         ? WALKTOP_REASON_UNATTRIBUTED
+                  : call == CALL_READ ? WALKTOP_REASON_STORAGE_READ
+                                      : WALKTOP_REASON_STORAGE_METADATA;
+    row->stalled_ns = out_ns >= ASLEEP_NS ? out_ns : 0;
+    row->id = place->thread;
+    return taken;
+}
+
+void gate_keeper_sample(struct gate_keeper *keeper, uint64_t elapsed_ns, struct snapshot *snapshot)
+{
+    struct gate *gate = keeper->gate;
+    advance(keeper, elapsed_ns);
+    unsigned workers = gate_keeper_workers(keeper), waiting = gate_sleepers(gate), inside = 0;
+    uint64_t now_ns = monotonic_ns();
+    snapshot->worker_count = keeper->rows;
+    for (unsigned index = 0; index < keeper->rows; index++) {
+        struct thread_sample *row = &snapshot->workers[index];
+        bool taken = describe(&gate->places[index], now_ns, row);
+        row->breakdown = keeper->places[index];
+        row->attached = taken || index < workers;
+        inside += taken;
+    }
+    keeper->most_threads =
+        (unsigned)max_u64(max_u64(keeper->most_threads, gate_places_used(gate)), inside + waiting);
+    struct frame *frame = &snapshot->frame;
+    frame->elapsed_ns = keeper->elapsed_ns;
+    frame->sum = keeper->sum;
+    frame->sum.calls += gate->late_calls;
+    frame->queued = waiting;
+    frame->setting.workers = workers;
+    frame->setting_since_ns = keeper->turned_ns;
+    frame->setting_since_entries = keeper->turned_entries;
+    frame->gate.present = true;
+    frame->gate.open = keeper->workers == MAX_WORKERS;
+    frame->gate.threads = keeper->most_threads;
+    frame->gate.waited_ns = gate->waited_ns;
+}
