@@ -72,7 +72,7 @@ WALKTOP_API int walktop_walk_start(struct walktop_walk *walk);
 
 /* ---- At any time, from any thread. None waits for a worker. ---- */
 
-/* 1 to 1,024; the default is the number of usable CPUs. Returns 0 or -EINVAL. */
+/* 1 to 1,024; the default is the number of usable CPUs. It ends auto. Returns 0 or -EINVAL. */
 WALKTOP_API int walktop_walk_set_workers(struct walktop_walk *walk, unsigned count);
 /* Directories a claim, 1 to 4,096; the default is 4. Returns 0 or -EINVAL. */
 WALKTOP_API int walktop_walk_set_chunk(struct walktop_walk *walk, unsigned count);
@@ -81,6 +81,13 @@ WALKTOP_API int walktop_walk_set_chunk(struct walktop_walk *walk, unsigned count
  * worker's wall time. Stats that a network client answers from its cache are made at once, and put
  * off the next turn instead. Returns 0 or -EINVAL. */
 WALKTOP_API int walktop_walk_set_max_rate(struct walktop_walk *walk, double calls_per_s);
+/* Lets a thread of the library choose the count, up to 128, and the chunk unless that was set. On a
+ * network or FUSE file system it keeps to a slowdown limit of 2, unless another is set. Returns 0,
+ * -ENOMEM, -EAGAIN, or -EINVAL for a serial walk. */
+WALKTOP_API int walktop_walk_set_auto(struct walktop_walk *walk);
+/* Holds the walk back while the storage takes more than `times` as long to answer as when it is
+ * idle: 1.01 to 1,000, or 0 for no limit. Returns 0, -EINVAL, -ENOMEM or -EAGAIN. */
+WALKTOP_API int walktop_walk_set_max_slowdown(struct walktop_walk *walk, double times);
 /* Asks the walk to end early. */
 WALKTOP_API void walktop_walk_stop(struct walktop_walk *walk);
 /* The walk's own profiler, which lives as long as the walk. */

@@ -4,6 +4,10 @@
 
 #include "evidence/evidence.h"
 
+enum {
+    DEFAULT_MAX_WORKERS = 128
+};
+
 struct steering_limits {
     double cpus; /* of each client */
     unsigned max_workers;

@@ -14,7 +14,9 @@
 #define GENTLE_SLOWDOWN 1.25
 /* A limit counts from at least this idle time: nobody feels a fast server's extra millisecond. */
 #define UNFELT_NS (2.0 * NS_PER_MS)
+#define LEAST_SLOWDOWN 1.01
 #define LARGEST_SLOWDOWN 1000.0
+#define LEAST_RATE 0.001
 #define LARGEST_RATE 1e9
 
 enum holder {
@@ -36,5 +38,16 @@ struct limits {
 };
 
 extern const struct field_table limits_table;
+
+/* What the library's setters take: for either, 0 is none. */
+static inline bool max_rate_is_valid(double per_s)
+{
+    return per_s == 0 || per_s >= LEAST_RATE;
+}
+
+static inline bool max_slowdown_is_valid(double times)
+{
+    return times == 0 || (times >= LEAST_SLOWDOWN && times <= LARGEST_SLOWDOWN);
+}
 
 #endif

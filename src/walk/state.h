@@ -1,6 +1,8 @@
 /* The state that a walk's threads share. Each file in this folder calls only those below it:
  *
- *   walk.c        the public functions and those of monitor.h
+ *   walk.c        the public functions that make, start and end a walk
+ *   steered.c     those that turn its knobs, and the poller for `auto` and the slowdown limit
+ *   monitor.c     what only walktop itself does with a walk
  *   sharing.c     gives directories to other walks of the same tree, and takes theirs
  *   pool.c        the threads: workers claim, scan and send; a conductor starts and wakes them
  *   rescue.c      takes over the work of a worker that is stuck, and has it replaced
@@ -66,6 +68,16 @@ struct walk_sharing {
     atomic_bool roots_inspected;
 };
 
+/* For steered.c. The program steers its walk from the event loop, and so has no poller. */
+struct walk_steering {
+    pthread_mutex_t lock; /* for the setters, and all below but the last */
+    bool begun;           /* the walk has started, and so must a new poller */
+    bool chunk_given;
+    struct poller *poller; /* NULL until `auto` or a slowdown limit is asked for */
+    struct sensors *sensors;
+    pthread_mutex_t findings_lock; /* they have one reader, which the poller and a waiter share */
+};
+
 struct walktop_walk {
     /* Fixed at the start. */
     void *memory; /* the allocation that holds this struct */
@@ -98,6 +110,7 @@ struct walktop_walk {
 
     struct task inspect_roots;
     struct walk_sharing sharing;
+    struct walk_steering steered;
     struct pace pace;
     struct met_mounts mounts;
     struct queue queue;
@@ -145,6 +158,12 @@ static inline void walk_end(struct walktop_walk *walk, int error)
     walk->pool.ending = true;
     walk_update(walk);
 }
+
+/* ---- steered.c ---- */
+
+/* Gives the knobs their first values, and starts any poller. Returns 0 or a negative errno. */
+int steered_start(struct walktop_walk *walk);
+void steered_end(struct walktop_walk *walk);
 
 /* ---- pool.c ---- */
 

@@ -1,4 +1,4 @@
-/* What a walk's snapshots say while its workers wait for slowfs. */
+/* What a walk's snapshots say, and how the library steers it, while its workers wait for slowfs. */
 #include "support/testing.h"
 
 #include <stdio.h>
@@ -25,7 +25,7 @@ static int leave_scratch(__attribute__((unused)) void **state)
 
 static const char rig[] = "\"$WALKTOP_SOURCE/tests/tools/with-slowfs\"";
 
-static void start_walk(const char *slowfs_options, unsigned workers)
+static void prepare_walk(const char *slowfs_options)
 {
     char command[256];
     snprintf(command, sizeof command, "%s %s sh -c 'ln -s {} mount; cat; rm mount'", rig,
@@ -34,6 +34,11 @@ static void start_walk(const char *slowfs_options, unsigned workers)
     shell_number("until [ -L mount ]; do sleep 0.01; done");
     walk = walktop_walk_create(0);
     assert_int_equal(walktop_walk_add_root(walk, "mount/"), 0);
+}
+
+static void start_walk(const char *slowfs_options, unsigned workers)
+{
+    prepare_walk(slowfs_options);
     walktop_walk_set_workers(walk, workers);
     walktop_walk_set_chunk(walk, 1);
     assert_int_equal(walktop_walk_start(walk), 0);
@@ -81,6 +86,49 @@ TEST(workers_that_each_list_a_directory_are_in_as_many)
     while (workers_in(CALL_LIST) < 4 || now.frame.busy_directories != 4);
 }
 
+/* Reads the totals meanwhile, as a program would, beside the walk's own poller. */
+static void await_workers(unsigned least, unsigned most)
+{
+    struct walktop_totals totals;
+    for (unsigned count; (count = walk_setting(walk).workers) < least || count > most;)
+        assert_int_equal(walktop_walk_wait(walk, 1, &totals), -ETIMEDOUT);
+}
+
+TEST(auto_adds_workers_until_a_count_is_set)
+{
+    prepare_walk("dirs=20000,slots=128,latency_us=20000");
+    assert_int_equal(walktop_walk_set_auto(walk), 0);
+    assert_int_equal(walktop_walk_start(walk), 0);
+    await_workers(48, 128);
+    assert_int_equal(walktop_walk_set_workers(walk, 3), 0);
+    assert_int_equal(walktop_walk_wait(walk, 500, NULL), -ETIMEDOUT);
+    assert_int_equal(walk_setting(walk).workers, 3);
+    assert_int_equal(walktop_walk_set_auto(walk), 0);
+    await_workers(48, 128);
+}
+
+TEST(a_slowdown_limit_cuts_the_count_until_it_is_lifted)
+{
+    start_walk("dirs=2000,slots=4,latency_us=10000", 64);
+    assert_int_equal(walktop_walk_set_max_slowdown(walk, 1), -EINVAL);
+    assert_int_equal(walktop_walk_set_max_slowdown(walk, 1.5), 0);
+    await_workers(1, 8);
+    assert_int_equal(walktop_walk_set_max_slowdown(walk, 0), 0);
+    await_workers(64, 64);
+}
+
+TEST(a_steered_walk_sees_every_entry)
+{
+    prepare_walk("dirs=50,latency_us=2000");
+    assert_int_equal(walktop_walk_set_max_rate(walk, 5000), 0);
+    assert_int_equal(walktop_walk_set_auto(walk), 0);
+    assert_int_equal(walktop_walk_start(walk), 0);
+    struct walktop_totals totals;
+    assert_int_equal(walktop_walk_wait(walk, -1, &totals), 0);
+    assert_int_equal(totals.entries, 50 * 11);
+    assert_int_equal(walktop_walk_set_workers(walk, 2), 0);
+}
+
 int main(void)
 {
     if (shell_number("%s dirs=1 true 2>/dev/null; echo $?", rig) != 0) {
@@ -90,6 +138,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(workers_that_share_a_directory_are_in_one, end_walk),
         cmocka_unit_test_teardown(workers_that_each_list_a_directory_are_in_as_many, end_walk),
+        cmocka_unit_test_teardown(auto_adds_workers_until_a_count_is_set, end_walk),
+        cmocka_unit_test_teardown(a_slowdown_limit_cuts_the_count_until_it_is_lifted, end_walk),
+        cmocka_unit_test_teardown(a_steered_walk_sees_every_entry, end_walk),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

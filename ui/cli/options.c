@@ -22,7 +22,6 @@ enum {
 };
 
 #define MAX_READ_LIMIT (UINT64_C(1) << 40)
-#define LEAST_SLOWDOWN 1.01
 #define MAX_TIME_NS (NS_PER_S * 365 * 24 * 3600)
 #define MAX_INTERVAL_NS (60 * NS_PER_S)
 

@@ -3,12 +3,12 @@
 #define CLI_OPTIONS_H
 
 #include "cli/inheritance.h"
+#include "control/policy.h"
 #include "model/conditions.h"
 #include "report/change.h"
 
 enum {
-    WORKERS_AUTO = 0,
-    DEFAULT_MAX_WORKERS = 128
+    WORKERS_AUTO = 0
 };
 
 /* One --at. The knob that it does not turn is 0. */
