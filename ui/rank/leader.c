@@ -25,7 +25,7 @@
 #include "walk/monitor.h"
 
 #define CALL_GAP_NS (50 * NS_PER_MS)
-#define ANSWER_NS (250 * NS_PER_MS)   /* after which a snapshot goes out without a rank's news */
+#define ANSWER_NS (500 * NS_PER_MS)   /* after which a snapshot goes out without a rank's news */
 #define STOPPING_NS (400 * NS_PER_MS) /* for a walk to end once it is stopped */
 #define ROWS_GAP_NS (250 * NS_PER_MS)
 #define DETAILS_GAP_NS (500 * NS_PER_MS)
@@ -369,13 +369,12 @@ static void close_roll(struct leader *leader, struct walktop_walk *walk,
     bool overdue = call->phase != JOB_WALKING && leader->stop_by_ns &&
                    now_ns >= leader->stop_by_ns + (answers->all_in ? 0 : MISSING_NS);
     bool done = (answers->all_in && answers->all_over) || overdue;
-    bool late = answers->longest_silence_ns >= 2 * ANSWER_NS;
     leader->calling = false;
     /* A late rank's work shows first as none and then all at once. Neither is a rate. */
-    leader->has_gap |= late;
+    leader->has_gap |= !answers->all_in;
     if (done || (!leader->unguided && leader->unsent.length == 0)) {
         send_snapshot(leader, walk, done ? ENDING_FINISHED : ENDING_NONE);
-        leader->has_gap = late;
+        leader->has_gap = !answers->all_in;
     }
     /* Not every launcher ends a job that has lost a rank, and MPI_Finalize would wait for it. */
     if (answers->longest_silence_ns >= (done ? MISSING_NS : GIVE_UP_NS)) {
