@@ -39,9 +39,18 @@ add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC walktop_ui PkgConfig::CMOCKA)
 
+# These only compute, and read no clock. At idle priority, they use the CPU time that the other tests
+# leave, and hold none of them up.
+set(simulations unit/advice_test unit/autopilot_test unit/governor_test unit/tuner_test)
+
+# ./dev gives ctest 20 places, and a test takes 4 unless it is said otherwise below.
 function(walktop_test name)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+  if(name IN_LIST simulations)
+    add_test(NAME ${name} COMMAND chrt --idle 0 $<TARGET_FILE:${ARGN}>)
+  else()
+    add_test(NAME ${name} COMMAND ${ARGN})
+  endif()
+  set_tests_properties(${name} PROPERTIES PROCESSORS 4 TIMEOUT 600 SKIP_RETURN_CODE 77
     ENVIRONMENT "WALKTOP_BUILD=${PROJECT_BINARY_DIR};WALKTOP_SOURCE=${PROJECT_SOURCE_DIR}")
 endfunction()
 
@@ -66,19 +75,25 @@ foreach(script IN LISTS scripts)
   walktop_test(e2e/${name} bash ${script})
 endforeach()
 
-# These measure where time goes, so another test would disturb them.
-set_tests_properties(unit/probe_test unit/truth_test e2e/usr_test PROPERTIES RUN_SERIAL ON)
+set_tests_properties(${simulations} PROPERTIES PROCESSORS 1 TIMEOUT 1800)
+# These spend most of their time in waiting for a time limit to pass.
+set_tests_properties(e2e/launcher_test e2e/terminal_process_test PROPERTIES PROCESSORS 2)
+set_tests_properties(e2e/nfs_test PROPERTIES PROCESSORS 8) # its emulator needs a whole CPU
+# These measure where time goes, so another test would disturb them. They start first.
+set_tests_properties(unit/probe_test unit/truth_test e2e/accounts_test
+  PROPERTIES RUN_SERIAL ON COST 1000)
 # These hold figures against slowfs's, so it must answer on time. They use little CPU, and run only
 # beside each other, once the emulator and the tests that fill the CPUs have ended.
 set(punctual unit/slow_walk_test e2e/dead_mounts_test e2e/keys_test e2e/limit_keys_test
   e2e/response_test e2e/storage_test e2e/tuning_test e2e/verdict_test e2e/watch_test)
 get_property(others DIRECTORY PROPERTY TESTS)
-list(REMOVE_ITEM others ${punctual})
+list(REMOVE_ITEM others ${punctual} ${simulations})
 set_tests_properties(${punctual} PROPERTIES DEPENDS "${others}")
-# The longest start first.
-set_tests_properties(e2e/nfs_test e2e/cluster_test e2e/launcher_test e2e/tuning_test
-  e2e/verdict_test e2e/walk_cases_test e2e/watch_test unit/advice_test unit/autopilot_test
-  unit/tuner_test PROPERTIES COST 60)
+# The longest start next.
+set_tests_properties(e2e/launcher_test e2e/nfs_test e2e/walk_cases_test e2e/response_test
+  e2e/tuning_test e2e/verdict_test unit/tuner_test PROPERTIES COST 90)
+set_tests_properties(e2e/cluster_test e2e/ending_test e2e/faults_test e2e/terminal_process_test
+  e2e/transparency_test e2e/usr_test e2e/watch_test PROPERTIES COST 30)
 
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
 foreach(source IN LISTS benchmarks)

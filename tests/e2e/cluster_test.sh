@@ -78,7 +78,7 @@ test_what_keeps_a_job_from_starting_is_named_and_costs_no_file() {
     cannot_start overlap "$MPIRUN -n 1" tree tree/sub
 
     local version
-    version=$(walktop --version | awk '{ print $2; exit }')
+    version=$(walktop --version | awk 'NR == 1 { print $2 }')
     LC_ALL=C sed "s/\x00${version//./\\.}\x00/\x000.0.1\x00/g" "$WALKTOP_BUILD/walktop-rank" >other
     chmod +x other
     cannot_start "rank 1 on $(hostname) is version 0.0.1" \

@@ -274,7 +274,7 @@ test_anything_else_gets_the_file_and_the_cause() {
     head -n 20 "$fixture" | refused_input "not JSON, at line 20"
     cat "$fixture" "$fixture" | refused_input "not JSON"
     printf '{"\xff"}' | refused_input "not JSON: it is not text"
-    gzip <"$fixture" | head -c 900 | refused_input "the compressed file is cut short"
+    head -c 900 <(gzip <"$fixture") | refused_input "the compressed file is cut short"
     printf '[%.0s' {1..5000} | refused_input "not JSON"
     echo '[1]' | refused_input "not a walktop report"
     jq '.schema = 2' "$fixture" | refused_input "a report of schema 2"

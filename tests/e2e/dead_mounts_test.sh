@@ -21,7 +21,7 @@ walk_until() {
     # shellcheck disable=SC2064
     trap "kill -KILL $walker 2>/dev/null" EXIT
     has_come() {
-        tail -n 2 stream | head -n 1 | jq -se ".[0] | $filter" >/dev/null 2>&1
+        last_whole_line stream | jq -se ".[0] | $filter" >/dev/null 2>&1
     }
     eventually has_come
     kill -TERM $walker

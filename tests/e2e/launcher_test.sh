@@ -100,7 +100,7 @@ test_orders_keep_arriving_under_slurm() {
 # ---- Silence ----
 
 entries_seen() {
-    tail -n 2 stream | head -n 1 | jq .entries_seen
+    last_whole_line stream | jq .entries_seen
 }
 
 has_seen_more_than() {
@@ -170,6 +170,7 @@ hang_in_the_root() {
     contains err "rank 0 on $(hostname) has waited 30 s for "
 }
 
+# stop_a_rank_at_a_turn SECONDS: so long after it.
 # The server is idle. The rate falls after the turn only because half of the job has stopped.
 stop_a_rank_at_a_turn() {
     needs_mpi
@@ -179,6 +180,7 @@ stop_a_rank_at_a_turn() {
         -j 8 --at 4:workers=10 --duration 9 {} >stream 2>err &
     local job=$!
     eventually grep -qs '"active_workers": *10,' stream
+    sleep "$1"
     at_exit kill -CONT "$(<pid.1)"
     kill -STOP "$(<pid.1)"
     wait "$job" || true
@@ -187,7 +189,7 @@ stop_a_rank_at_a_turn() {
 
 test_a_rank_that_is_silent_at_the_end_is_named_and_misleads_no_advice() {
     side_by_side 'stop_in_mid_run rank 0 --duration 6' 'stop_in_mid_run rank 2 --duration 6' \
-        stop_a_rank_at_a_turn
+        'stop_a_rank_at_a_turn '{0,0.05,0.2}
 }
 
 # Each of these takes half a minute, in which it does nothing.

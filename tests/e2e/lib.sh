@@ -69,6 +69,12 @@ eventually() {
     done
 }
 
+# last_whole_line FILE: of one that is still being written, and so may end in half a line. Unlike
+# head, sed reads to the end, so that tail cannot die of SIGPIPE.
+last_whole_line() {
+    tail -n 2 "$1" | sed -n 1p
+}
+
 # at_exit COMMAND...: runs when the test ends, latest first
 at_exit() {
     cleanups=("$(printf '%q ' "$@")" "${cleanups[@]}")
@@ -105,6 +111,10 @@ run_cleanups() {
     done
 }
 
+remove_tree() {
+    rm -rf "$1" || { chmod -R u+rwX "$1" || true; rm -rf "$1"; }
+}
+
 run_one_test() (
     set -eEuo pipefail
     trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
@@ -112,8 +122,7 @@ run_one_test() (
     cleanups=()
     local scratch
     scratch=$(mktemp -d)
-    at_exit rm -rf "$scratch"
-    at_exit chmod -R u+rwX "$scratch"
+    at_exit remove_tree "$scratch"
     cd "$scratch"
     export XDG_STATE_HOME=$scratch/state
     "$@"
@@ -138,12 +147,13 @@ side_by_side() {
 }
 
 run_tests() {
-    local name passed=0 failed=0 skipped=0 names=("$@")
+    local name began passed=0 failed=0 skipped=0 names=("$@")
     ((${#names[@]})) || mapfile -t names < <(compgen -A function test_)
     for name in "${names[@]}"; do
+        began=$SECONDS
         run_one_test "$name" </dev/null
         case $? in
-        0) echo "ok      $name" && ((++passed)) ;;
+        0) echo "ok      $name ($((SECONDS - began)) s)" && ((++passed)) ;;
         "$SKIPPED") echo "SKIPPED $name" && ((++skipped)) ;;
         *) echo "FAILED  $name" && ((++failed)) ;;
         esac

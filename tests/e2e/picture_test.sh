@@ -17,7 +17,7 @@ svg_text() {
 # after it is multiplied out.
 figure() {
     local found
-    found=$(sed -nE "s/(^|.*[^0-9a-z_.-])$2.*/\\2/p" "$1" | head -n 1)
+    found=$(sed -nE "s/(^|.*[^0-9a-z_.-])$2.*/\\2/p" "$1" | sed -n 1p)
     [[ $found ]] || fail "no '$2' in $1: $(cat "$1")"
     found=${found/ k/e3}
     echo "${found/ M/e6}"

@@ -8,8 +8,9 @@ source "$(dirname "$0")/lib.sh"
 # until_streamed FILTER SLOWFS_OPTIONS WALKTOP_OPTION...: walks until a line of the stream passes
 until_streamed() {
     needs_slowfs
+    export -f last_whole_line
     with-slowfs "$2" bash -c 'walktop --stream --duration 90 "${@:2}" >stream &
-        until tail -n 2 stream | head -n 1 | jq -e "$1" 2>/dev/null | grep -q true; do
+        until last_whole_line stream | jq -e "$1" 2>/dev/null | grep -q true; do
             kill -0 $! || exit 1
             sleep 0.1
         done

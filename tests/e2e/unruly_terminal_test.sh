@@ -163,7 +163,7 @@ test_a_stalled_terminal_costs_only_frames() {
         on_pty 250x70 raw walktop -j 32 --interval 20 --duration 2 --report r.json slow >result
     equal "$(<result)" "exit 0, modes restored"
     holds r.json '.ended_by == "duration"'
-    tail -c 1000 raw | grep -qF $'\e[?1049l'
+    contains <(tail -c 1000 raw) $'\e[?1049l'
 }
 
 test_a_signal_ends_a_run_whose_terminal_has_stalled() {

@@ -241,7 +241,7 @@ test_a_stalled_consumer_shows_as_send_and_holds_the_walk_back() {
     local walker=$!
     at_exit kill -KILL $walker
     is_held_back() {
-        tail -n 2 stream | head -n 1 >held.json
+        last_whole_line stream >held.json
         jq -se '.[0].park_ns.merge_backpressure > 1e9' held.json >/dev/null 2>&1
     }
     eventually is_held_back

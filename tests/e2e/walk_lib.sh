@@ -6,6 +6,11 @@ du_bytes() {
     { du -scB1 "$@" 2>/dev/null || true; } | tail -n 1 | cut -f 1
 }
 
+# A plain user may find part of /usr unreadable, as du and find then do.
+walk() {
+    walktop "$@" 2>errors || (($? == 1))
+}
+
 # agrees_with_du WALKTOP_OPTIONS DU_ARGUMENT...: the options are one word list, and the report is
 # left in report.json
 agrees_with_du() {
