@@ -97,7 +97,7 @@ response() {
     after=$(shown_rate)
     echo "4 to 16 workers on 32 slots: $before entries/s, and $after on the screen 2 s later," \
         "$(awk "BEGIN { printf \"%.2f\", $after / $before }") times (target 3.2);" \
-        "$(on_screen "Listing and stating +[0-9]+%" | xargs) (target 90%)"
+        "$(on_screen "Storage: list and stat +[0-9]+%" | xargs) (target 90%)"
     quit
     printf "Esc to its frame (target 100 ms): "
     printf '%s\n' "await quit" "type ?" "await Keys" "idle 200" 'type \e' "await 1 Overview" time \

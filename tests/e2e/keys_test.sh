@@ -25,7 +25,7 @@ test_knobs() {
     after '[ [' "chunk 2 "
     after '[ [' "chunk 1 "
     after 'c 4096 Enter ]' "chunk 4096 "
-    after 'c 9 Enter w 12 Enter' "workers 12 +chunk 9 " "[ -]11 $BAR"
+    after 'c 9 Enter w 12 Enter' "workers 12 +chunk 9 " "all 12 $BAR|[0-9] others $BAR"
     quit
     holds report.json '.active_workers == 12 and .chunk == 9 and .ended_by == "quit"
         and .settings[0].workers == 4 and (.workers | length) == 12'
@@ -50,10 +50,21 @@ test_more_workers_raise_the_rate() {
     mount_endless
     show -j 4 --report report.json slow
     after 5 "▸ +4 +[0-9.]+ +±"
-    after '1 * *' "▸ +16 +[0-9.]+( k)? +±" "times as fast as 4" "Listing and stating +(9[0-9]|100)%"
+    after '* *' "▸ +16 +[0-9.]+( k)? +±"
+    after 1 "Speed against workers" "─4─.*─16─" "list and stat +(9[0-9]|100)%"
     quit
     holds report.json '[.settings_tried[] | {key: "\(.workers)", value: .entries_per_s}]
         | from_entries | .["16"] > 2 * .["4"]'
+}
+
+test_enter_takes_the_advice() {
+    mount_endless
+    show -j 4 --report report.json slow
+    sees "Enter use the advice"
+    press Enter
+    sees "workers ([5-9]|[1-9][0-9]+) +chunk"
+    quit
+    holds report.json '.active_workers > 4'
 }
 
 test_auto_and_tuner() {
@@ -82,7 +93,7 @@ test_pause() {
     after + "workers 5 " paused
     sleep 0.5 # the time that must not be counted
     paused_ms=$(($(now_ms) - paused_at_ms))
-    after Space running "^ +▸?4 $BAR"
+    after '2 Space' running "^ +4 $BAR"
     after Space paused
     quit
     holds report.json --argjson running_ms $(($(now_ms) - started_ms - paused_ms)) \
@@ -183,7 +194,7 @@ test_clients() {
     fi
     mount_endless
     show --launcher "$mpirun -n 3" -j 2 --report report.json slow
-    sees "clients 3 of 3 +workers 2 each" "2 Clients" "</> clients"
+    sees "clients 3 of 3 +workers 2 each" "2 Clients" "< > clients"
     after '>' "All the clients that were launched take part"
     after '< < <' "clients 1 of 3" "sits out"
     after '> +' "clients 2 of 3 +workers 3 each" "├2×3"
@@ -196,7 +207,7 @@ test_the_verdict_stays_after_quitting() {
     show -j 4 slow
     sees STORAGE-BOUND
     quit
-    sees "^STORAGE-BOUND " "entries/s" "^Workers +4 .*blocked [0-9]+%" "^Storage .*waits/s"
+    sees "^STORAGE-BOUND " "entries/s" "^Workers +4 .*(storage|served) [0-9]+%" "^Storage .*waits/s"
     hides "q quit"
 }
 

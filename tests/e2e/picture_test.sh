@@ -58,9 +58,9 @@ test_they_agree_on_slow_storage_with_a_knob_turned() {
     with-slowfs dirs=5000 walktop -b -j 2 --at 1:workers=8 --duration 2 \
         --report run.txt --report run.md --report run.json {} >/dev/null
     check_agreement
-    holds run.json --argjson shown "$(figure run.txt 'Listing and stating +([0-9]+)%')" \
+    holds run.json --argjson shown "$(figure run.txt 'Storage: list and stat +([0-9]+)%')" \
         '100 * .park_ns.storage_metadata / (.cpu_ns + (.park_ns | add)) - $shown | fabs <= 0.501'
-    equal "$(figure run.txt ' 8 +([0-9.]+( k)?) ')" "$(figure run.md ' 8 \| +4 \| +([0-9.]+( k)?) ')"
+    grep -qE 'workers ─+2─.*8─' run.txt || fail "the curve lacks a count: $(<run.txt)"
 }
 
 test_the_svg_parses_and_has_the_words_of_the_text() {

@@ -5,7 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 unset TMUX NO_COLOR ESCDELAY LINES COLUMNS
 export TERM=xterm-256color
 # shellcheck disable=SC2034
-readonly CLOCK=' [0-9]:[0-9][0-9] ' ENTRIES='[0-9.]+( k)? entries  ' BAR='(█|▐|▚|▒|▓|░|·)'
+readonly CLOCK=' [0-9]:[0-9][0-9] ' ENTRIES='[0-9.]+( k)? entries  ' BAR='(█|▐|▚|■|║|╌|▒|▓|░|·)'
 
 our_tmux() {
     tmux -u -f /dev/null -S "$PWD/tmux" "$@"

@@ -93,10 +93,10 @@ test_a_job_sent_to_the_background_walks_on() {
 test_a_hung_directory_is_named_and_keys_still_work() {
     mount_slowfs dirs=20,hang_dir=3,latency_us=500
     show -j 4 -c 1 --report report.json slow
-    sees STUCK "▸[0-3] ×+ stuck .* stuck [0-9]+ s: slow/d2"
+    sees STUCK "▸[0-3] ×+ stuck " " [0-9]+ s in slow/d2"
     local worker
     worker=$(on_screen '▸[0-3] ×' | tr -cd 0-9)
-    sees_change "stuck [0-9.]+ s"
+    sees_change "[0-9]+ s in slow"
     sees_change "$CLOCK"
     press 2
     sees "^ ▸? +$worker .*×+ +(100|9[0-9])% .*slow/d2"
@@ -184,7 +184,7 @@ test_only_the_screen_is_ever_put_first() {
     local ours
     ours=$(nice)
     show -j 2 slow
-    press w 6 Enter r
+    press w 6 Enter r 2
     sees "workers 6 " repeat "^ +5 "
     equal "$(ps -L -o tid=,ni= -p "$pid" | awk -v pid="$pid" '$1 != pid { print $2 }' | sort -u)" "$ours"
 
@@ -210,6 +210,7 @@ test_a_fatal_signal_gives_the_terminal_back() {
 test_a_crash_in_any_thread_would_be_caught() {
     mount_endless
     show -j 2 slow
+    press 2
     sees '^ +1 '
     other_threads | grep SigBlk >masks
     local mask

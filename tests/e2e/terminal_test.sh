@@ -18,8 +18,8 @@ is_ascii() {
 
 test_live_bars_over_usr() {
     show --loop -j 2 /usr
-    sees "walktop +/usr " looping "^ $BAR{2}" "^ +▸?0 $BAR{2}" "^ +▸?1 $BAR{2}" \
-        "^ work [0-9.]+% .*on CPU [0-9.]+%"
+    sees "walktop +/usr " looping "^ $BAR{2}" "^ +(all 2|▸[01]) $BAR{2}" \
+        "^ work [0-9.]+% .* CPU [0-9.]+%"
     sees_change '[0-9.]+ [kM] entries/s'
     press q
     soon test -s status
@@ -45,7 +45,7 @@ test_a_small_terminal_says_so() {
 
 test_a_terminal_without_a_size_gets_a_usual_one() {
     small_tree
-    equal "$(printf '%s\n' "await 0x0 is too small" "type ?" "await Keys" "type q" |
+    equal "$(printf '%s\n' "await size is 0x0" "type ?" "await Keys" "type q" |
         on_pty 0x0 raw walktop tree)" "exit 0, modes restored"
 }
 
@@ -125,7 +125,8 @@ test_the_terminals_own_ground_is_kept() {
 
 # Prints the characters that the legend gives the states.
 legend() {
-    on_screen '^ work .*' | grep -oE '[^ (] (on CPU|CPU wait|blocked|starved|lock-wait|send|other)' |
+    on_screen '^ work .*' | grep -oE \
+        '[^ (a] (CPU|waiting for a CPU|storage|served|queued|starved|lock-wait|send|other)' |
         sed 's/ .*//'
 }
 
@@ -134,7 +135,7 @@ test_legend_tells_states_apart_without_color() {
     local style bar
     for style in NO_COLOR= NO_COLOR=1 LC_ALL=C; do
         launch 120x24 env $style walktop -j 2 slow
-        sees "starved [1-9][0-9.]+%" "blocked [1-9][0-9.]+%"
+        sees "starved [1-9][0-9.]+%" "(storage|served) [1-9][0-9.]+%"
         legend | sort >characters
         equal "$(uniq -d characters)" ""
         (($(wc -l <characters) >= 4))
@@ -148,8 +149,8 @@ test_legend_tells_states_apart_without_color() {
 test_many_workers_at_80x24() {
     mount_endless
     launch 80x24 walktop -j 256 slow
-    sees "workers 256" "entries/s" "work [0-9]+%.*blocked.*starved.*lock-wait" \
-        "Listing and stating" "^ +0-[0-9]+ $BAR" "^ Entries a second" "^ A wait for storage" \
+    sees "workers 256" "entries/s" "work [0-9]+%.*(storage|queued).*starved" \
+        "Storage: list and stat" "^ +all 256 $BAR" "^ Entries a second" "Speed against workers" \
         "^ workers ├256" "\? help +q quit"
 }
 
@@ -289,7 +290,7 @@ test_hostile_names() {
 
 test_the_screen_is_never_cleared_between_frames() {
     mount_endless
-    printf '%s\n' "await Listing" "idle 300" mark "idle 1000" mark "type  " "await paused" \
+    printf '%s\n' "await Storage:" "idle 300" mark "idle 1000" mark "type  " "await paused" \
         "idle 100" mark "type x" "idle 300" mark "type q" | on_pty 120x40 raw walktop -j 4 slow >result
     local parts
     mapfile -d '' parts < <(sed 's/<mark>/\x00/g' raw)
@@ -303,7 +304,7 @@ test_one_write_a_frame() {
     strace -o /dev/null true 2>/dev/null || skip "strace cannot run here"
     mount_endless
     export ASAN_OPTIONS=detect_leaks=0 # which cannot work under ptrace
-    printf '%s\n' "await Listing" "idle 700" "type q" |
+    printf '%s\n' "await Storage:" "idle 700" "type q" |
         on_pty 120x40 raw strace -y -o calls -e trace=write,poll,ppoll walktop -j 4 slow >result
     # Between two waits of the loop, leaving out the first and last frames, which change modes.
     awk '/poll\(.*fd=0<[^ ]*, events=POLLIN.*fd=|poll\(.*fd=.*fd=0<[^ ]*, events=POLLIN/ {

@@ -63,7 +63,7 @@ test_a_replay_of_slow_storage_has_the_same_verdict_and_pictures() {
     walktop --replay a.zst --json --report replayed.txt >replayed.json 2>/dev/null || true
     diff <(jq 'del(.trace)' live.json) <(jq 'del(.trace)' replayed.json)
     holds replayed.json '.verdict.bound == "storage" and (.errors | length) == 1'
-    contains replayed.txt "Listing and stating"
+    contains replayed.txt "Storage: list and stat"
 }
 
 # A quick disk may answer before the thread has gone to sleep, so one run need not show both.

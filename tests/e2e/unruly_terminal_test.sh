@@ -105,7 +105,7 @@ test_a_few_figures_stay_after_quitting() {
     show -j 2 slow
     sees STORAGE-BOUND
     quit
-    sees "^walktop .* entries .*\(partial\) .* entries/s$" "^Workers +2 .*blocked [0-9]+%" "^STORAGE-BOUND  [A-Z]"
+    sees "^walktop .* entries .*\(partial\) .* entries/s$" "^Workers +2 .*(storage|served) [0-9]+%" "^STORAGE-BOUND  [A-Z]"
 }
 
 test_ctrl_c_stops_a_shell_loop() {

@@ -22,7 +22,7 @@ TEST(paging_reaches_every_worker_and_scrolling_stops_at_the_end)
     assert_shows(fixture.grid, " team29/\n");
     assert_shows(fixture.grid, "/team11/build");
     fixture.screen.scroll = INT_MAX;
-    assert_shows(draw(&fixture, VIEW_PROFILE, 80, 24), "idle");
+    assert_shows(draw(&fixture, VIEW_PROFILE, 80, 24), "between steps");
     draw(&fixture, VIEW_OVERVIEW, 80, 24);
     assert_int_equal(fixture.screen.scroll, 0);
     finish(&fixture);
@@ -112,9 +112,9 @@ TEST(a_click_chooses_a_tab_a_key_or_a_row)
     draw(&fixture, VIEW_OVERVIEW, 80, 24);
     assert_int_equal(click(&fixture, "Paths"), ACTION_FIRST_VIEW + VIEW_PATHS);
     assert_int_equal(click(&fixture, "quit"), ACTION_QUIT);
-    assert_int_equal(click(&fixture, "+/-"), ACTION_MORE_WORKERS);
+    assert_int_equal(click(&fixture, "+ -"), ACTION_MORE_WORKERS);
     assert_int_equal(click(&fixture, "- workers"), ACTION_FEWER_WORKERS);
-    assert_int_equal(click(&fixture, "] chunk"), ACTION_DOUBLE_CHUNK);
+    assert_int_equal(click(&fixture, "/ double"), ACTION_HALVE_WORKERS);
     assert_int_equal(click(&fixture, "walktop"), ACTION_NONE);
     draw(&fixture, VIEW_WORKERS, 80, 24);
     assert_int_equal(click(&fixture, " 5 "), ACTION_FIRST_VIEW + VIEW_TUNING);

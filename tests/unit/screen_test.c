@@ -7,14 +7,15 @@ TEST(the_essentials_fit_80x24_at_any_count)
     static const char *const essentials[] = {"STORAGE-BOUND",
                                              "chunk 4",
                                              "work 90% (",
-                                             "▚ blocked 87%",
+                                             "▚ storage 87%",
                                              "▒ starved 6%",
                                              "▓ lock-wait 2%",
                                              "░ send 2%",
-                                             "Listing and stating  87%",
+                                             "Storage: list and stat  87%",
                                              "Entries a second",
-                                             "A wait for storage takes",
-                                             "+/- workers",
+                                             "Speed against workers",
+                                             "* / double, halve",
+                                             "+ - workers",
                                              "? help",
                                              "q quit"};
     for (unsigned workers = 1; workers <= MAX_WORKERS; workers *= 4) {
@@ -92,7 +93,7 @@ TEST(what_a_trace_does_not_hold_is_not_available)
     draw(&fixture, VIEW_OVERVIEW, 120, 40);
     assert_hides(fixture.grid, "entries/s");
     assert_hides(fixture.grid, "lock-wait 0");
-    assert_shows(fixture.grid, "N/A: CPU time and park reasons");
+    assert_shows(fixture.grid, "did not measure why threads wait");
     assert_shows(fixture.grid, " scan\n");
     assert_hides(fixture.grid, "first pass");
     assert_shows(draw(&fixture, VIEW_PROFILE, 120, 40), "3.00 MiB");
@@ -122,10 +123,68 @@ TEST(changes_are_marked_and_the_best_setting_is_kept_in_view)
     for (unsigned workers = 1; workers < 15; workers++)
         made_up_walk(fixture.run, workers, 1, 4);
     for (unsigned i = 0; i < fixture.run->trial_count; i++)
-        fixture.run->trials[i].best = fixture.run->trials[i].setting.workers == 16;
+        fixture.run->trials[i].best = fixture.run->trials[i].setting.workers == 7;
     assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " best");
-    assert_shows(fixture.grid, "▸    14     1");
     assert_shows(fixture.grid, "last 60 s");
+    assert_shows(fixture.grid, "├7");
+    assert_shows(draw(&fixture, VIEW_TUNING, 120, 60), "▸    14     1");
+    finish(&fixture);
+}
+
+TEST(the_curve_grows_as_the_knob_is_turned_and_marks_now_and_best)
+{
+    struct fixture fixture = start(8);
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " now ");
+    assert_hides(fixture.grid, "●");
+    for (unsigned workers = 16; workers <= 64; workers *= 2)
+        made_up_walk(fixture.run, workers, DEFAULT_CHUNK, 3);
+    struct trial *trials = fixture.run->trials;
+    for (unsigned i = 0; i < fixture.run->trial_count; i++)
+        trials[i].best = trials[i].setting.workers == 16;
+    assert_shows(redraw(&fixture), "workers ──8──────16──────32─────64─");
+    assert_shows(fixture.grid, " best           now");
+    assert_hides(fixture.grid, "Settings tried");
+    assert_shows(draw(&fixture, VIEW_TUNING, 120, 40), "Settings tried");
+
+    made_up_walk(fixture.run, 64, 8, 0.3);
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " now, chunk 8");
+    assert_shows(fixture.grid, "chunk 8\n");
+    finish(&fixture);
+}
+
+TEST(the_key_bar_offers_enter_only_for_another_setting)
+{
+    struct fixture fixture = start(8);
+    fixture.run->verdict.advice = (struct job_setting){16, DEFAULT_CHUNK, 0};
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "Enter use the advice");
+    assert_hides(draw(&fixture, VIEW_PATHS, 80, 24), "use the advice");
+    fixture.run->verdict.advice.workers = 8;
+    assert_hides(draw(&fixture, VIEW_OVERVIEW, 80, 24), "use the advice");
+    finish(&fixture);
+}
+
+TEST(a_walk_that_ends_at_once_says_how_to_see_more)
+{
+    struct fixture fixture = start(0);
+    made_up_walk(fixture.run, 4, DEFAULT_CHUNK, 0.5);
+    assert_hides(draw(&fixture, VIEW_OVERVIEW, 80, 24), "l to loop");
+    fixture.run->now.ending = ENDING_FINISHED;
+    assert_shows(redraw(&fixture), "Press r to run it again, or l to loop it.");
+    assert_hides(fixture.grid, "Speed against workers");
+    fixture.run->now.frame.elapsed_ns = 2 * NS_PER_S;
+    assert_hides(redraw(&fixture), "l to loop");
+    finish(&fixture);
+}
+
+TEST(what_says_nothing_is_left_out)
+{
+    struct fixture fixture = start(8);
+    assert_shows(draw(&fixture, VIEW_PROFILE, 80, 24), "Storage: list and stat  storage_metadata");
+    assert_hides(fixture.grid, "storage_sync");
+    made_up_watching(fixture.run);
+    assert_shows(redraw(&fixture), " 3 Profile  6 Storage ");
+    act(&fixture, ACTION_NEXT_VIEW);
+    assert_int_equal(fixture.screen.view, VIEW_STORAGE);
     finish(&fixture);
 }
 
@@ -145,7 +204,7 @@ TEST(a_serial_walk_says_why_it_has_no_knobs)
     fixture.run->conditions.serial = true;
     fixture.screen.locked_knobs = KNOB_WORKERS | KNOB_CHUNK;
     assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "the knobs are off");
-    assert_hides(fixture.grid, "+/- workers");
+    assert_hides(fixture.grid, "+ - workers");
     finish(&fixture);
 }
 
@@ -163,7 +222,8 @@ TEST(auto_and_the_tuner_say_what_they_do)
     steering->pilot = PILOT_MANUAL;
     assert_shows(draw(&fixture, VIEW_TUNING, 120, 40), "--checkers 16");
     assert_shows(fixture.grid, "as good");
-    assert_shows(fixture.grid, "A wait for storage takes");
+    assert_shows(fixture.grid, "Worker time for each");
+    assert_hides(fixture.grid, "A request takes"); /* a wait is not a request */
     steering->tuning.conclusive = false;
     steering->tuning.recommended = (struct setting){0};
     steering->tuning.range = (struct worker_range){0};
@@ -171,7 +231,7 @@ TEST(auto_and_the_tuner_say_what_they_do)
     assert_hides(fixture.grid, "--checkers");
     steering->tuning.provisional_workers = 12;
     assert_shows(draw(&fixture, VIEW_TUNING, 120, 40), "-j 12 PROVISIONAL");
-    assert_hides(fixture.grid, "recommended");
+    assert_shows(fixture.grid, "best guess");
     finish(&fixture);
 }
 
@@ -180,7 +240,7 @@ TEST(the_picture_of_a_tuned_run_has_every_table_whole)
     struct fixture fixture = start(16);
     made_up_steering(fixture.run);
     keep(&fixture, screen_report(fixture.run, (struct grid_style){0}));
-    assert_shows(fixture.grid, "Chunk sizes");
+    assert_shows(fixture.grid, "By chunk");
     assert_shows(fixture.grid, "2 → 4");
     finish(&fixture);
 }
@@ -238,15 +298,15 @@ TEST(work_is_drawn_in_its_parts_which_differ_without_colour)
     const struct {
         struct breakdown time;
         const char *legend, *bar;
-    } cases[] = {{blocked, "work 100% (▚ blocked 100%)", "▚▚▚▚▚▚▚▚"},
-                 {crowded, "work 100% (█ on CPU 25%  ▐ CPU wait 75%)", "████▐▐▐▐"},
-                 {writing, "work 20% (█ on CPU 20%)", "████░░░░"}};
+    } cases[] = {{blocked, "work 100% (▚ storage 100%)", "▚▚▚▚▚▚▚▚"},
+                 {crowded, "work 100% (█ CPU 25%  ▐ waiting for a CPU 75%)", "████▐▐▐▐"},
+                 {writing, "work 20% (█ CPU 20%)", "████░░░░"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct fixture fixture = start(8);
         go_on(&fixture, cases[i].time, 0, cases[i].time);
         assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), cases[i].legend);
         assert_shows(fixture.grid, cases[i].bar);
-        assert_hides(fixture.grid, "For other workers");
+        assert_hides(fixture.grid, "Other workers");
         finish(&fixture);
     }
 }
@@ -261,8 +321,8 @@ TEST(held_time_is_shown_as_held_with_the_option_that_lifts_it)
     go_on(&fixture, held, 0, held);
     draw(&fixture, VIEW_OVERVIEW, 80, 24);
     static const char *const words[] = {"cap 200/s",   "═ held 80%",
-                                        "blocked 20%", "starved 0%",
-                                        "--max-rate",  "The rate cap         80%",
+                                        "storage 20%", "starved 0%",
+                                        "--max-rate",  "The rate cap            80%",
                                         "├8, cap 200", "200 calls/s; m changes it"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         assert_shows(fixture.grid, words[i]);
@@ -298,9 +358,9 @@ TEST(a_long_verdict_ends_at_a_sentence_beside_its_ceiling)
 TEST(alike_workers_share_rows_and_the_odd_one_has_its_own)
 {
     struct fixture fixture = start(32);
-    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " 24-31 ");
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " all 32 ");
     go_on(&fixture, starved, 19, blocked);
-    assert_shows(redraw(&fixture), "▸19 ▚▚▚ blocked 100% ▚▚▚▚    500/s");
+    assert_shows(redraw(&fixture), "▸19 ▚▚▚▚▚▚▚▚▚▚▚▚▚▚▚▚    500/s ");
     assert_shows(fixture.grid, "31 others ▒▒▒");
     finish(&fixture);
 }
@@ -352,7 +412,7 @@ TEST(a_watched_program_has_nothing_that_is_not_measured)
         assert_shows(fixture.grid, shown[i]);
     assert_shows(draw(&fixture, VIEW_WORKERS, 120, 40), "scan-pool    4001");
     static const char *const hidden[] = {"entries", "lock-wait 0", " lock ", "chunk",
-                                         "N/A",     "Note",        "+/-"};
+                                         "N/A",     "Note",        "+ -"};
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         draw(&fixture, view, 120, 40);
         for (size_t i = 0; i < COUNT_OF(hidden); i++)
@@ -383,7 +443,7 @@ TEST(a_client_that_lags_or_is_lost_stands_out)
     draw(&fixture, VIEW_OVERVIEW, 80, 24);
     static const char *const shown[] = {"clients 32 of 32", "workers 10 each", "of 2048",
                                         "▸7 n7 lost",       "▸20 n20  lags",   "├32×10",
-                                        "</> clients"};
+                                        "< > clients"};
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         assert_shows(fixture.grid, shown[i]);
     assert_shows(draw(&fixture, VIEW_WORKERS, 120, 50), "Lost No answer from client 7 on n7.");
@@ -406,7 +466,7 @@ TEST(the_tuner_says_how_many_clients)
         point->clients = clients;
     }
     assert_shows(draw(&fixture, VIEW_TUNING, 80, 24), " --clients 2 -j 16 -c 4 ");
-    assert_shows(fixture.grid, "Clients  with 16 workers each");
+    assert_shows(fixture.grid, "By clients");
     assert_shows(fixture.grid, " 2 Clients ");
     finish(&fixture);
 }
@@ -464,6 +524,10 @@ int main(void)
         cmocka_unit_test(what_a_trace_does_not_hold_is_not_available),
         cmocka_unit_test(a_knob_shows_at_once_what_was_asked),
         cmocka_unit_test(changes_are_marked_and_the_best_setting_is_kept_in_view),
+        cmocka_unit_test(the_curve_grows_as_the_knob_is_turned_and_marks_now_and_best),
+        cmocka_unit_test(the_key_bar_offers_enter_only_for_another_setting),
+        cmocka_unit_test(a_walk_that_ends_at_once_says_how_to_see_more),
+        cmocka_unit_test(what_says_nothing_is_left_out),
         cmocka_unit_test(retired_workers_leave_the_recent_window_only),
         cmocka_unit_test(a_serial_walk_says_why_it_has_no_knobs),
         cmocka_unit_test(auto_and_the_tuner_say_what_they_do),

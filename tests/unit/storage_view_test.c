@@ -16,19 +16,24 @@ static struct fixture start_on_nfs(void)
 TEST(nfs_has_the_figures_of_nfsiostat_at_80x24)
 {
     struct fixture fixture = start_on_nfs();
-    static const char *const figures[] = {"/mnt/projects  nfs4",   "all processes",
-                                          "4.00 k requests/s",     "16.0 in flight",
-                                          "16.0 queued",           "0 resent",
-                                          "4.00 ms queued here",   "4.00 ms at the server",
-                                          "Response time 8.00 ms", "idle 4.00 ms",
-                                          "others here wait 2.0×", "GETATTR       75%  4.00 ms",
-                                          "READDIR       25%",     "├32"};
+    static const char *const figures[] = {"/mnt/projects  nfs4",
+                                          "all processes",
+                                          "4.00 k requests/s",
+                                          "16.0 in flight",
+                                          "16.0 queued",
+                                          "READDIR       25%",
+                                          "4.00 ms queued here",
+                                          "4.00 ms at the server",
+                                          "timed request takes 8.00 ms",
+                                          "2.0× as long as idle (4.00 ms)",
+                                          "GETATTR       75%  4.00 ms",
+                                          "├32"};
     draw(&fixture, VIEW_STORAGE, 80, 24);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         assert_shows(fixture.grid, figures[i]);
     assert_hides(fixture.grid, "other processes");
-    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "Queued in client     50%");
-    assert_shows(fixture.grid, "An NFS request takes");
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "Queued in this client   50%");
+    assert_shows(fixture.grid, "A request takes");
     finish(&fixture);
 }
 
@@ -36,8 +41,8 @@ TEST(each_worker_count_has_its_own_load_and_response)
 {
     struct fixture fixture = start_on_nfs();
     draw(&fixture, VIEW_STORAGE, 120, 40);
-    assert_shows(fixture.grid, "      8     2.00 k  4.00 ms   4.00 ms     1.0×");
-    assert_shows(fixture.grid, "▸    32     4.00 k  8.00 ms   8.00 ms     2.0×");
+    assert_shows(fixture.grid, "      8     2.00 k   4.00 ms    1.0×");
+    assert_shows(fixture.grid, "▸    32     4.00 k   8.00 ms    2.0×");
     finish(&fixture);
 }
 
@@ -122,11 +127,11 @@ TEST(without_counters_it_shows_waits_and_says_so)
 {
     struct fixture fixture = start(8);
     assert_shows(draw(&fixture, VIEW_STORAGE, 80, 24), "waits/s   1.00 per entry");
-    assert_shows(fixture.grid, "no request counters");
+    assert_shows(fixture.grid, "does not count requests");
     assert_hides(fixture.grid, "requests/s");
-    assert_hides(fixture.grid, "Response");
+    assert_hides(fixture.grid, "takes");
     fixture.run->conditions.measured = 0;
-    assert_shows(redraw(&fixture), "N/A: this run has no figures");
+    assert_shows(redraw(&fixture), "did not measure the storage");
     finish(&fixture);
 }
 

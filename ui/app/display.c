@@ -92,7 +92,7 @@ static bool take_terminal(struct display *display)
     ev_io_start(display->loop, &display->keys);
     if (!terminal_take(display->terminal))
         display_say(display, false,
-                    "Size 0x0 is too small, so a usual one is assumed. See stty rows and cols.");
+                    "The terminal says that its size is 0x0. Set it with stty rows and cols.");
     return true;
 }
 
@@ -139,10 +139,11 @@ static void save(void *context)
 {
     struct display *display = context;
     struct saving *saving = &display->saving;
-    const char *folder = display->options->screenshot_dir;
+    const char *directory = display->options->screenshot_dir;
     saving->error =
-        saving->grid ? screenshot_save(saving->grid, folder, saving->path, sizeof saving->path)
-                     : report_texts_save(&saving->texts, folder, saving->path, sizeof saving->path);
+        saving->grid
+            ? screenshot_save(saving->grid, directory, saving->path, sizeof saving->path)
+            : report_texts_save(&saving->texts, directory, saving->path, sizeof saving->path);
 }
 
 static void on_saved(void *context)
@@ -232,7 +233,8 @@ static bool type(struct display *display, int key)
         display->screen.typed[minus(strlen(display->screen.typed), 1)] = '\0';
     } else if (key == '\n') {
         answer(display);
-    } else if (key == KEYCODE_ESCAPE || action_for_key(key, 0) == ACTION_QUIT) {
+    } else if (key == KEYCODE_ESCAPE ||
+               action_for_key(key, 0, display->screen.view) == ACTION_QUIT) {
         ask(display, ACTION_NONE);
         return false;
     }
@@ -258,6 +260,23 @@ static void confirm_quit(struct display *display, int key)
     display->quit(display->context, 0);
 }
 
+static void take_advice(struct display *display)
+{
+    const struct run *run = display->source->run;
+    struct job_setting advice = run->verdict.advice, now = job_setting_of(&run->now.frame);
+    if (!has_new_advice(run)) {
+        display_say(display, false, "%s",
+                    advice.workers ? "This is already the advised setting."
+                                   : "The verdict advises no setting just now.");
+        return;
+    }
+    if (advice.clients > 0 && advice.clients != now.clients)
+        pass_on(display, ACTION_MORE_CLIENTS, advice.clients);
+    if (advice.chunk > 0 && advice.chunk != now.chunk)
+        pass_on(display, ACTION_ASK_CHUNK, advice.chunk);
+    pass_on(display, ACTION_ASK_WORKERS, advice.workers);
+}
+
 static void act(struct display *display, enum action action)
 {
     if (action == ACTION_NONE || screen_act(&display->screen, display->source->run, action))
@@ -268,6 +287,10 @@ static void act(struct display *display, enum action action)
         start_saving(display, action);
     else if (!action_applies(action, usable_knobs(&display->screen)))
         display_say(display, false, "%s", display->source->why_locked);
+    else if (action == ACTION_TAKE_ADVICE && display->screen.help)
+        screen_act(&display->screen, display->source->run, ACTION_CLOSE);
+    else if (action == ACTION_TAKE_ADVICE)
+        take_advice(display);
     else if (action_binding(action)->prompt.label)
         ask(display, action);
     else
@@ -282,7 +305,7 @@ static void press(struct display *display, int key)
     if (display->confirming_quit)
         confirm_quit(display, key);
     else if (!display->asking || !type(display, key))
-        act(display, action_for_key(key, display->source->knobs));
+        act(display, action_for_key(key, display->source->knobs, display->screen.view));
 }
 
 static void click(struct display *display, int x, int y)

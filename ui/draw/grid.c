@@ -29,6 +29,7 @@ struct color palette_color(enum ink ink)
         [INK_SEND] = {30, CYAN, 0x56d0c8, 0x0b7f86},
         [INK_CPU] = {29, GREEN, 0x5cc47f, 0x1f8445},
         [INK_STORAGE] = {98, MAGENTA, 0xab8cf0, 0x7a55d1},
+        [INK_QUEUED] = {166, RED, 0xff8552, 0xd1480f},
         [INK_RATE] = {67, CYAN, 0x6b97c2, 0x4a78a6},
         [INK_HELD] = {102, PALETTE_DEFAULT, 0xaab4c0, 0x69737f},
         [INK_ALARM] = {160, RED, 0xff6b5e, 0xcf2a20},
@@ -76,9 +77,9 @@ static uint32_t stand_in(uint32_t symbol)
         char ascii;
     } table[] = {
         {U"█▉▊▋▌▇▆▅▄", '#'}, {U"▒─", '-'},  {U"▓", '!'}, {U"░▸→", '>'}, {U"·", '.'},
-        {U"▍▎▏│├┤", '|'},    {U"▃▂▁", '_'}, {U"↑", '^'}, {U"↓", 'v'},   {U"←", '<'},
+        {U"▍▎▏│├┤║", '|'},   {U"▃▂▁", '_'}, {U"↑", '^'}, {U"↓", 'v'},   {U"←", '<'},
         {U"…╌", '~'},        {U"●", 'o'},   {U"×", 'x'}, {U"▚", '%'},   {U"▐┬┴", '+'},
-        {U"═━", '='},        {U"◆", '@'},
+        {U"═━", '='},        {U"◆■", '@'},  {U"◉", 'O'}, {U"┊", ':'},
     };
     for (size_t i = 0; i < sizeof table / sizeof *table; i++)
         for (const uint_least32_t *each = table[i].symbols; *each; each++)

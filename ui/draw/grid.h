@@ -18,6 +18,7 @@ enum ink {
     INK_SEND,
     INK_CPU,
     INK_STORAGE,
+    INK_QUEUED,
     INK_RATE,
     INK_HELD,
     INK_ALARM,

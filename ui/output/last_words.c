@@ -75,7 +75,7 @@ static void write_storage(FILE *stream, const struct response *response, const s
         stream, "Storage  %s %s/s",
         format_count(counted ? storage_request_rate(&whole->storage) : wait_rate_of(whole)).text,
         counted ? "requests" : "waits");
-    double each_ns = counted ? storage_request_ns(&whole->storage) : wait_ns_of(whole);
+    double each_ns = storage_request_ns(&whole->storage);
     if (isfinite(each_ns))
         fprintf(stream, "  %s each", format_duration(each_ns).text);
     double slowdown = response_slowdown(response, (double)response->median_ns);

@@ -41,16 +41,17 @@ static const char *set_chunk(struct live *live, unsigned count)
     return after_the_end(live);
 }
 
-static const char *step_clients(struct live *live, int step)
+/* To `wanted` or, if that is 0, by `step`. */
+static const char *step_clients(struct live *live, int step, unsigned wanted)
 {
     const struct frame *frame = &live->current.snapshot->frame;
     if (frame->ranks == 0)
         return "The clients have yet to start.";
     unsigned count =
         live->knobs.clients ? (unsigned)min_u64(live->knobs.clients, frame->ranks) : frame->ranks;
-    if (step > 0 && count == frame->ranks)
+    if (!wanted && step > 0 && count == frame->ranks)
         return "All the clients that were launched take part.";
-    live->knobs.clients = (unsigned)max_int((int)count + step, 1);
+    live->knobs.clients = wanted ? wanted : (unsigned)max_int((int)count + step, 1);
     live_turn_by_hand(live, (struct setting){0});
     return after_the_end(live);
 }
@@ -152,9 +153,9 @@ static const char *act(struct source *source, enum action action, unsigned typed
     case ACTION_ASK_WORKERS:
         return set_workers(live, typed);
     case ACTION_FEWER_CLIENTS:
-        return step_clients(live, -1);
+        return step_clients(live, -1, 0);
     case ACTION_MORE_CLIENTS:
-        return step_clients(live, 1);
+        return step_clients(live, 1, typed);
     case ACTION_DOUBLE_CHUNK:
         return set_chunk(live, now.chunk * 2);
     case ACTION_HALVE_CHUNK:

@@ -60,6 +60,7 @@ enum action {
     ACTION_ASK_CHUNK,
     ACTION_ASK_RATE,
     ACTION_GENTLE,
+    ACTION_TAKE_ADVICE,
     ACTION_TUNE,
     ACTION_AUTO,
     ACTION_PAUSE,
@@ -99,13 +100,13 @@ struct binding {
     const char *key_name; /* in ASCII: "+", "Space", "q or F10" */
     unsigned knob;        /* that it needs, or 0 */
     const char *help;
+    unsigned views; /* as bits, if its key works only in some */
     /* Its item in the key bar, which may speak for its neighbour too. Rank 0 is not shown; when
      * room is short, the highest rank goes first. */
     struct {
         int rank;
         const char *keys, *label;
-        unsigned views; /* as bits, if only some show it */
-        bool pair;      /* its keys are this action's, a sign, and the next action's */
+        bool pair; /* its keys are this action's, a sign, and the next action's */
     } bar;
     struct {
         const char *label; /* NULL unless it asks for a number */
@@ -122,7 +123,8 @@ extern const struct view_spec {
 /* For any action between ACTION_NONE and ACTION_COUNT. */
 const struct binding *action_binding(enum action action);
 bool action_applies(enum action action, unsigned knobs);
+bool action_is_in_view(enum action action, enum view view);
 /* ACTION_NONE if the key does nothing. */
-enum action action_for_key(int key, unsigned knobs);
+enum action action_for_key(int key, unsigned knobs, enum view view);
 
 #endif

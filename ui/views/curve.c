@@ -1,14 +1,89 @@
-/* The tuner's curve as charts. Worker counts lie on a logarithmic axis, since sweeps double them;
- * a dot is a measurement, and the line only joins the dots. */
+/* Speed, and what it costs, against the worker count. Counts lie on a logarithmic axis, since both
+ * people and sweeps double them; a dot is a measurement, and the line only joins the dots. */
 #include <math.h>
 
 #include "views/parts.h"
 
+#define LEAST_SPAN 4.0 /* the axis's greatest count over its least */
+
 enum {
     LEAST_CHART_WIDTH = 36,
-    RIGHT_MARGIN = 2, /* for the last count's label */
+    MOST_PLOT_WIDTH = 100,
+    MARGIN = 2, /* at each end of the axis, for a label */
     AXIS_ROWS = 2
 };
+
+/* Counts are of all the workers, on every client. 0 stands for none. */
+struct scaling {
+    unsigned count;
+    const struct trial *points[MAX_TRIALS]; /* by workers, ascending */
+    const struct trial *best, *now;
+    unsigned chunk;          /* of the points that the line joins */
+    double as_good, advised; /* the most that do as well as the best; a count to try next */
+    const char *best_name, *now_name;
+};
+
+static double workers_of(const struct trial *point)
+{
+    return all_workers(trial_setting(point));
+}
+
+static unsigned commonest_chunk(const struct scaling *scaling)
+{
+    unsigned chunk = 0, most = 0;
+    for (unsigned i = 0; i < scaling->count; i++) {
+        unsigned alike = 0;
+        for (unsigned j = 0; j < scaling->count; j++)
+            alike += scaling->points[j]->setting.chunk == scaling->points[i]->setting.chunk;
+        chunk = alike > most ? scaling->points[i]->setting.chunk : chunk;
+        most = alike > most ? alike : most;
+    }
+    return chunk;
+}
+
+/* Only what compares with the present setting: the same kind of pass, and the same conditions. */
+static struct scaling live_scaling(const struct view_data *data)
+{
+    const struct run *run = data->run;
+    const struct trial *end = run->trials + run->trial_count;
+    struct scaling scaling = {.best_name = "best", .now_name = is_over(data) ? "last" : "now"};
+    bool fitted = false;
+    for (const struct trial *trial = run->trials; trial < end; trial++)
+        fitted |= trial->fitted;
+    for (const struct trial *trial = run->trials; trial < end; trial++) {
+        bool compares = trial->fitted || trial->starved || !fitted;
+        if (trial->repeat != run->now.frame.repeat || !(compares || trial->current || trial->best))
+            continue;
+        unsigned place = scaling.count++;
+        for (; place > 0 && workers_of(scaling.points[place - 1]) > workers_of(trial); place--)
+            scaling.points[place] = scaling.points[place - 1];
+        scaling.points[place] = trial;
+        scaling.best = trial->best ? trial : scaling.best;
+        scaling.now = trial->current ? trial : scaling.now;
+    }
+    scaling.chunk = commonest_chunk(&scaling);
+    double advised = all_workers(run->verdict.advice);
+    if (!scaling.best && advised != all_workers(job_setting_of(&run->now.frame)))
+        scaling.advised = advised;
+    return scaling;
+}
+
+static struct scaling tuner_scaling(const struct tuning *tuning)
+{
+    struct scaling scaling = {tuning->point_count,
+                              .best_name = tuning->conclusive ? "best" : "best guess"};
+    for (unsigned i = 0; i < scaling.count; i++) {
+        const struct trial *point = scaling.points[i] = &tuning->curve[i];
+        if (point->setting.workers == tuning_pick(tuning))
+            scaling.best = point;
+        if (point->setting.workers <= tuning->range.high)
+            scaling.as_good = workers_of(point);
+    }
+    scaling.chunk = commonest_chunk(&scaling);
+    return scaling;
+}
+
+/* ---- What is plotted ---- */
 
 static struct estimate rate_of(const struct trial *point)
 {
@@ -20,19 +95,14 @@ static struct estimate exactly(double value)
     return (struct estimate){value > 0 ? value : NAN, NAN, NAN};
 }
 
-static struct estimate wait_of(const struct trial *point)
+static struct estimate latency_of(const struct trial *point)
 {
-    return exactly((double)point->wait_ns);
+    return exactly(trial_latency_ns(point));
 }
 
 static struct estimate work_of(const struct trial *point)
 {
     return exactly(point->work_ns_per_entry);
-}
-
-static struct estimate response_of(const struct trial *point)
-{
-    return exactly((double)point->response_ns);
 }
 
 static struct estimate cpu_of(const struct trial *point)
@@ -42,32 +112,31 @@ static struct estimate cpu_of(const struct trial *point)
 
 /* In order of interest. Those that most points lack are left out. */
 static const struct measure {
-    const char *title, *remark;
+    const char *title;
     struct estimate (*of)(const struct trial *point);
     struct figure (*format)(double value);
     enum ink ink;
 } measures[] = {
-    {"Entries a second", "95% intervals", rate_of, format_count, INK_RATE},
-    {"A wait for storage takes", NULL, wait_of, format_duration, INK_STORAGE},
-    {"Others' requests take", NULL, response_of, format_duration, INK_STORAGE},
-    {"Work per entry", NULL, work_of, format_duration, INK_RATE},
-    {"CPU per entry", NULL, cpu_of, format_duration, INK_CPU},
+    {"Speed against workers", rate_of, format_count, INK_RATE},
+    {"A request takes", latency_of, format_duration, INK_STORAGE},
+    {"Worker time for each", work_of, format_duration, INK_RATE},
+    {"CPU time for each", cpu_of, format_duration, INK_RATE},
 };
 
+/* ---- Drawing ---- */
+
 struct plot {
-    const struct tuning *tuning;
+    const struct scaling *scaling;
     const struct measure *measure;
     struct chart chart;
     int width;
+    double least, most; /* the counts at the ends of the axis */
 };
 
-static int column_of(const struct plot *plot, unsigned workers)
+static int column_of(const struct plot *plot, double workers)
 {
-    const struct tuning *tuning = plot->tuning;
-    double least = fmax(tuning->curve[0].setting.workers, 1);
-    double span = log(fmax(tuning->curve[tuning->point_count - 1].setting.workers / least, 2));
-    double along = fmin(log(fmax(workers / least, 1)) / span, 1);
-    return CHART_AXIS_WIDTH + (int)lround(along * (plot->width - 1));
+    double along = log(fmax(workers / plot->least, 1)) / log(plot->most / plot->least);
+    return CHART_AXIS_WIDTH + MARGIN + (int)lround(fmin(along, 1) * (plot->width - 1 - 2 * MARGIN));
 }
 
 static int row_of(const struct plot *plot, double value)
@@ -80,9 +149,21 @@ static void put(const struct plot *plot, int x, int row, uint32_t symbol, unsign
     chart_fill(&plot->chart, x, row, row + 1, symbol, look);
 }
 
-/* Two dots a cell. */
-static void draw_line(const struct plot *plot, int from_x, double from, int to_x, double to)
+/* The best count stands out, and so does the stretch beyond it, where more workers only cost. */
+static enum ink ink_at(const struct plot *plot, double workers)
 {
+    const struct scaling *scaling = plot->scaling;
+    if (!scaling->best || workers < workers_of(scaling->best))
+        return plot->measure->ink;
+    return workers <= fmax(workers_of(scaling->best), scaling->as_good) ? INK_CPU : INK_QUEUED;
+}
+
+/* Two dots a cell. */
+static void draw_line(const struct plot *plot, const struct trial *left, const struct trial *right)
+{
+    int from_x = column_of(plot, workers_of(left)), to_x = column_of(plot, workers_of(right));
+    double from = plot->measure->of(left).value, to = plot->measure->of(right).value;
+    enum ink ink = ink_at(plot, (workers_of(left) + workers_of(right)) / 2);
     for (int x = from_x + 1; x < to_x; x++) {
         int rows[2];
         uint32_t dots[2];
@@ -92,17 +173,18 @@ static void draw_line(const struct plot *plot, int from_x, double from, int to_x
             rows[half] = quarter / 4;
             dots[half] = BRAILLE_BLANK | braille_dot(half, 3 - quarter % 4);
         }
-        put(plot, x, rows[0], dots[0], plot->measure->ink);
-        put(plot, x, rows[1], dots[1] | (rows[0] == rows[1] ? dots[0] : 0), plot->measure->ink);
+        put(plot, x, rows[0], dots[0], ink);
+        put(plot, x, rows[1], dots[1] | (rows[0] == rows[1] ? dots[0] : 0), ink);
     }
 }
 
 static void draw_point(const struct plot *plot, const struct trial *point)
 {
+    const struct scaling *scaling = plot->scaling;
     struct estimate estimate = plot->measure->of(point);
-    unsigned workers = point->setting.workers;
-    unsigned look = is_in_range(plot->tuning, workers) ? INK_ACCENT : plot->measure->ink;
-    int x = column_of(plot, workers), row = row_of(plot, estimate.value);
+    bool aside = point->starved || point->setting.chunk != scaling->chunk;
+    unsigned look = aside && point != scaling->best ? INK_MUTED : ink_at(plot, workers_of(point));
+    int x = column_of(plot, workers_of(point)), row = row_of(plot, estimate.value);
     if (isnan(estimate.value))
         return;
     /* Whiskers are measured from the dot, or rounding would give one to the tiniest interval. */
@@ -112,101 +194,165 @@ static void draw_point(const struct plot *plot, const struct trial *point)
     chart_fill(&plot->chart, x, row - below, row + above, U'│', look);
     put(plot, x, row - below, U'┴', look);
     put(plot, x, row + above, U'┬', look);
-    put(plot, x, row, workers == tuning_pick(plot->tuning) ? U'◆' : U'●',
-        point->starved ? INK_MUTED : look);
+    put(plot, x, row, point == scaling->best ? U'◆' : point == scaling->now ? U'◉' : U'●', look);
 }
 
-/* Writes a count under its place, unless that would touch another. */
-static void label(struct pen line, const struct plot *plot, unsigned workers, bool *taken,
-                  unsigned look)
-{
-    struct figure text = figure_of("%u", workers);
-    int width = text_width(text.text), x = column_of(plot, workers) - (width - 1) / 2;
-    for (int i = x - 1; i <= x + width; i++)
-        if (taken[i])
-            return;
-    for (int i = x; i < x + width; i++)
-        taken[i] = true;
-    pen_skip(&line, x);
-    pen_text(&line, look, text.text);
-}
-
-enum {
-    MOST_PLOT_WIDTH = 100
+/* A row of labels, in which the first to be written keep their places. */
+struct labels {
+    struct pen line;
+    bool taken[CHART_AXIS_WIDTH + MOST_PLOT_WIDTH + 2];
 };
 
-/* The range is a thick stretch of the axis. */
+/* Writes at a count. A text that would touch another moves up to `slack` cells, or is left out. */
+static void label(struct labels *labels, const struct plot *plot, double workers, int slack,
+                  unsigned look, const char *text)
+{
+    int width = text_width(text), last = CHART_AXIS_WIDTH + plot->width - width;
+    int middle = min_int(column_of(plot, workers) - (width - 1) / 2, last);
+    int away = plot->scaling->best && workers < workers_of(plot->scaling->best) ? -1 : 1;
+    for (int tries = 0; tries <= 2 * slack; tries++) {
+        int x = middle + away * (tries <= slack ? tries : slack - tries);
+        bool fits = x > 0 && x <= last;
+        for (int i = x - 1; fits && i <= x + width; i++)
+            fits = !labels->taken[i];
+        if (!fits)
+            continue;
+        for (int i = x; i < x + width; i++)
+            labels->taken[i] = true;
+        struct pen pen = labels->line;
+        pen_skip(&pen, x);
+        pen_text(&pen, look, text);
+        return;
+    }
+}
+
+struct axis {
+    struct labels counts, tags;
+};
+
+/* A count that must not be hidden: its figure, a tag below that, and a guide up to its dot. */
+static void mark(struct axis *axis, const struct plot *plot, double workers,
+                 const struct trial *point, enum ink ink, const char *name)
+{
+    double value = point ? plot->measure->of(point).value : NAN;
+    bool other_chunk = point && point->setting.chunk != plot->scaling->chunk;
+    struct figure tag = other_chunk ? figure_of(" %s, chunk %u ", name, point->setting.chunk)
+                                    : figure_of(" %s ", name);
+    chart_fill(&plot->chart, column_of(plot, workers), 0,
+               isnan(value) ? plot->chart.rows : row_of(plot, value), U'┊', ink);
+    bool repeats = point != plot->scaling->best && plot->scaling->best &&
+                   workers == workers_of(plot->scaling->best);
+    label(&axis->counts, plot, workers, repeats ? 0 : 4, ink | CELL_BOLD,
+          figure_of("%.0f", workers).text);
+    label(&axis->tags, plot, workers, plot->width, ink | CELL_BOLD | CELL_REVERSE | CELL_SLIM,
+          tag.text);
+}
+
 static void draw_axis(struct sheet *sheet, const struct plot *plot)
 {
-    const struct tuning *tuning = plot->tuning;
-    struct pen line = sheet_line(sheet), labels = sheet_line(sheet), title = labels;
-    struct rect axis = {line.x + CHART_AXIS_WIDTH, line.y, plot->width, 1};
-    grid_fill(line.grid, axis, U'─', INK_RULE);
-    for (unsigned i = 0; i < tuning->point_count; i++)
-        grid_fill(
-            line.grid,
-            (struct rect){line.x + column_of(plot, tuning->curve[i].setting.workers), line.y, 1, 1},
-            U'┬', INK_RULE);
-    bool taken[CHART_AXIS_WIDTH + MOST_PLOT_WIDTH + 8] = {0};
-    unsigned pick = tuning_pick(tuning), high = tuning->range.high ? tuning->range.high : pick;
-    if (pick > 0) {
-        axis.x = line.x + column_of(plot, pick);
-        axis.width = line.x + column_of(plot, high) + 1 - axis.x;
-        grid_fill(line.grid, axis, U'━', INK_ACCENT);
-        label(labels, plot, pick, taken, INK_ACCENT | CELL_BOLD);
-        label(labels, plot, high, taken, INK_ACCENT | CELL_BOLD);
-    }
+    const struct scaling *scaling = plot->scaling;
+    const struct trial *best = scaling->best, *now = scaling->now;
+    struct pen line = sheet_line(sheet);
+    struct axis axis = {.counts.line = line, .tags.line = sheet_line(sheet)};
+    pen_left(&line, CHART_AXIS_WIDTH, INK_MUTED, "workers");
+    pen_repeat(&line, plot->width, INK_RULE, U'─');
+    if (best)
+        mark(&axis, plot, workers_of(best), best, INK_CPU,
+             best == now ? figure_of("%s = best", scaling->now_name).text : scaling->best_name);
+    if (now && now != best)
+        mark(&axis, plot, workers_of(now), now,
+             ink_at(plot, workers_of(now)) == INK_QUEUED ? INK_QUEUED : INK_ACCENT,
+             scaling->now_name);
+    const struct trial *tried = NULL;
+    for (unsigned i = 0; i < scaling->count; i++)
+        if (workers_of(scaling->points[i]) == scaling->advised)
+            tried = scaling->points[i];
+    if (scaling->advised > 0)
+        mark(&axis, plot, scaling->advised, tried, INK_CPU, "try");
     for (int powers = 1; powers >= 0; powers--) {
-        for (unsigned i = 0; i < tuning->point_count; i++) {
-            unsigned workers = tuning->curve[i].setting.workers;
+        for (unsigned i = 0; i < scaling->count; i++) {
+            unsigned workers = (unsigned)fmin(workers_of(scaling->points[i]), UINT32_MAX);
             if (((workers & (workers - 1)) == 0) == powers)
-                label(labels, plot, workers, taken, INK_MUTED);
+                label(&axis.counts, plot, workers, 0, INK_TEXT, figure_of("%u", workers).text);
         }
     }
-    pen_text(&title, INK_MUTED, "workers");
 }
 
-static void draw_plot(struct sheet *sheet, const struct tuning *tuning,
-                      const struct measure *measure, int rows)
+static void choose_ends(struct plot *plot)
 {
-    const struct trial *points = tuning->curve;
-    double most = 0;
-    for (unsigned i = 0; i < tuning->point_count; i++)
-        most = fmax(most, measure->of(&points[i]).value);
-    sheet_heading(sheet, measure->title, measure->remark);
-    struct plot plot = {
-        tuning, measure, chart_begin(sheet, rows - 1 - AXIS_ROWS, chart_top(most), measure->format),
-        min_int(sheet->area.width - CHART_AXIS_WIDTH - RIGHT_MARGIN, MOST_PLOT_WIDTH)};
-    for (unsigned i = 1; i < tuning->point_count; i++) {
-        double from = measure->of(&points[i - 1]).value, to = measure->of(&points[i]).value;
-        if (isfinite(from + to))
-            draw_line(&plot, column_of(&plot, points[i - 1].setting.workers), from,
-                      column_of(&plot, points[i].setting.workers), to);
+    const struct scaling *scaling = plot->scaling;
+    double least = scaling->advised > 0 ? scaling->advised : NAN, most = least;
+    for (unsigned i = 0; i < scaling->count; i++) {
+        least = fmin(least, workers_of(scaling->points[i]));
+        most = fmax(most, workers_of(scaling->points[i]));
     }
-    for (unsigned i = 0; i < tuning->point_count; i++)
-        draw_point(&plot, &points[i]);
-    draw_axis(sheet, &plot);
+    plot->least = fmax(fmin(least, sqrt(least * most / LEAST_SPAN)), 1);
+    plot->most = fmax(most, plot->least * LEAST_SPAN);
 }
 
-static bool is_known(const struct measure *measure, const struct tuning *tuning)
+static void draw_plot(struct sheet *sheet, const struct view_data *data,
+                      const struct scaling *scaling, const struct measure *measure, int rows)
+{
+    double top = 0;
+    for (unsigned i = 0; i < scaling->count; i++)
+        top = fmax(top, measure->of(scaling->points[i]).value);
+    sheet_heading(sheet, measure->title,
+                  measure->of == rate_of && unit_of(data) ? unit_of(data)->per_second : NULL);
+    struct plot plot = {scaling, measure,
+                        chart_begin(sheet, rows - 1 - AXIS_ROWS, chart_top(top), measure->format),
+                        .width = min_int(sheet->area.width - CHART_AXIS_WIDTH, MOST_PLOT_WIDTH)};
+    choose_ends(&plot);
+    draw_axis(sheet, &plot);
+    const struct trial *previous = NULL;
+    for (unsigned i = 0; i < scaling->count; i++) {
+        const struct trial *point = scaling->points[i];
+        if (point->setting.chunk != scaling->chunk || isnan(measure->of(point).value))
+            continue;
+        if (previous)
+            draw_line(&plot, previous, point);
+        previous = point;
+    }
+    for (unsigned i = 0; i < scaling->count; i++)
+        draw_point(&plot, scaling->points[i]);
+    if (scaling->now)
+        draw_point(&plot, scaling->now);
+    if (scaling->best)
+        draw_point(&plot, scaling->best);
+}
+
+bool has_live_curve(const struct view_data *data)
+{
+    bool can_grow = usable_knobs(data->screen) & KNOB_WORKERS && !is_over(data);
+    return has_view(data->run, VIEW_TUNING) && live_scaling(data).count > (can_grow ? 0 : 1);
+}
+
+void draw_live_curve(struct sheet *sheet, const struct view_data *data, int rows)
+{
+    struct scaling scaling = live_scaling(data);
+    draw_plot(sheet, data, &scaling, &measures[0], rows);
+}
+
+static bool is_known(const struct measure *measure, const struct scaling *scaling)
 {
     unsigned known = 0;
-    for (unsigned i = 0; i < tuning->point_count; i++)
-        known += !isnan(measure->of(&tuning->curve[i]).value);
-    return 2 * known > tuning->point_count;
+    for (unsigned i = 0; i < scaling->count; i++)
+        known += !isnan(measure->of(scaling->points[i]).value);
+    return measure->of == rate_of || 2 * known >= scaling->count;
 }
 
-void draw_curve_charts(struct sheet *sheet, const struct tuning *tuning, int rows)
+void draw_curve_charts(struct sheet *sheet, const struct view_data *data, int rows)
 {
+    const struct tuning *tuning = &data->run->steering.tuning;
+    struct scaling scaling = tuning->point_count > 0 ? tuner_scaling(tuning) : live_scaling(data);
     int count = sheet->area.width >= 4 * LEAST_CHART_WIDTH ? 3 : 2;
     int width = (sheet->area.width + GUTTER) / count - GUTTER;
     struct sheet chart = *sheet, rest = *sheet;
     for (size_t i = 0; i < COUNT_OF(measures) && count > 0; i++) {
-        if (!is_known(&measures[i], tuning))
+        if (!is_known(&measures[i], &scaling))
             continue;
         struct sheet whole = rest;
         sheet_split(&whole, width, &chart, &rest);
-        draw_plot(&chart, tuning, &measures[i], rows);
+        draw_plot(&chart, data, &scaling, &measures[i], rows);
         count--;
     }
     sheet->row = chart.row;

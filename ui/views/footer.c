@@ -30,6 +30,8 @@ static void draw_tabs(struct pen pen, const struct view_data *data, int most_scr
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         const struct binding *binding = &view_table[view].binding;
         bool shown = view == screen->view && !screen->help;
+        if (!shown && !has_view(data->run, view))
+            continue;
         struct pen tab = pen;
         pen_printf(&pen, shown ? INK_ACCENT | CELL_REVERSE | CELL_BOLD : INK_MUTED, " %s %s%s",
                    binding->key_name,
@@ -56,13 +58,15 @@ struct key_bar {
     enum action actions[ACTION_COUNT];
 };
 
-static void add_keys(struct key_bar *bar, const struct screen *screen, int most_rank)
+static void add_keys(struct key_bar *bar, const struct view_data *data, int most_rank)
 {
+    const struct screen *screen = data->screen;
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
         const struct binding *binding = action_binding(action);
         if (binding->bar.rank == 0 || binding->bar.rank > most_rank ||
             !action_applies(action, usable_knobs(screen)) ||
-            (binding->bar.views && !(binding->bar.views >> screen->view & 1)))
+            !action_is_in_view(action, screen->view) ||
+            (action == ACTION_TAKE_ADVICE && (screen->help || !has_new_advice(data->run))))
             continue;
         bar->actions[bar->items.count] = action;
         items_add(&bar->items, (struct item){.rank = binding->bar.rank,
@@ -72,7 +76,7 @@ static void add_keys(struct key_bar *bar, const struct screen *screen, int most_
     }
 }
 
-/* An item such as "+/- workers" speaks for two actions, and a click on its second key is for the
+/* An item such as "+ - workers" speaks for two actions, and a click on its second key is for the
  * neighbour in the table. */
 static void draw_keys(struct pen pen, const struct view_data *data, const struct key_bar *bar)
 {
@@ -123,7 +127,7 @@ void draw_controls(struct sheet *sheet, const struct view_data *data, int most_s
         return;
     }
     struct key_bar bar = {0};
-    add_keys(&bar, screen, message_width ? LAST_KEYS_RANK : ACTION_COUNT);
+    add_keys(&bar, data, message_width ? LAST_KEYS_RANK : ACTION_COUNT);
     if (message_width) {
         pen_text(&pen, look, message.text);
         pen_skip(&pen, max_int(pen_room(&pen) - items_width(&bar.items, KEY_GAP), KEY_GAP));

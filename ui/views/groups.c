@@ -1,7 +1,7 @@
-/* The Overview's panel of workers. Each has a row while the rows last. Beyond that, a worker that
- * is stuck or unlike the whole gets a marked row at the top, shared with others that are odd in the
- * same way. The rest share one row or, if none is odd, rows in ranges. Clients are treated alike,
- * and are odd too if they lag or are lost. A program's threads are grouped by their names. */
+/* The Overview's panel of workers. Those that are alike take one row. A worker that is stuck or
+ * unlike the whole gets a marked row above it, shared with others that are odd in the same way.
+ * Clients have a row each while the rows last, and are odd too if they lag or are lost. A program's
+ * threads are grouped by their names. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +14,7 @@
 
 enum {
     MOST_GROUPS = 64,
-    RATE_WIDTH = sizeof " 1.30 k/s" - 1,
-    LOCATION_PANEL_WIDTH = 54,
+    RATE_WIDTH = sizeof " 1.30 k/s each" - 1,
 };
 
 /* A row's kind is one of these, or the part that makes it odd. */
@@ -28,11 +27,11 @@ enum {
 
 struct group {
     struct thread_row row; /* of its first thread, with the time of all */
-    unsigned count, last;
+    unsigned count;
     double rate;
     int kind;
     bool numbered; /* their names differ, in the number at the end */
-    bool mixed;    /* the rest, who have no name or range in common */
+    bool mixed;    /* the rest, who have no name in common */
 };
 
 struct groups {
@@ -52,7 +51,6 @@ static void join(struct group *group, const struct thread_row *row, const struct
     else
         parts_add(&group->row.parts, &row->parts);
     group->numbered |= strcmp(group->row.sample->name, row->sample->name) != 0;
-    group->last = row->id;
     group->rate += unit && !row->helper ? unit->rate(&row->period) : NAN;
 }
 
@@ -103,20 +101,15 @@ static void group_by_looks(struct groups *groups, const struct view_data *data, 
             ordinary += counts[kind];
         }
     }
-    int first = groups->count;
-    unsigned ranges = (unsigned)min_int(first > 0 ? 1 : rows, (int)ordinary), placed = 0;
-    /* Counts are usually powers of two, which read best in ranges of the same. */
-    while (ranges > 4 && ranges < ordinary && ranges & (ranges - 1))
-        ranges--;
-    for (unsigned i = 0; i < ranges; i++)
-        new_group(groups, ORDINARY)->mixed = first > 0 && ordinary > 1;
+    if (ordinary > 0) {
+        homes[ORDINARY] = new_group(groups, ORDINARY);
+        homes[ORDINARY]->mixed = groups->count > 1 && ordinary > 1;
+    }
     for (unsigned id = 0; id < workers; id++) {
         if (kinds[id] == ABSENT)
             continue;
         struct thread_row row = thread_row_at(data, workers, id);
-        struct group *home = homes[kinds[id]];
-        join(home ? home : &groups->list[(unsigned)first + placed++ * ranges / ordinary], &row,
-             unit_of(data));
+        join(homes[homes[kinds[id]] ? kinds[id] : ORDINARY], &row, unit_of(data));
     }
 }
 
@@ -216,7 +209,7 @@ static struct label label_of(const struct group *group, const struct view_data *
     return (struct label){.before = group->mixed    ? figure_of("%u others", group->count)
                                     : is_odd(group) ? figure_of("▸%u %s", group->count,
                                                                 traits_of(data->run)->row.many)
-                                                    : figure_of("%u-%u", row->id, group->last)};
+                                                    : figure_of("all %u", group->count)};
 }
 
 static int label_width(struct label label)
@@ -234,7 +227,7 @@ static void draw_label(struct pen pen, struct label label, unsigned look)
 }
 
 static void draw_group(struct pen pen, const struct view_data *data, const struct group *group,
-                       int width, bool locations)
+                       int width)
 {
     const struct thread_row *row = &group->row;
     bool alarming = group->kind == PART_STUCK || group->kind == LAGGING || group->kind == LOST;
@@ -246,11 +239,11 @@ static void draw_group(struct pen pen, const struct view_data *data, const struc
         return;
     }
 
-    struct pen location = pen_take_last(&pen, locations ? pen_room(&pen) * 2 / 5 : 0);
+    const char *each = group->count > 1 ? " each" : "";
     struct pen rate = pen_take_last(&pen, RATE_WIDTH);
     struct pen bar = pen;
-    ((is_odd(group) && group->kind != LAGGING) || row->helper ? draw_labelled_parts : draw_parts)(
-        &pen, pen_room(&pen), &row->parts);
+    bool labelled = (is_odd(group) && group->kind != LAGGING) || row->helper;
+    (labelled ? draw_labelled_parts : draw_parts)(&pen, pen_room(&pen), &row->parts);
     if (group->kind == LAGGING)
         pen_text(&bar, look | CELL_REVERSE | CELL_SLIM, " lags ");
     /* A worker may have had only part of the window. */
@@ -258,20 +251,15 @@ static void draw_group(struct pen pen, const struct view_data *data, const struc
                          ? group->count
                          : parts_total_ns(&row->parts) / (double)data->period.duration_ns;
     if (isfinite(group->rate / members))
-        pen_right(&rate, RATE_WIDTH, is_odd(group) ? look : INK_TEXT,
-                  figure_of("%s/s", format_count(group->rate / members).text).text);
-    pen_skip(&location, 2);
-    if (!group->mixed)
-        draw_thread_location(&location, row);
+        pen_printf(&rate, is_odd(group) ? look : INK_TEXT, " %6s/s%s",
+                   format_count(group->rate / members).text, each);
 }
 
-static void add_singles(struct groups *groups, const struct view_data *data, unsigned workers,
-                        unsigned first, unsigned end)
+static void add_single(struct groups *groups, const struct view_data *data, unsigned workers,
+                       unsigned index)
 {
-    for (unsigned i = first; i < end; i++) {
-        struct thread_row row = thread_row_at(data, workers, i);
-        join(new_group(groups, row.helper ? ORDINARY : kind_of(&row, data)), &row, unit_of(data));
-    }
+    struct thread_row row = thread_row_at(data, workers, index);
+    join(new_group(groups, row.helper ? ORDINARY : kind_of(&row, data)), &row, unit_of(data));
 }
 
 static unsigned busiest_helper(const struct view_data *data, unsigned workers)
@@ -290,35 +278,33 @@ static unsigned busiest_helper(const struct view_data *data, unsigned workers)
 
 void draw_worker_panel(struct sheet *sheet, const struct view_data *data)
 {
-    const struct snapshot *now = &data->run->now;
     unsigned workers = shown_workers(data);
     int rows = clamp_int(sheet_room(sheet) - 1, 1, MOST_GROUPS);
     /* Workers that wait to send wait for a helper. */
-    bool sends = part_share(&data->parts, PART_SEND) >= BUSY_HELPER && rows > 2;
-    int helpers = min_int(max_int(rows - (int)workers, sends), (int)now->helper_count);
-    bool singles = (int)workers <= rows - helpers;
+    bool sends = part_share(&data->parts, PART_SEND) >= BUSY_HELPER && rows > 1 &&
+                 data->run->now.helper_count > 0;
+    rows -= sends;
 
     struct groups groups;
     groups.count = 0;
-    if (singles)
-        add_singles(&groups, data, workers, 0, workers);
-    else if (now->workers[0].name[0] && !has_clients(data))
-        group_by_name(&groups, data, workers, rows - helpers);
+    if (has_clients(data) && (int)workers <= rows)
+        for (unsigned rank = 0; rank < workers; rank++)
+            add_single(&groups, data, workers, rank);
+    else if (has_named_workers(data) && !has_clients(data))
+        group_by_name(&groups, data, workers, rows);
     else
-        group_by_looks(&groups, data, workers, rows - helpers);
-    unsigned first_helper = helpers == 1 ? busiest_helper(data, workers) : workers;
-    add_singles(&groups, data, workers, first_helper, first_helper + (unsigned)helpers);
+        group_by_looks(&groups, data, workers, rows);
+    if (sends)
+        add_single(&groups, data, workers, busiest_helper(data, workers));
 
     int width = CHART_AXIS_WIDTH - 1;
     for (int i = 0; i < groups.count; i++)
         width = max_int(
             width, min_int(label_width(label_of(&groups.list[i], data)), sheet->area.width / 3));
-    sheet_heading(sheet, traits_of(data->run)->row.title,
-                  figure_of("%s%s", window_name(data), singles ? "" : ", rate of each").text);
-    bool locations = singles && sheet->area.width >= LOCATION_PANEL_WIDTH && !is_over(data);
+    sheet_heading(sheet, traits_of(data->run)->row.title, window_name(data));
     for (int i = 0; i < groups.count; i++) {
         struct pen pen = sheet_line(sheet);
         add_target(data, pen, ACTION_FIRST_VIEW + VIEW_WORKERS, 0);
-        draw_group(pen, data, &groups.list[i], width, locations);
+        draw_group(pen, data, &groups.list[i], width);
     }
 }

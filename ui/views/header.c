@@ -49,7 +49,7 @@ static void add_limits(struct items *items, const struct limits *limits, unsigne
     if (limits->max_slowdown == GENTLE_SLOWDOWN)
         items_add(items, (struct item){.value = {"gentle"}, .look = look});
     else if (limits->max_slowdown > 0 && limits->slowdown_given)
-        items_add(items, (struct item){0, "slowdown", figure_of("%.3g×", limits->max_slowdown),
+        items_add(items, (struct item){0, "max slowdown", figure_of("%.3g×", limits->max_slowdown),
                                        NULL, look});
 }
 
@@ -162,7 +162,7 @@ static void add_tree_totals(struct items *items, const struct view_data *data)
     const struct snapshot *now = &data->run->now;
     const struct walktop_totals *totals = &now->totals;
     items_add(items, (struct item){2, NULL, format_count((double)totals->entries), "entries", 0});
-    items_add(items, (struct item){7, NULL, format_count((double)totals->dirs), "dirs", 0});
+    items_add(items, (struct item){7, NULL, format_count((double)totals->dirs), "directories", 0});
     if (has_measured(data, MEASURED_SIZES))
         items_add(items, (struct item){4, NULL, format_bytes(totals->bytes), NULL, 0});
     if (is_over(data) && run_is_partial(data->run))
@@ -238,12 +238,13 @@ static void draw_totals(struct pen pen, const struct view_data *data)
     if (totals->vanished)
         items_add(&items, (struct item){8, NULL, format_exact(totals->vanished), "vanished", 0});
     add_time_left(&items, data);
-    /* Last and padded, since its width changes with every frame. */
+    /* Last, since its width changes with every frame; and padded, so that it fits in all or none.
+     */
     if (has_measured(data, MEASURED_TREE) && !is_over(data))
         items_add(&items,
-                  (struct item){5, "queue",
-                                figure_of("%-6s", format_count((double)run->now.frame.queued).text),
-                                NULL, 0});
+                  (struct item){5, NULL,
+                                figure_of("%6s", format_count((double)run->now.frame.queued).text),
+                                "directories to do", 0});
     if (run->trace.spans > 0 && !has_measured(data, MEASURED_TREE))
         items_add(&items, (struct item){4, NULL, format_exact(run->trace.spans), "spans", 0});
     draw_items(&pen, &items, pen_room(&pen) < 100 ? 2 : 3);
@@ -258,6 +259,14 @@ static void draw_total_bar(struct sheet *sheet, const struct view_data *data)
         pen_right(&legend, pen_room(&legend), INK_MUTED, window_name(data));
 }
 
+/* Too soon for anyone to have seen it, or turned a knob. */
+static bool ended_at_once(const struct view_data *data)
+{
+    const struct snapshot *now = &data->run->now;
+    return now->ending == ENDING_FINISHED && now->frame.elapsed_ns < NS_PER_S && data->targets &&
+           usable_knobs(data->screen) & KNOB_PASSES;
+}
+
 void draw_header(struct sheet *sheet, const struct view_data *data)
 {
     bool roomy = sheet->area.height >= ROOMY_HEIGHT;
@@ -268,6 +277,11 @@ void draw_header(struct sheet *sheet, const struct view_data *data)
     struct sheet headline = *sheet;
     headline.area.height = sheet->row + (roomy ? 8 : sheet->area.height >= 22 ? 5 : HEADLINE_ROWS);
     draw_headline(&headline, data);
+    if (ended_at_once(data)) {
+        headline.area.height++;
+        sheet_paragraph(&headline, INK_ACCENT | CELL_BOLD,
+                        "The walk took under a second. Press r to run it again, or l to loop it.");
+    }
     sheet->row = max_int(headline.row + roomy, sheet->row + HEADLINE_ROWS);
 
     draw_total_bar(sheet, data);

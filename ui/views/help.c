@@ -4,6 +4,7 @@
 
 enum {
     KEY_WIDTH = sizeof "Shift-Tab",
+    TERM_WIDTH = sizeof "x waiting for a CPU ",
     TWO_PART_WIDTH = 150,
     KEYS_WIDTH = 80
 };
@@ -21,7 +22,7 @@ static void draw_keys(struct sheet *sheet, unsigned knobs)
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++)
         count += action_applies(action, knobs);
     sheet_heading(sheet, "Keys",
-                  knobs & KNOB_WORKERS ? "setting the count ends auto and the tuner" : NULL);
+                  knobs & KNOB_WORKERS ? "choosing a worker count stops auto and the tuner" : NULL);
     struct sheet left, right;
     sheet_split(sheet, min_int(sheet->area.width / 2 - 1, 42), &left, &right);
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++)
@@ -33,37 +34,36 @@ static void draw_keys(struct sheet *sheet, unsigned knobs)
 static void define(struct sheet *sheet, const char *word, const char *meaning)
 {
     struct pen pen = sheet_line(sheet);
-    pen_left(&pen, USE_NAME_WIDTH + 1, INK_TEXT, word);
+    pen_left(&pen, TERM_WIDTH, INK_TEXT, word);
     sheet_wrap(sheet, pen, INT_MAX, INK_MUTED, meaning);
 }
 
 static void draw_glossary(struct sheet *sheet, const struct view_data *data)
 {
-    const struct conditions *conditions = &data->run->conditions;
-    sheet_heading(sheet, "States", "the first four are the parts of work");
+    sheet_heading(sheet, "States", "those down to stuck are the parts of work");
     for (enum part part = PART_ON_CPU; part < PART_COUNT; part++) {
-        struct pen pen = sheet_line(sheet), key = pen_take(&pen, USE_NAME_WIDTH + 1);
+        struct pen pen = sheet_line(sheet), key = pen_take(&pen, TERM_WIDTH);
         draw_part_key(&key, part);
         pen_text(&pen, INK_MUTED, part_table[part].meaning);
     }
-    sheet->row++;
-    sheet_heading(sheet, "Why they wait", "as named in Profile and the JSON");
-    for (int position = 1; position < USE_COUNT; position++)
-        define(sheet, use_name(use_at(position)->index), use_label(use_at(position), conditions));
+    sheet_paragraph(sheet, INK_TEXT,
+                    "Add workers until the queued part appears. Beyond that, they only wait.");
     sheet->row++;
     sheet_heading(sheet, "Words", NULL);
     if (has_clients(data)) {
         define(sheet, "client", "a rank of the launcher, with all its workers in one row");
-        define(sheet, "3×8", "3 clients of 8 workers each; the knobs act on every client");
+        define(sheet, "3×8", "3 clients of 8 workers each; the keys act on every client");
         define(sheet, "lags", "its workers do under 60% of the mean rate");
     }
-    define(sheet, "chunk", "directories that a worker claims at once");
-    define(sheet, "merger", "the thread that takes the workers' results, and writes --list");
+    define(sheet, "entry", "a file, a directory or any other name in the tree");
+    define(sheet, "chunk", "how many directories a worker claims at once");
+    define(sheet, "best", "the fewest workers that are about as fast as any");
+    define(sheet, "auto", "walktop chooses the worker count as it goes");
+    define(sheet, "gentle", "the walk may slow the storage by a quarter at most");
     define(sheet, "a wait", "one sleep on storage; a request may take more than one");
-    define(sheet, "others wait", "the storage's response time, against that when idle");
-    define(sheet, "contended", "times that the queue's lock was found held");
-    define(sheet, "best", "the fewest workers that do as well as any");
-    define(sheet, "*", "faster than the best only because of when it ran");
+    define(sheet, "timed request", "a cheap request, repeated to see how busy the storage is");
+    define(sheet, "merger", "the thread that adds up the results, and writes --list");
+    define(sheet, "step, operator", "the work on one chunk; and a named stage of that work");
 }
 
 int draw_help(struct sheet *sheet, const struct view_data *data)

@@ -3,11 +3,10 @@
 #include "draw/text.h"
 
 enum {
-    ROOMY_ROWS = 20, /* from here on, a blank row parts the panels */
     LEAST_LIST_WIDTH = 35,
     MOST_LIST_WIDTH = 72,
-    MOST_WORKER_ROWS = 16,
-    LEAST_CHARTS_ROWS = 8
+    LEAST_CHARTS_ROWS = 8,
+    THREE_CHARTS_ROWS = 21
 };
 
 /* Cuts rows off the top of `from`, and a gap below them. */
@@ -21,7 +20,7 @@ static struct rect cut(struct rect *from, int rows, int gap)
     return part;
 }
 
-struct layout layout_overview(struct rect body, unsigned threads, unsigned clients)
+struct layout layout_overview(struct rect body, int rows, int charts)
 {
     struct layout layout = {.lists = body, .gap = body.height >= ROOMY_ROWS};
     int list_width = clamp_int((body.width - GUTTER) * 9 / 20, LEAST_LIST_WIDTH, MOST_LIST_WIDTH);
@@ -31,14 +30,15 @@ struct layout layout_overview(struct rect body, unsigned threads, unsigned clien
     left.width = max_int(body.width - layout.lists.width - GUTTER, 0);
 
     int gap = layout.gap, axes = 1 + gap;
-    int most = clamp_int(gap ? body.height / 3 : (body.height - 5) / 2, 2, MOST_WORKER_ROWS);
-    most = most >= 16 ? 16 : most >= 8 ? 8 : min_int(most, 4);
-    /* Hosts have names and differ, so each is worth a row for as long as the charts can be read. */
-    if ((int)clients <= (gap ? body.height / 2 - 2 : body.height - LEAST_CHARTS_ROWS - 1))
-        most = max_int(most, (int)clients);
-    layout.workers = cut(&left, 1 + clamp_int((int)threads, 1, most), gap);
-    layout.rate_chart = cut(&left, ((left.height - axes - gap) * 5 + 3) / 9, gap);
-    layout.wait_chart = cut(&left, left.height - axes, 0);
+    int most = gap ? body.height / 2 - 2 : body.height - LEAST_CHARTS_ROWS - 1;
+    layout.workers = cut(&left, 1 + clamp_int(rows, 1, most), gap);
+    if (left.height - axes < THREE_CHARTS_ROWS)
+        charts = min_int(charts, 2);
+    /* The first is a third taller than the others. */
+    for (int i = 0; i < charts; i++) {
+        int after = charts - 1 - i, own = i == 0 ? 4 : 3, room = left.height - axes - after * gap;
+        layout.charts[i] = cut(&left, (room * own + after) / (own + 3 * after), after ? gap : 0);
+    }
     layout.axes = left;
     return layout;
 }

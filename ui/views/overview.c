@@ -9,17 +9,24 @@
 
 enum {
     LEAST_LIST_ROWS = 5,
-    FEW_TRIALS = 4, /* which leave a small screen the room for blank rows */
-    LEAST_REASON_ROWS = 2
+    LEAST_CURVE_ROWS = 6,
+    MOST_CURVE_ROWS = 16
 };
 
-static void draw_metered(struct sheet *sheet, const char *label, double share, enum ink ink)
+/* Returns the pen for its meter. */
+static struct pen draw_share(struct sheet *sheet, const char *label, double share, enum ink ink)
 {
     unsigned look = share >= 0.5 || ink == INK_ALARM ? CELL_BOLD : INK_TEXT;
     struct pen pen = sheet_line(sheet);
     pen_left(&pen, USE_LABEL_WIDTH, look, label);
     pen_right(&pen, 4, look, format_percent(share).text);
     pen_skip(&pen, 1);
+    return pen;
+}
+
+static void draw_metered(struct sheet *sheet, const char *label, double share, enum ink ink)
+{
+    struct pen pen = draw_share(sheet, label, share, ink);
     draw_meter(&pen, pen_room(&pen), ink, share);
 }
 
@@ -49,7 +56,7 @@ static struct reason held_reason(const struct view_data *data)
         reason.remark = figure_of("%s calls/s%s", format_count(limits->max_rate).text,
                                   keys ? "; m changes it" : "");
     } else if (limits->max_slowdown == GENTLE_SLOWDOWN && keys) {
-        reason.remark = figure_of("g turns gentle off");
+        reason.remark = figure_of("Press g to turn gentle off");
     }
     return reason;
 }
@@ -76,10 +83,21 @@ static void list_reasons(struct reason reasons[REASON_COUNT], const struct view_
             reasons[position].share -= stuck;
 }
 
+static void draw_reason(struct sheet *sheet, const struct view_data *data,
+                        const struct reason *reason)
+{
+    struct pen pen = draw_share(sheet, reason->label, reason->share, reason->ink);
+    draw_wait_meter(&pen, reason->ink, reason->share, data->queued_share);
+    if (reason->remark.text[0]) {
+        pen = sheet_line(sheet);
+        pen_printf(&pen, INK_MUTED, "  %s", reason->remark.text);
+        pen_path(&pen, INK_ALARM, reason->path ? reason->path : "");
+    }
+}
+
 static void draw_reasons(struct sheet *sheet, const struct view_data *data, int most_rows)
 {
-    sheet_heading(sheet, "Why they wait",
-                  traits_of(data->run)->sampled ? "sampled" : "in any state");
+    sheet_heading(sheet, "Why they wait", traits_of(data->run)->sampled ? "sampled" : NULL);
     if (!has_measured(data, MEASURED_PARKS)) {
         sheet_paragraph(sheet, INK_MUTED, NO_PARKS_TEXT);
         return;
@@ -87,7 +105,7 @@ static void draw_reasons(struct sheet *sheet, const struct view_data *data, int 
     struct reason reasons[REASON_COUNT];
     list_reasons(reasons, data);
     int first_row = sheet->row;
-    for (int row = 0; row < most_rows; row++) {
+    while (sheet->row < first_row + most_rows) {
         struct reason *largest = NULL;
         for (struct reason *reason = reasons; reason < reasons + REASON_COUNT; reason++)
             if (reason->share >= (largest ? largest->share : LEAST_REASON))
@@ -97,43 +115,34 @@ static void draw_reasons(struct sheet *sheet, const struct view_data *data, int 
             largest = &reasons[USE_COUNT];
         if (!largest)
             break;
-        draw_metered(sheet, largest->label, largest->share, largest->ink);
+        draw_reason(sheet, data, largest);
         largest->share = 0;
-        if (largest->remark.text[0]) {
-            struct pen pen = sheet_line(sheet);
-            pen_printf(&pen, INK_MUTED, "  %s", largest->remark.text);
-            pen_path(&pen, INK_ALARM, largest->path ? largest->path : "");
-        }
     }
     if (sheet->row == first_row && parts_total_ns(&data->parts) > 0)
-        sheet_paragraph(sheet, INK_MUTED, "They hardly do.");
+        sheet_paragraph(sheet, INK_MUTED, "They hardly ever wait.");
     /* So that a reason which comes and goes does not shake what is below. */
-    sheet->row = max_int(sheet->row, first_row + LEAST_REASON_ROWS);
+    sheet->row = max_int(sheet->row, first_row + most_rows);
 }
 
 /* ---- The storage, or else the CPUs ---- */
 
-static void draw_rate_and_time(struct sheet *sheet, double rate, const char *unit, double each_ns)
+static void draw_counters(struct sheet *sheet, const struct view_data *data)
 {
+    const struct storage_totals *totals = &data->period.storage;
+    double each_ns = storage_request_ns(totals);
     struct items items = {0};
-    items_add(&items, (struct item){0, NULL, format_count(rate), unit, CELL_BOLD});
+    items_add(&items, (struct item){0, NULL, format_count(storage_request_rate(totals)),
+                                    "requests/s", CELL_BOLD});
     if (isfinite(each_ns))
         items_add(&items, (struct item){1, NULL, format_duration(each_ns), "each", CELL_BOLD});
     struct pen pen = sheet_line(sheet);
     draw_items(&pen, &items, GUTTER);
-}
-
-static void draw_counters(struct sheet *sheet, const struct view_data *data)
-{
-    const struct storage_totals *totals = &data->period.storage;
-    draw_rate_and_time(sheet, storage_request_rate(totals), "requests/s",
-                       storage_request_ns(totals));
     struct client_limit limit =
         client_limit_of(&data->run->now.storage, &data->period, data->run->cgroup_used_up);
     enum ink ink = limit.mount ? INK_ALARM : INK_RATE;
     /* The cap lets reads through in bursts, so its use in 2 s says little. */
     if (limit.mount && limit.cgroup) {
-        struct pen pen = sheet_line(sheet);
+        pen = sheet_line(sheet);
         uint64_t reads = limit.mount->reads_per_s_limit, bytes = limit.mount->bytes_per_s_limit;
         if (reads && bytes) /* the counters do not say which of the two binds */
             pen_text(&pen, INK_ALARM | CELL_BOLD, "At the cgroup's I/O cap");
@@ -142,27 +151,26 @@ static void draw_counters(struct sheet *sheet, const struct view_data *data)
                        reads ? format_exact(reads).text : format_bytes(bytes).text);
     } else if (totals->allowance_ns > 0)
         draw_metered(sheet, "Cgroup I/O cap used", fmin(storage_allowance_share(totals), 1), ink);
-    else if (totals->kinds & 1 << COUNTERS_NFS)
-        draw_metered(sheet, "Queued in client", storage_queue_share(totals), ink);
+    else if (storage_queue_share(totals) >= LEAST_REASON && totals->kinds & 1 << COUNTERS_NFS)
+        draw_metered(sheet, "Queued in this client", storage_queue_share(totals), ink);
 }
 
 static void draw_storage_panel(struct sheet *sheet, const struct view_data *data)
 {
-    const struct period *period = &data->period;
-    const struct response *response = &data->run->now.frame.response;
-    bool counted = period->storage.requests > 0;
-    sheet_heading(sheet, "Storage", counted ? "for all processes" : NULL);
+    bool counted = data->period.storage.requests > 0;
+    double response_ns = shown_response_ns(data);
+    double slowdown = response_slowdown(&data->run->now.frame.response, response_ns);
+    if (counted || isfinite(response_ns))
+        sheet_heading(sheet, "Storage", counted ? "for all processes" : NULL);
     if (counted)
         draw_counters(sheet, data);
-    else
-        draw_rate_and_time(sheet, wait_rate_of(period), "waits/s", wait_ns_of(period));
-    double slowdown = response_slowdown(response, shown_response_ns(data));
-    if (isfinite(slowdown)) {
+    struct item item = {0, "A request takes", format_duration(response_ns), NULL, CELL_BOLD};
+    if (isfinite(slowdown))
+        item = (struct item){0, "Requests take", format_times(slowdown), "as long as idle",
+                             slowdown_look(slowdown)};
+    if (isfinite(counted ? slowdown : response_ns)) {
         struct pen pen = sheet_line(sheet);
-        bool here = queues_here(data);
-        draw_item(&pen, &(struct item){0, here ? "Others on this host wait" : "Others wait",
-                                       format_times(slowdown), here ? "" : "as long as usual",
-                                       slowdown_look(slowdown)});
+        draw_item(&pen, &item);
     }
 }
 
@@ -177,6 +185,14 @@ static void draw_cpu_panel(struct sheet *sheet, const struct view_data *data)
     draw_metered(sheet, label.text, busy > cpus ? 1 : busy / cpus, INK_CPU);
     if (busy < 0.75 * cpus && data->run->verdict.cause == CAUSE_SCHEDULER)
         sheet_paragraph(sheet, INK_MUTED, "Other processes take the rest");
+}
+
+static void draw_load(struct sheet *sheet, const struct view_data *data)
+{
+    if (is_blocked(&data->period) && has_measured(data, MEASURED_STORAGE_WAITS))
+        draw_storage_panel(sheet, data);
+    else if (has_measured(data, MEASURED_PARKS) && data->run->conditions.cpus > 0)
+        draw_cpu_panel(sheet, data);
 }
 
 /* Of another program, they stand in for the paths. */
@@ -218,20 +234,17 @@ static void draw_lists(struct sheet *sheet, const struct view_data *data, int ga
 {
     const struct run *run = data->run;
     const struct paths *paths = &run->now.paths;
-    draw_reasons(sheet, data, gap ? 5 : 3);
+    draw_reasons(sheet, data, 2 + gap);
     sheet->row += gap;
-    gap = gap || run->trial_count <= FEW_TRIALS;
-    if (is_blocked(&data->period) && has_measured(data, MEASURED_STORAGE_WAITS)) {
-        draw_storage_panel(sheet, data);
-        sheet->row += gap;
-    } else if (has_measured(data, MEASURED_PARKS) && run->conditions.cpus > 0) {
-        draw_cpu_panel(sheet, data);
+    if (has_live_curve(data)) {
+        int load_rows = run->now.frame.storage.requests > 0 ? 4 : 2;
+        int rows = gap ? sheet_room(sheet) * 3 / 5 : sheet_room(sheet) - load_rows;
+        draw_live_curve(sheet, data, clamp_int(rows, LEAST_CURVE_ROWS, MOST_CURVE_ROWS));
         sheet->row += gap;
     }
-    if (has_measured(data, MEASURED_ENTRIES) && run->trial_count > 1 && sheet_room(sheet) >= 3) {
-        draw_settings_tried(sheet, data, sheet_room(sheet));
-        sheet->row += gap;
-    }
+    int load_row = sheet->row;
+    draw_load(sheet, data);
+    sheet->row += sheet->row > load_row;
     if (!has_measured(data, MEASURED_TREE) && run->now.operator_count > 0)
         draw_operator_times(sheet, &run->now);
     else if (!has_measured(data, MEASURED_TREE))
@@ -253,63 +266,50 @@ static void draw_lists(struct sheet *sheet, const struct view_data *data, int ga
 
 /* ---- Charts ---- */
 
-/* Under the rate goes what it costs: time on slow storage, and CPUs otherwise. NFS's own figure
- * is steadier than waits are, but a disk's leaves out the time held by a cgroup. */
-static struct series cost_series(const struct run *run)
-{
-    struct period whole = run_period(run, WINDOW_WHOLE);
-    if (!is_blocked(&whole) || whole.sum.waits == 0)
-        return (struct series){"CPUs in use", "", period_cpus, format_cpus, INK_CPU, 0};
-    if (whole.storage.kinds == 1 << COUNTERS_NFS)
-        return (struct series){"An NFS request takes", "",          request_ns_of,
-                               format_duration,        INK_STORAGE, 0};
-    return (struct series){
-        "A wait for storage takes", "", wait_ns_of, format_duration, INK_STORAGE, 0};
-}
-
-static void draw_charts(struct grid *grid, const struct view_data *data,
-                        const struct layout *layout)
+/* The rate; then what it costs, which is time on slow storage and CPUs otherwise; then the workers
+ * by state, which is the series without a function. Returns how many there are. */
+static int list_charts(struct series charts[MOST_CHARTS], const struct view_data *data)
 {
     const struct work_unit *unit = unit_of(data);
-    struct series cost = cost_series(data->run);
-    struct sheet upper = {.grid = grid, .area = layout->rate_chart};
-    struct sheet lower = {.grid = grid, .area = layout->wait_chart};
-    struct sheet axes = {.grid = grid, .area = layout->axes};
+    struct period whole = run_period(data->run, WINDOW_WHOLE);
+    struct series cost = {"CPUs in use", "", period_cpus, format_cpus, INK_CPU, 0};
+    if (is_blocked(&whole))
+        cost = latency_series(data->run);
+    int count = 0;
     if (unit)
-        draw_time_chart(&upper, data,
-                        &(struct series){unit->title, NULL, unit->rate, format_count, INK_RATE, 0},
-                        upper.area.height);
-    else
-        draw_parts_chart(&upper, data, upper.area.height);
-    if (has_measured(data, MEASURED_PARKS))
-        draw_time_chart(&lower, data, &cost, lower.area.height);
-    else
-        axes.area.y = upper.area.y + upper.area.height;
-    draw_time_axis(&axes, data);
-    draw_clock_axis(&axes, data);
+        charts[count++] = (struct series){unit->title, NULL, unit->rate, format_count, INK_RATE, 0};
+    if (cost.of && has_measured(data, MEASURED_PARKS))
+        charts[count++] = cost;
+    charts[count++] = (struct series){0};
+    return count;
 }
 
-/* The most of the last seconds, so that panels stay still while the count is being tuned. */
-static unsigned workers_to_make_room_for(const struct view_data *data)
+/* It does not follow what the workers do, so that the charts below stay still. */
+static int worker_rows(const struct sheet *sheet, const struct view_data *data)
 {
-    const struct run *run = data->run;
-    uint64_t since_ns = minus(run->now.frame.elapsed_ns, 10 * NS_PER_S), most = shown_workers(data);
-    for (unsigned i = run->stretch_count; i-- > 0 && !has_clients(data);) {
-        most = max_u64(most, run->stretches[i].setting.workers);
-        if (run->stretches[i].start_ns <= since_ns)
-            break;
-    }
-    return (unsigned)min_u64(most, MAX_WORKERS);
+    int few = sheet->area.height >= ROOMY_ROWS ? 3 : 2, count = (int)data->run->now.worker_count;
+    if (has_clients(data))
+        return count <= sheet->area.height / 2 ? count : 2 * few;
+    return has_named_workers(data) ? clamp_int(count, few, 2 * few) : few;
 }
 
 int draw_overview(struct sheet *sheet, const struct view_data *data)
 {
-    struct layout layout =
-        layout_overview(sheet->area, workers_to_make_room_for(data) + data->run->now.helper_count,
-                        data->run->now.frame.ranks);
+    struct series charts[MOST_CHARTS];
+    int count = list_charts(charts, data);
+    struct layout layout = layout_overview(sheet->area, worker_rows(sheet, data), count);
     struct grid *grid = sheet->grid;
     draw_worker_panel(&(struct sheet){.grid = grid, .area = layout.workers}, data);
-    draw_charts(grid, data, &layout);
+    for (int i = 0; i < count && layout.charts[i].height > 0; i++) {
+        struct sheet chart = {.grid = grid, .area = layout.charts[i]};
+        if (charts[i].of)
+            draw_time_chart(&chart, data, &charts[i], chart.area.height);
+        else
+            draw_parts_chart(&chart, data, chart.area.height);
+    }
+    struct sheet axes = {.grid = grid, .area = layout.axes};
+    draw_time_axis(&axes, data);
+    draw_clock_axis(&axes, data);
     draw_lists(&(struct sheet){.grid = grid, .area = layout.lists}, data, layout.gap);
     return 0;
 }

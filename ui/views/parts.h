@@ -12,6 +12,7 @@ struct view_data {
     struct targets *targets; /* NULL in a picture, which has no cursor either */
     struct period period;    /* of the screen's window */
     struct parts parts;      /* likewise */
+    double queued_share;     /* likewise, of the time on storage; NAN if that is not divided */
 };
 
 static inline bool has_measured(const struct view_data *data, enum measured what)
@@ -60,6 +61,9 @@ static inline struct figure format_usable_cpus(const struct run *run)
     return figure_of(usable_cpus(run) < 1000 ? "%.4g" : "%.0f", usable_cpus(run));
 }
 
+/* Whether there is anything to see in a view, for this kind of run. */
+bool has_view(const struct run *run, enum view view);
+
 /* The first of `count` rows to show, `fit` at a time. The last page is a full one. */
 static inline int page_start(int cursor, int count, int fit)
 {
@@ -107,8 +111,10 @@ void draw_conditions(struct sheet *sheet, const struct conditions *conditions, u
 
 /* ---- settings.c, paths.c: lists of at most `rows` rows, the heading included ---- */
 
-/* With too few rows, it keeps the current setting, the best, and those measured longest. */
-void draw_settings_tried(struct sheet *sheet, const struct view_data *data, int rows);
+/* The storage's load at each setting: requests if they are `counted`, and else waits. With too few
+ * rows, it keeps the current setting, the best, and those measured longest. */
+void draw_load_by_workers(struct sheet *sheet, const struct view_data *data, bool counted,
+                          int rows);
 /* The latest first. */
 void draw_decisions(struct sheet *sheet, const struct steering_status *steering, int rows);
 
@@ -116,12 +122,13 @@ void draw_decisions(struct sheet *sheet, const struct steering_status *steering,
 void draw_subtrees(struct sheet *sheet, const struct view_data *data, int rows, int scroll);
 void draw_slowest_dirs(struct sheet *sheet, const struct view_data *data, int rows, int scroll);
 
+/* As latency_series has it, for one setting; NAN if it was not measured. */
+double trial_latency_ns(const struct trial *trial);
+
 /* "8 → 16", or "keeps 8". */
 struct figure format_decision(const struct decision *decision);
-/* Half an interval's width, as a share of the value: "±3%". Empty if there is no interval. */
-struct figure format_margin(const struct grid *grid, struct estimate estimate);
-/* 0 stands for no wait at all. */
-struct figure format_wait(uint64_t wait_ns);
+/* "16", or with clients "3×16". */
+struct figure format_workers(struct job_setting setting);
 /* "1.5×". */
 struct figure format_times(double factor);
 
@@ -168,6 +175,12 @@ bool draw_thread_location(struct pen *pen, const struct thread_row *row);
 
 /* ---- groups.c ---- */
 
+/* Whether the threads are told apart by their names. */
+static inline bool has_named_workers(const struct view_data *data)
+{
+    return data->run->now.worker_count > 0 && data->run->now.workers[0].name[0];
+}
+
 /* Every worker at a glance, in the sheet's rows: those that look alike share one. */
 void draw_worker_panel(struct sheet *sheet, const struct view_data *data);
 
@@ -190,16 +203,9 @@ void draw_parts_chart(struct sheet *sheet, const struct view_data *data, int row
 void draw_time_axis(struct sheet *sheet, const struct view_data *data);
 void draw_clock_axis(struct sheet *sheet, const struct view_data *data);
 
-/* The mean length of a wait on storage. */
-double wait_ns_of(const struct period *period);
-/* The mean length of a request, by the kernel's counters. */
-double request_ns_of(const struct period *period);
-
-/* ---- load.c ---- */
-
-/* In at most `rows` rows: requests if they are `counted`, and else waits. */
-void draw_load_by_workers(struct sheet *sheet, const struct view_data *data, bool counted,
-                          int rows);
+/* How long the storage takes over a request: by the kernel's counters, or else by the timed
+ * request. Its `of` is NULL if the run has neither, since a thread's wait is not a request. */
+struct series latency_series(const struct run *run);
 
 /* The storage's response time in the screen's window; NAN if it is not measured. */
 static inline double shown_response_ns(const struct view_data *data)
@@ -209,13 +215,6 @@ static inline double shown_response_ns(const struct view_data *data)
     return ns > 0 ? (double)ns : NAN;
 }
 
-/* The response time then grows in this client's queue, which the server's other clients do not
- * feel. */
-static inline bool queues_here(const struct view_data *data)
-{
-    return storage_queue_share(&data->period.storage) >= 0.1;
-}
-
 static inline unsigned slowdown_look(double slowdown)
 {
     return (slowdown > 2.5 ? INK_ALARM : INK_TEXT) | CELL_BOLD;
@@ -223,19 +222,17 @@ static inline unsigned slowdown_look(double slowdown)
 
 /* ---- curve.c ---- */
 
-/* Charts of the tuner's curve side by side, as many as fit, in `rows` rows. */
-void draw_curve_charts(struct sheet *sheet, const struct tuning *tuning, int rows);
+/* Whether the settings tried make a curve, or will once the user turns the knob. */
+bool has_live_curve(const struct view_data *data);
+/* Their speed against the worker count, with "now" and "best" marked, in `rows` rows. */
+void draw_live_curve(struct sheet *sheet, const struct view_data *data, int rows);
+/* That and what it costs, side by side; from the tuner's own curve, if it has one. */
+void draw_curve_charts(struct sheet *sheet, const struct view_data *data, int rows);
 
 /* The pick or, failing that, the best guess; 0 for neither. */
 static inline unsigned tuning_pick(const struct tuning *tuning)
 {
     return tuning->conclusive ? tuning->recommended.workers : tuning->provisional_workers;
-}
-
-static inline bool is_in_range(const struct tuning *tuning, unsigned workers)
-{
-    return workers == tuning_pick(tuning) ||
-           (workers >= tuning->range.low && workers <= tuning->range.high);
 }
 
 #endif

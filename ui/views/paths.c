@@ -84,8 +84,9 @@ static void draw_errors(struct sheet *sheet, const struct snapshot *now, int row
     struct range range = visible(paths->error_count, rows - 1, scroll);
     uint64_t count = max_u64(now->totals.errors, paths->error_count);
     sheet_heading(sheet, "Errors",
-                  range.end > range.first ? range_remark(range, count, "the totals lack these").text
-                                          : figure_of("%" PRIu64 ", not listed", count).text);
+                  range.end > range.first
+                      ? range_remark(range, count, "these paths are not in the totals").text
+                      : figure_of("%" PRIu64 ", not listed", count).text);
     int width = 0;
     for (int i = range.first; i < range.end; i++)
         width = max_int(width, (int)strlen(strerror(paths->errors[i].error)));
@@ -115,7 +116,7 @@ int draw_paths(struct sheet *sheet, const struct view_data *data)
     if (!has_measured(data, MEASURED_TREE)) {
         sheet_heading(sheet, "Paths", NULL);
         sheet_paragraph(sheet, INK_MUTED,
-                        "This is not a directory walk. Workers has the paths that are known.");
+                        "This run is not a directory walk. Press 2 for the paths that are known.");
         return 0;
     }
     int browsed = browser_rows(data);

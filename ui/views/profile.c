@@ -2,47 +2,42 @@
 
 #include "views/parts.h"
 
+#define LEAST_SHARE 0.0005
+
 enum {
     TWO_COLUMN_WIDTH = 116,
     STEPS_WIDTH = 42,
     STEPS_ROWS = 8,
-    MEANING_WIDTH = USE_LABEL_WIDTH + 1,
     MARGIN_BUCKETS = 6,
     MOST_HISTOGRAM_ROWS = 9
 };
 
+/* With its plain name, and its name in the JSON. */
 static void draw_use(struct pen pen, const struct view_data *data, const struct use *use)
 {
     const struct breakdown *time = &data->period.sum;
     double share = use_share(time, use->index, &data->run->conditions);
-    double time_ns = isfinite(share) ? (double)use_ns(time, use->index) : NAN;
-    unsigned look = time_ns > 0 ? INK_TEXT : INK_MUTED;
-    pen_left(&pen, USE_NAME_WIDTH, look, use_name(use->index));
-    pen_right(&pen, 5, look, format_share(share).text);
-    pen_right(&pen, 9, look, time_ns == 0 ? "0" : format_duration(time_ns).text);
+    pen_left(&pen, USE_LABEL_WIDTH + 1, INK_TEXT, use_label(use, &data->run->conditions));
+    pen_left(&pen, USE_NAME_WIDTH, INK_MUTED, use->index == USE_ON_CPU ? "" : use_name(use->index));
+    pen_right(&pen, 6, INK_TEXT, format_share(share).text);
+    pen_right(&pen, 9, INK_TEXT, format_duration((double)use_ns(time, use->index)).text);
     pen_skip(&pen, 1);
-    if (pen_room(&pen) > MEANING_WIDTH) {
-        pen_skip(&pen, 1);
-        pen_left(&pen, MEANING_WIDTH, INK_MUTED, use_label(use, &data->run->conditions));
-    }
-    draw_meter(&pen, pen_room(&pen), use->ink, share);
+    draw_wait_meter(&pen, use->ink, share, data->queued_share);
 }
 
-/* Folded into two columns, it leaves a small screen room for the operators. */
-static void draw_all_uses(struct sheet *sheet, const struct view_data *data, bool folded)
+/* A reason is left out if it reads as zero both in the window and in the whole run. */
+static void draw_all_uses(struct sheet *sheet, const struct view_data *data)
 {
-    sheet_heading(sheet, "On a CPU, or parked and why", window_name(data));
-    if (!has_measured(data, MEASURED_PARKS)) {
+    const struct conditions *conditions = &data->run->conditions;
+    sheet_heading(sheet, "On a CPU, or waiting and why", window_name(data));
+    if (!has_measured(data, MEASURED_PARKS))
         sheet_paragraph(sheet, INK_MUTED, NO_PARKS_TEXT);
-        return;
+    for (int position = 0; position < USE_COUNT; position++) {
+        const struct use *use = use_at(position);
+        if (fmax(use_share(&data->run->now.frame.sum, use->index, conditions),
+                 use_share(&data->period.sum, use->index, conditions)) >= LEAST_SHARE)
+            draw_use(sheet_line(sheet), data, use);
     }
-    struct sheet left = *sheet, right = *sheet;
-    if (folded)
-        sheet_split(sheet, (sheet->area.width - GUTTER + 1) / 2, &left, &right);
-    for (int position = 0; position < USE_COUNT; position++)
-        draw_use(sheet_line(folded && 2 * position > USE_COUNT ? &right : &left), data,
-                 use_at(position));
-    sheet_join(sheet, &left, &right);
 }
 
 static const struct table_column step_columns[] = {{"count", 8}, {"total", 9}, {"mean", 9}};
@@ -63,27 +58,26 @@ static void draw_steps(struct sheet *sheet, const struct view_data *data)
 {
     const struct snapshot *now = &data->run->now;
     const struct walktop_step_profile *steps = &now->steps;
-    sheet_heading(sheet, "Steps",
-                  has_measured(data, MEASURED_TREE) ? "chunks, since the start" : NULL);
+    sheet_heading(sheet, "Steps", has_measured(data, MEASURED_TREE) ? "one for each chunk" : NULL);
     if (steps->count == 0) {
         sheet_paragraph(sheet, INK_MUTED,
-                        now->detail == WALKTOP_DETAIL_OFF ? "N/A: detail is off."
-                                                          : "N/A: none has ended.");
+                        now->detail == WALKTOP_DETAIL_OFF ? "Steps are not timed with detail off."
+                                                          : "No step has ended yet.");
         return;
     }
     struct pen pen = sheet_line(sheet);
     pen_skip(&pen, STEPS_WIDTH - 26);
     draw_titles(&pen, step_columns, COUNT_OF(step_columns));
     draw_step_row(sheet, "step", true, steps->count, (double)steps->real_ns);
-    draw_step_row(sheet, "  on CPU", false, 0, (double)steps->cpu_ns);
-    draw_step_row(sheet, "  wait", true, steps->wait_count, (double)steps->wait_ns);
+    draw_step_row(sheet, "  CPU", false, 0, (double)steps->cpu_ns);
+    draw_step_row(sheet, "  waiting", true, steps->wait_count, (double)steps->wait_ns);
     for (int position = 0; position < USE_COUNT; position++) {
         unsigned reason = use_at(position)->index;
         if (reason != USE_ON_CPU && steps->wait_by_reason[reason] > 0)
             draw_step_row(sheet, figure_of("    %s", use_name(reason)).text, false, 0,
                           (double)steps->wait_by_reason[reason]);
     }
-    draw_step_row(sheet, "idle between", true, steps->idle_count, (double)steps->idle_ns);
+    draw_step_row(sheet, "between steps", true, steps->idle_count, (double)steps->idle_ns);
 }
 
 /* The buckets that any operator uses: one axis serves them all, so they can be compared. */
@@ -156,7 +150,7 @@ static void draw_histogram_axis(struct pen pen, struct bucket_range range)
 }
 
 static const struct table_column operator_columns[] = {{"calls", 7},      {"real", 9},  {"CPU", 9},
-                                                       {"p50", 9},        {"p99", 9},   {"max", 9},
+                                                       {"median", 9},     {"p99", 9},   {"max", 9},
                                                        {"allocated", 11}, {"allocs", 8}};
 
 static void draw_operator_figures(struct pen *pen, const struct view_data *data,
@@ -184,7 +178,7 @@ static void draw_operators(struct sheet *sheet, const struct view_data *data, in
     sheet_heading(sheet, "Operators",
                   figure_of("since the start, detail %s", detail_name(now->detail)).text);
     if (now->operator_count == 0) {
-        sheet_paragraph(sheet, INK_MUTED, "N/A: none has run.");
+        sheet_paragraph(sheet, INK_MUTED, "No operator has been timed.");
         return;
     }
     for (unsigned i = 0; i < now->operator_count; i++)
@@ -226,17 +220,17 @@ int draw_profile(struct sheet *sheet, const struct view_data *data)
     const struct snapshot *now = &data->run->now;
     if (!has_measured(data, MEASURED_ENTRIES) && now->operator_count == 0 &&
         now->steps.count == 0) {
-        draw_all_uses(sheet, data, false);
+        draw_all_uses(sheet, data);
     } else if (sheet->area.width >= TWO_COLUMN_WIDTH) {
         struct sheet left, right;
         sheet_split(sheet, sheet->area.width - STEPS_WIDTH - GUTTER, &left, &right);
-        draw_all_uses(&left, data, false);
+        draw_all_uses(&left, data);
         draw_steps(&right, data);
         sheet_join(sheet, &left, &right);
         sheet->row++;
         draw_operators(sheet, data, 0);
     } else {
-        draw_all_uses(sheet, data, sheet->area.height < 28);
+        draw_all_uses(sheet, data);
         draw_operators(sheet, data, STEPS_ROWS);
         draw_steps(sheet, data);
     }

@@ -21,7 +21,25 @@ static struct view_data gather_data(const struct run *run, const struct screen *
     for (unsigned id = 0; id < run->now.worker_count; id++)
         stuck += stuck_ns(run, &run->now.workers[id], &data.period);
     data.parts = parts_of(&data.period.sum, stuck);
+    data.queued_share = NAN;
+    parts_divide(&data.parts, data.queued_share);
     return data;
+}
+
+bool has_view(const struct run *run, enum view view)
+{
+    const struct conditions *conditions = &run->conditions;
+    switch (view) {
+    case VIEW_PATHS:
+        return measured(conditions, MEASURED_TREE);
+    case VIEW_TUNING:
+        return traits_of(run)->sets_workers && measured(conditions, MEASURED_ENTRIES) &&
+               !conditions->serial;
+    case VIEW_STORAGE:
+        return run->now.storage.mount_count > 0 || measured(conditions, MEASURED_STORAGE_WAITS);
+    default:
+        return true;
+    }
 }
 
 /* Rows of the grid, with a margin of one cell on each side. */
@@ -129,7 +147,7 @@ struct grid *screen_report(const struct run *run, struct grid_style style)
     if (run->steering.tuning.point_count == 0)
         return draw_still(REPORT_WIDTH, REPORT_HEIGHT, style, run, screen);
 
-    /* The tuner's turns make the Overview's charts and table hard to read; its own say more. */
+    /* The tuner's turns make the Overview's charts hard to read; its own say more. */
     screen.view = VIEW_TUNING;
     struct view_data data = gather_data(run, &screen, NULL);
     struct grid nothing = {.width = REPORT_WIDTH, .style = style};
@@ -192,7 +210,9 @@ bool screen_act(struct screen *screen, const struct run *run, enum action action
     switch (action) {
     case ACTION_NEXT_VIEW:
     case ACTION_PREVIOUS_VIEW:
-        choose_view(screen, (int)screen->view + (action == ACTION_NEXT_VIEW ? 1 : -1));
+        do
+            choose_view(screen, (int)screen->view + (action == ACTION_NEXT_VIEW ? 1 : -1));
+        while (!has_view(run, screen->view));
         return true;
     case ACTION_SCROLL_UP:
     case ACTION_SCROLL_DOWN:

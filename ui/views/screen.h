@@ -76,6 +76,13 @@ static inline unsigned usable_knobs(const struct screen *screen)
     return screen->knobs & ~screen->locked_knobs;
 }
 
+/* Whether the verdict advises a setting other than the one in force. */
+static inline bool has_new_advice(const struct run *run)
+{
+    struct job_setting advice = run->verdict.advice;
+    return advice.workers > 0 && !same_job_setting(advice, job_setting_of(&run->now.frame));
+}
+
 /* Acts on what only chooses the part on view. Returns false for any other action. */
 bool screen_act(struct screen *screen, const struct run *run, enum action action);
 /* Takes a click on a cell of the last frame. Returns the action of a tab or a key that is there,

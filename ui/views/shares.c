@@ -12,17 +12,26 @@ enum {
 };
 
 const struct part_spec part_table[PART_COUNT] = {
-    [PART_WORK] = {"work", U'█', INK_WORK, "running or blocked"},
-    [PART_ON_CPU] = {"on CPU", U'█', INK_CPU, "running"},
-    [PART_CPU_WAIT] = {"CPU wait", U'▐', INK_CPU, "ready, but no CPU is free"},
-    [PART_BLOCKED] = {"blocked", U'▚', INK_STORAGE, "waiting for I/O"},
+    [PART_WORK] = {"work", U'█', INK_WORK, "running, or waiting in a call"},
+    [PART_ON_CPU] = {"CPU", U'█', INK_CPU, "running on a CPU"},
+    [PART_CPU_WAIT] = {"waiting for a CPU", U'▐', INK_CPU, "ready to run, but no CPU is free"},
+    [PART_BLOCKED] = {"waiting for storage", U'▚', INK_STORAGE,
+                      "served or queued, where it is not known which"},
+    [PART_SERVED] = {"served", U'■', INK_STORAGE, "the storage is at work on it"},
+    [PART_QUEUED] = {"queued", U'║', INK_QUEUED, "in line for storage"},
+    [PART_OTHER_WAIT] = {"other waits", U'╌', INK_SEND, "on the network, or for no known reason"},
     [PART_STUCK] = {"stuck", U'×', INK_ALARM | CELL_REVERSE, "in a call that has not returned"},
     [PART_STARVED] = {"starved", U'▒', INK_STARVED, "nothing to do"},
-    [PART_LOCK_WAIT] = {"lock-wait", U'▓', INK_LOCK_WAIT, "waiting for the queue's lock"},
+    [PART_LOCK_WAIT] = {"lock-wait", U'▓', INK_LOCK_WAIT, "waiting for a lock"},
     [PART_SEND] = {"send", U'░', INK_SEND, "handing results over"},
-    [PART_OTHER] = {"other", U'·', INK_MUTED, "none of the rest"},
-    [PART_HELD] = {"held", U'═', INK_HELD, "kept waiting by a limit"},
+    [PART_OTHER] = {"other", U'·', INK_MUTED, "in none of the other states"},
+    [PART_HELD] = {"held", U'═', INK_HELD, "held back by a limit or a gate"},
 };
+
+const char *part_short_name(enum part part)
+{
+    return part == PART_BLOCKED ? "storage" : part_table[part].name;
+}
 
 static double take(double *from, double most)
 {
@@ -43,14 +52,15 @@ static void divide_work(struct parts *parts, const struct breakdown *time, doubl
     double idle = park[WALKTOP_REASON_PEERS] + park[WALKTOP_REASON_MERGE_BACKPRESSURE] +
                   park[WALKTOP_REASON_OPERATOR_PENDING];
     double reading = park[WALKTOP_REASON_STORAGE_METADATA] + park[WALKTOP_REASON_STORAGE_READ];
-    double writing = park[WALKTOP_REASON_STORAGE_WRITE] + park[WALKTOP_REASON_STORAGE_SYNC] +
-                     park[WALKTOP_REASON_NETWORK] + park[WALKTOP_REASON_UNATTRIBUTED];
+    double writing = park[WALKTOP_REASON_STORAGE_WRITE] + park[WALKTOP_REASON_STORAGE_SYNC];
+    double other = park[WALKTOP_REASON_NETWORK] + park[WALKTOP_REASON_UNATTRIBUTED];
 
     double outside =
-        fmax((runnable + idle + reading + writing) * (1 - work_ns / wall_ns) - idle, 0);
+        fmax((runnable + idle + reading + writing + other) * (1 - work_ns / wall_ns) - idle, 0);
     outside -= take(&writing, outside);
+    outside -= take(&other, outside);
     take(&running, outside);
-    double inside = running + reading + writing;
+    double inside = running + reading + writing + other;
     if (!(inside > 0)) {
         parts->ns[PART_WORK] = work_ns;
         return;
@@ -59,6 +69,7 @@ static void divide_work(struct parts *parts, const struct breakdown *time, doubl
     parts->ns[PART_ON_CPU] = work_ns * on_cpu / inside;
     parts->ns[PART_CPU_WAIT] = work_ns * fmax(running - on_cpu, 0) / inside;
     parts->ns[PART_BLOCKED] = work_ns * (reading + writing) / inside;
+    parts->ns[PART_OTHER_WAIT] = work_ns * other / inside;
 }
 
 struct parts parts_of(const struct breakdown *time, uint64_t stuck_ns)
@@ -73,6 +84,14 @@ struct parts parts_of(const struct breakdown *time, uint64_t stuck_ns)
     parts.ns[PART_STUCK] = take(&parts.ns[PART_BLOCKED], (double)stuck_ns);
     parts.ns[PART_HELD] = (double)time->held_ns;
     return parts;
+}
+
+void parts_divide(struct parts *parts, double queued_share)
+{
+    if (isnan(queued_share))
+        return;
+    parts->ns[PART_QUEUED] = take(&parts->ns[PART_BLOCKED], queued_share * parts->ns[PART_BLOCKED]);
+    parts->ns[PART_SERVED] = take(&parts->ns[PART_BLOCKED], INFINITY);
 }
 
 void parts_add(struct parts *sum, const struct parts *parts)
@@ -141,7 +160,8 @@ static void label_part(struct pen pen, const struct part_spec *spec, double shar
     if (width > room)
         return;
     int explained = width + text_width(spec->meaning) + 2;
-    bool explains = 3 * explained <= 2 * pen_room(&pen);
+    /* A name of several words explains itself. */
+    bool explains = 3 * explained <= 2 * pen_room(&pen) && !strchr(spec->name, ' ');
     unsigned look = spec->look | CELL_REVERSE | CELL_SLIM;
     pen_skip(&pen, (pen_room(&pen) - (explains ? explained : width)) / 2);
     pen_printf(&pen, look | CELL_BOLD, " %s %s ", spec->name, percent.text);
@@ -201,11 +221,21 @@ void draw_labelled_parts(struct pen *pen, int width, const struct parts *parts)
     draw_bar(pen_take(pen, width), parts, true);
 }
 
+void draw_wait_meter(struct pen *pen, enum ink ink, double share, double queued_share)
+{
+    struct parts parts = {.ns[PART_BLOCKED] = 1};
+    parts_divide(&parts, queued_share);
+    if (ink == INK_STORAGE && share * pen_room(pen) >= 1)
+        draw_parts(pen, (int)lround(fmin(share, 1) * pen_room(pen)), &parts);
+    else
+        draw_meter(pen, pen_room(pen), ink, share);
+}
+
 void draw_part_key(struct pen *pen, enum part part)
 {
     pen_repeat(pen, 1, part_table[part].look | CELL_SLIM, part_table[part].glyph);
     pen_skip(pen, 1);
-    pen_text(pen, INK_TEXT, part_table[part].name);
+    pen_text(pen, INK_TEXT, part_short_name(part));
 }
 
 /* ---- The legend ---- */
@@ -265,7 +295,8 @@ static enum part least_shown(const struct legend *legend)
     enum part least = PART_WORK;
     double lowest = INFINITY;
     for (enum part part = PART_ON_CPU; part < PART_COUNT; part++) {
-        double share = fmax(part_share(legend->parts, part), is_slice(part) ? SLICE_WEIGHT : 0);
+        double least_weight = part == PART_QUEUED ? 1 : is_slice(part) ? SLICE_WEIGHT : 0;
+        double share = fmax(part_share(legend->parts, part), least_weight);
         if (legend->shown[part] && share <= lowest) {
             least = part;
             lowest = share;
@@ -282,6 +313,8 @@ void draw_legend(struct pen *pen, const struct parts *parts, const struct condit
         legend.shown[part] = is_part_measured(conditions, part) &&
                              (is_slice(part) || part_share(parts, part) >= LEAST_SHARE);
     }
+    /* That nothing is queued is worth knowing. */
+    legend.shown[PART_QUEUED] |= part_share(parts, PART_SERVED) >= SLICE_WEIGHT;
     while (legend_width(&legend) > pen_room(pen) && least_shown(&legend) != PART_WORK)
         legend.shown[least_shown(&legend)] = false;
     write_legend(pen, &legend);
@@ -292,16 +325,16 @@ void draw_legend(struct pen *pen, const struct parts *parts, const struct condit
 const struct use *use_at(int position)
 {
     static const struct use uses[USE_COUNT] = {
-        {USE_ON_CPU, INK_CPU, "Running", NULL},
-        {WALKTOP_REASON_STORAGE_METADATA, INK_STORAGE, "Listing and stating", NULL},
-        {WALKTOP_REASON_SCHEDULER, INK_CPU, "No CPU is free", NULL},
-        {WALKTOP_REASON_PEERS, INK_STARVED, "For other workers", "Threads or children"},
-        {WALKTOP_REASON_MERGE_BACKPRESSURE, INK_SEND, "Output is backed up", NULL},
-        {WALKTOP_REASON_STORAGE_READ, INK_STORAGE, "Reading files", NULL},
-        {WALKTOP_REASON_STORAGE_WRITE, INK_STORAGE, "Writing output", "Writing files"},
-        {WALKTOP_REASON_STORAGE_SYNC, INK_STORAGE, "Syncing files", NULL},
+        {USE_ON_CPU, INK_CPU, "CPU", NULL},
+        {WALKTOP_REASON_STORAGE_METADATA, INK_STORAGE, "Storage: list and stat", NULL},
+        {WALKTOP_REASON_SCHEDULER, INK_CPU, "Waiting for a CPU", NULL},
+        {WALKTOP_REASON_PEERS, INK_STARVED, "Other workers", "Threads or children"},
+        {WALKTOP_REASON_MERGE_BACKPRESSURE, INK_SEND, "The output is full", NULL},
+        {WALKTOP_REASON_STORAGE_READ, INK_STORAGE, "Storage: reading", NULL},
+        {WALKTOP_REASON_STORAGE_WRITE, INK_STORAGE, "Storage: writing", NULL},
+        {WALKTOP_REASON_STORAGE_SYNC, INK_STORAGE, "Storage: syncing", NULL},
         {WALKTOP_REASON_NETWORK, INK_SEND, "The network", NULL},
-        {WALKTOP_REASON_OPERATOR_PENDING, INK_STARVED, "For the next batch", "Input or a timer"},
+        {WALKTOP_REASON_OPERATOR_PENDING, INK_STARVED, "The next batch", "Input or a timer"},
         {WALKTOP_REASON_UNATTRIBUTED, INK_MUTED, "No known reason", NULL},
     };
     return &uses[position];

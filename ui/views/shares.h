@@ -6,12 +6,15 @@
 #include "draw/widgets.h"
 #include "report/facts.h"
 
-/* In the order in which they are stacked. The first five make up the slice `work`. */
+/* In the order in which they are stacked. Those before PART_STARVED make up the slice `work`. */
 enum part {
     PART_WORK, /* undivided, where CPU time and park reasons were not measured */
     PART_ON_CPU,
     PART_CPU_WAIT,
-    PART_BLOCKED,
+    PART_BLOCKED, /* on storage, where that is not divided into the next two */
+    PART_SERVED,
+    PART_QUEUED,
+    PART_OTHER_WAIT,
     PART_STUCK,
     PART_STARVED,
     PART_LOCK_WAIT,
@@ -30,6 +33,9 @@ struct part_spec {
 
 extern const struct part_spec part_table[PART_COUNT];
 
+/* For a legend or a column's title. */
+const char *part_short_name(enum part part);
+
 /* Their sum is wall time and held time. */
 struct parts {
     double ns[PART_COUNT];
@@ -37,6 +43,8 @@ struct parts {
 
 /* `stuck_ns` is how much of the blocked time lies in calls that have yet to return. */
 struct parts parts_of(const struct breakdown *time, uint64_t stuck_ns);
+/* Divides the blocked time into served and queued. A share of NAN leaves it as it is. */
+void parts_divide(struct parts *parts, double queued_share);
 void parts_add(struct parts *sum, const struct parts *parts);
 double parts_total_ns(const struct parts *parts);
 /* These two are NAN if there is no time. */
@@ -48,6 +56,8 @@ bool is_part_measured(const struct conditions *conditions, enum part part);
 /* A stacked bar. The labelled one writes name, share and meaning on each part that has the room. */
 void draw_parts(struct pen *pen, int width, const struct parts *parts);
 void draw_labelled_parts(struct pen *pen, int width, const struct parts *parts);
+/* A meter in the rest of the row. One in the storage's ink is drawn as in a stacked bar. */
+void draw_wait_meter(struct pen *pen, enum ink ink, double share, double queued_share);
 /* A sample of the glyph, and the name. */
 void draw_part_key(struct pen *pen, enum part part);
 /* The slices with their shares, and work's parts in brackets. The smallest give way. */
@@ -63,10 +73,10 @@ struct use {
 
 enum {
     USE_NAME_WIDTH = sizeof "merge_backpressure",
-    USE_LABEL_WIDTH = sizeof "Listing and stating"
+    USE_LABEL_WIDTH = sizeof "Storage: list and stat"
 };
 
-#define NO_PARKS_TEXT "N/A: CPU time and park reasons were not measured."
+#define NO_PARKS_TEXT "This run did not measure why threads wait."
 
 /* Those that a walk usually sees come first, up to USE_COUNT. */
 const struct use *use_at(int position);

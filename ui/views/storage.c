@@ -4,6 +4,7 @@
 
 #include "evidence/client_limit.h"
 #include "storage/fs_kinds.h"
+#include "views/layout.h"
 #include "views/parts.h"
 
 enum {
@@ -11,7 +12,6 @@ enum {
     MOST_LIST_WIDTH = 64,
     LEAST_PANEL_ROWS = 10,
     MOST_PANEL_ROWS = 26,
-    ROOMY_ROWS = 20,
     TITLE_ROWS = 2
 };
 
@@ -83,13 +83,12 @@ static void draw_request_figures(struct sheet *sheet, const struct view_data *da
     if (mount->counters != COUNTERS_UNTIMED)
         items_add(&items, (struct item){2, NULL, format_mean(storage_in_flight(totals)),
                                         "in flight", CELL_BOLD});
-    if (mount->counters == COUNTERS_NFS) {
-        items_add(&items,
-                  (struct item){2, NULL, format_mean(storage_queued(totals)), "queued", CELL_BOLD});
-        items_add(&items, (struct item){totals->retransmits ? 1 : 3, NULL,
-                                        format_count((double)totals->retransmits), "resent",
-                                        totals->retransmits ? INK_ALARM | CELL_BOLD : CELL_BOLD});
-    }
+    if (mount->counters == COUNTERS_NFS)
+        items_add(&items, (struct item){2, NULL, format_mean(storage_queued(totals)), "queued here",
+                                        CELL_BOLD});
+    if (totals->retransmits > 0)
+        items_add(&items, (struct item){1, NULL, format_count((double)totals->retransmits),
+                                        "resent", INK_ALARM | CELL_BOLD});
     enum client_queue slots = mount->sessions ? CLIENT_QUEUE_SESSION_SLOTS : CLIENT_QUEUE_SLOTS;
     if (mount->slot_limit)
         items_add(&items,
@@ -117,7 +116,7 @@ static void draw_request_time(struct sheet *sheet, const struct mount_storage *m
                                          "queued here", CELL_BOLD});
         int width = pen_room(&pen) - (int)sizeof "1.00 ms at the server";
         int here = (int)lround(fmax(storage_queue_share(totals), 0) * width);
-        pen_repeat(&pen, here, INK_ALARM | CELL_SLIM, U'█');
+        pen_repeat(&pen, here, INK_QUEUED | CELL_SLIM, part_table[PART_QUEUED].glyph);
         pen_repeat(&pen, width - here, INK_STORAGE | CELL_SLIM, part_table[PART_BLOCKED].glyph);
         pen_skip(&pen, 1);
     }
@@ -147,9 +146,6 @@ static void draw_waits(struct sheet *sheet, const struct view_data *data, bool m
     items_add(&items,
               (struct item){0, NULL, format_count(wait_rate_of(period)), "waits/s", CELL_BOLD});
     add_per_entry(&items, data, wait_rate_of(period));
-    if (period->sum.waits > 0)
-        items_add(&items,
-                  (struct item){1, NULL, format_duration(wait_ns_of(period)), "each", CELL_BOLD});
     items_add(&items,
               (struct item){2, NULL,
                             format_mean(ratio(period_storage_ns(period), period->duration_ns)),
@@ -157,7 +153,7 @@ static void draw_waits(struct sheet *sheet, const struct view_data *data, bool m
     struct pen pen = sheet_line(sheet);
     draw_items(&pen, &items, GUTTER);
     pen = sheet_line(sheet);
-    pen_printf(&pen, INK_MUTED, "This %s has no request counters, so these are the threads' waits.",
+    pen_printf(&pen, INK_MUTED, "This %s does not count requests, so these are the threads' waits.",
                mount_known ? "file system" : "run");
 }
 
@@ -169,14 +165,15 @@ static void draw_response(struct sheet *sheet, const struct view_data *data)
         return;
     double slowdown = response_slowdown(response, typical_ns);
     struct items items = {0};
-    items_add(&items,
-              (struct item){0, "Response time", format_duration(typical_ns), NULL, CELL_BOLD});
-    items_add(&items, (struct item){0, "idle", format_wait(response->idle_ns), NULL, CELL_BOLD});
+    items_add(&items, (struct item){0, "A timed request takes", format_duration(typical_ns), NULL,
+                                    CELL_BOLD});
+    struct figure idle =
+        figure_of("as long as idle (%s)", format_duration((double)response->idle_ns).text);
     if (isfinite(slowdown))
-        items_add(&items,
-                  (struct item){1, queues_here(data) ? "others here wait" : "others wait",
-                                format_times(slowdown), "as long", slowdown_look(slowdown)});
-    items_add(&items, (struct item){2, "p90 of the run", format_wait(response->p90_ns), NULL, 0});
+        items_add(&items, (struct item){1, NULL, format_times(slowdown), idle.text,
+                                        slowdown_look(slowdown)});
+    items_add(&items, (struct item){2, "9 in 10 took under",
+                                    format_duration((double)response->p90_ns), NULL, 0});
     struct pen pen = sheet_line(sheet);
     draw_items(&pen, &items, pen_room(&pen) < 100 ? 2 : 3);
 }
@@ -246,11 +243,6 @@ static double request_rate_of(const struct period *period)
     return storage_request_rate(&period->storage);
 }
 
-static double response_ns_of(const struct period *period)
-{
-    return response_typical_ns(&period->response);
-}
-
 /* The history has only their sum. */
 static bool several_mounts_have_requests(const struct storage *storage)
 {
@@ -263,7 +255,6 @@ static bool several_mounts_have_requests(const struct storage *storage)
 static void draw_charts(struct sheet *sheet, const struct view_data *data, bool counted, int rows,
                         int gap)
 {
-    const struct response *response = &data->run->now.frame.response;
     struct series load = {counted ? "Requests a second" : "Waits a second",
                           several_mounts_have_requests(&data->run->now.storage) ? "all mounts"
                                                                                 : NULL,
@@ -271,21 +262,13 @@ static void draw_charts(struct sheet *sheet, const struct view_data *data, bool 
                           format_count,
                           INK_RATE,
                           0};
-    bool timed = counted && !(data->run->now.frame.storage.kinds & 1U << COUNTERS_UNTIMED);
-    struct series time = {timed ? "A request takes" : "A wait for storage takes",
-                          "",
-                          timed ? request_ns_of : wait_ns_of,
-                          format_duration,
-                          INK_STORAGE,
-                          0};
-    if (response->median_ns > 0)
-        time = (struct series){"Response time", response->idle_ns ? "╌ idle" : "",
-                               response_ns_of,  format_duration,
-                               INK_STORAGE,     (double)response->idle_ns};
+    struct series latency = latency_series(data->run);
     rows -= 1 + 2 * gap;
-    draw_time_chart(sheet, data, &load, rows / 2);
-    sheet->row += gap;
-    draw_time_chart(sheet, data, &time, rows - rows / 2);
+    draw_time_chart(sheet, data, &load, latency.of ? rows / 2 : rows);
+    if (latency.of) {
+        sheet->row += gap;
+        draw_time_chart(sheet, data, &latency, rows - rows / 2);
+    }
     draw_time_axis(sheet, data);
     if (gap || !has_measured(data, MEASURED_ENTRIES))
         draw_clock_axis(sheet, data);
@@ -337,9 +320,9 @@ int draw_storage(struct sheet *sheet, const struct view_data *data)
 {
     const struct storage *storage = &data->run->now.storage;
     const struct mount_storage *mount = busiest_mount(storage);
-    if (!mount && !has_measured(data, MEASURED_STORAGE_WAITS)) {
+    if (!has_view(data->run, VIEW_STORAGE)) {
         sheet_heading(sheet, "Storage", NULL);
-        sheet_paragraph(sheet, INK_MUTED, "N/A: this run has no figures of the storage.");
+        sheet_paragraph(sheet, INK_MUTED, "This run did not measure the storage.");
         return 0;
     }
     bool counted = mount && mount->counters;

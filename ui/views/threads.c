@@ -48,6 +48,7 @@ struct thread_row thread_row_at(const struct view_data *data, unsigned workers, 
     row.period = (row.helper ? run_helper_period : run_worker_period)(run, window, row.id);
     row.stuck = thread_is_stuck(run, row.sample);
     row.parts = parts_of(&row.period.sum, stuck_ns(run, row.sample, &row.period));
+    parts_divide(&row.parts, row.helper ? NAN : data->queued_share);
     /* By entries for each worker's second, since a client may have sat out some of the time. */
     row.lags = has_clients(data) && !row.helper &&
                (double)row.period.sum.entries / parts_total_ns(&row.parts) <

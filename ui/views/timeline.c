@@ -76,14 +76,29 @@ static struct period column_period(const struct timeline *timeline, int x)
     return period_between(before, after);
 }
 
-double wait_ns_of(const struct period *period)
-{
-    return ratio(period_storage_ns(period), period->sum.waits);
-}
-
-double request_ns_of(const struct period *period)
+static double request_ns_of(const struct period *period)
 {
     return storage_request_ns(&period->storage);
+}
+
+static double response_ns_of(const struct period *period)
+{
+    return response_typical_ns(&period->response);
+}
+
+/* NFS's counters are steadier than the timed request. A disk's leave out time held by a cgroup. */
+struct series latency_series(const struct run *run)
+{
+    const struct frame *frame = &run->now.frame;
+    struct series series = {"A request takes", "", NULL, format_duration, INK_STORAGE, 0};
+    if (frame->response.median_ns > 0 && frame->storage.kinds != 1 << COUNTERS_NFS) {
+        series.of = response_ns_of;
+        series.reference = (double)frame->response.idle_ns;
+        series.remark = series.reference > 0 ? "╌ when idle" : "";
+    } else if (storage_request_ns(&frame->storage) > 0) {
+        series.of = request_ns_of;
+    }
+    return series;
 }
 
 /* The largest value, unless that is a spike which would flatten all the rest. */
@@ -178,14 +193,12 @@ static bool same_knobs(const struct frame *a, const struct frame *b)
            a->limits.max_rate == b->limits.max_rate;
 }
 
-/* The workers and, if it fits, the other knob that was turned. */
+/* Names the knobs that were turned: both if there is room, and else the workers first. */
 static struct figure knobs_label(const struct frame *before, const struct frame *frame, int room)
 {
-    unsigned workers = frame->setting.workers, chunk = frame->setting.chunk;
+    unsigned chunk = frame->setting.chunk;
     double cap = frame->limits.max_rate;
-    struct figure label =
-        frame->clients ? figure_of("%u×%u", frame->clients, workers) : figure_of("%u", workers);
-    struct figure other = {""};
+    struct figure label = format_workers(job_setting_of(frame)), other = {""};
     if (cap != (before ? before->limits.max_rate : 0))
         other = cap > 0 ? figure_of("cap %s", format_count(cap).text) : figure_of("no cap");
     else if (chunk > 0 && chunk != (before ? before->setting.chunk : DEFAULT_CHUNK))
@@ -193,12 +206,22 @@ static struct figure knobs_label(const struct frame *before, const struct frame 
     struct figure both = figure_of("%s, %s", label.text, other.text);
     if (other.text[0] && text_width(both.text) <= room)
         return both;
-    bool kept = before && before->setting.workers == workers && before->clients == frame->clients;
-    return other.text[0] && kept && text_width(other.text) <= room ? other : label;
+    bool kept = before && before->setting.workers == frame->setting.workers &&
+                before->clients == frame->clients;
+    return other.text[0] && kept ? other : label;
+}
+
+static struct job_setting best_setting(const struct run *run)
+{
+    for (unsigned i = 0; i < run->trial_count; i++)
+        if (run->trials[i].best)
+            return trial_setting(&run->trials[i]);
+    return (struct job_setting){0};
 }
 
 /* Each setting is a span that starts with its value. Spans too short for that run together as a
- * dashed line; but the setting in force is always named, at the cost of what went just before. */
+ * dashed line; but the setting in force and the best are always named, at the cost of what went
+ * just before them. */
 void draw_time_axis(struct sheet *sheet, const struct view_data *data)
 {
     struct timeline timeline = timeline_of(sheet, data);
@@ -207,7 +230,8 @@ void draw_time_axis(struct sheet *sheet, const struct view_data *data)
     struct pen line = sheet_line(sheet);
     pen_right(&line, CHART_AXIS_WIDTH - 1, INK_MUTED, "workers");
     pen_skip(&line, 1);
-    for (int end = timeline.filled, start; end > 0; end = start) {
+    struct job_setting unnamed_best = best_setting(data->run);
+    for (int end = timeline.filled, undrawn = end, start; end > 0 && undrawn > 0; end = start) {
         bool latest = end == timeline.filled;
         const struct frame *frame = latest ? &data->run->now.frame
                                            : frame_before(&timeline, end - 0.5) + 1,
@@ -217,17 +241,21 @@ void draw_time_axis(struct sheet *sheet, const struct view_data *data)
             if (!same_knobs(before, frame))
                 break;
         }
-        int room = (latest ? timeline.width : end - 1) - start - 1;
+        int label_end = latest ? timeline.width : undrawn - 1, room = label_end - start - 1;
         struct figure label = knobs_label(start > 0 ? before : NULL, frame, room);
-        if (latest)
-            start = clamp_int(timeline.width - 1 - text_width(label.text), 0, start);
-        struct pen span = {line.grid, line.x + start, line.y, line.end};
-        bool named = frame->setting.workers > 0 && (latest || text_width(label.text) <= room);
+        bool best = same_job_setting(job_setting_of(frame), unnamed_best);
+        int x =
+            latest || best ? clamp_int(label_end - 1 - text_width(label.text), 0, start) : start;
+        bool named = frame->setting.workers > 0 && x + text_width(label.text) < label_end + best;
+        struct pen span = {line.grid, line.x + x, line.y, line.end};
         if (named) {
             pen_repeat(&span, 1, INK_MUTED | CELL_SLIM, U'├');
             pen_text(&span, latest ? INK_ACCENT | CELL_BOLD : CELL_BOLD, label.text);
         }
-        pen_repeat(&span, line.x + end - span.x, named ? INK_RULE : INK_MUTED, named ? U'─' : U'╌');
+        pen_repeat(&span, line.x + undrawn - span.x, named ? INK_RULE : INK_MUTED,
+                   named ? U'─' : U'╌');
+        undrawn = min_int(undrawn, x);
+        unnamed_best.workers = best ? 0 : unnamed_best.workers;
     }
 }
 

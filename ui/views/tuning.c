@@ -3,43 +3,41 @@
 
 #include "advice/peer_flags.h"
 #include "advice/words.h"
+#include "views/layout.h"
 #include "views/parts.h"
 
 enum {
     TWO_COLUMN_WIDTH = 116,
-    NOTE_WIDTH = sizeof " recommended" - 1,
+    NOTE_WIDTH = sizeof " easier time" - 1,
     PEER_WIDTH = 64,
-    LEAST_CHART_ROWS = 9,
+    LEAST_CHART_ROWS = 8,
     MOST_CHART_ROWS = 18
 };
 
-enum swept {
-    SWEPT_WORKERS,
-    SWEPT_CHUNK,
-    SWEPT_CLIENTS
-};
-
-/* The points of one sweep, and which knob it turned. */
-struct knob_sweep {
-    const struct tuning *tuning;
-    const struct trial *points;
+/* The settings tried, or the points of one of the tuner's sweeps. */
+struct trial_list {
+    const char *title;
+    const char *remark;
+    const struct trial *trials;
     unsigned count;
-    enum swept swept;
-    unsigned pick; /* 0 for none */
+    /* Of a sweep: the knob that it turned, and the values from its pick up that are as good. */
+    unsigned (*knob)(const struct trial *trial);
+    unsigned pick, high;
 };
 
-static unsigned knob(const struct knob_sweep *curve, unsigned index)
+static unsigned workers_of(const struct trial *trial)
 {
-    const struct trial *point = &curve->points[index];
-    return curve->swept == SWEPT_CHUNK     ? point->setting.chunk
-           : curve->swept == SWEPT_CLIENTS ? point->clients
-                                           : point->setting.workers;
+    return trial->setting.workers;
 }
 
-static bool is_as_good(const struct knob_sweep *curve, unsigned index)
+static unsigned chunk_of(const struct trial *trial)
 {
-    return curve->swept == SWEPT_WORKERS ? is_in_range(curve->tuning, knob(curve, index))
-                                         : knob(curve, index) == curve->pick;
+    return trial->setting.chunk;
+}
+
+static unsigned clients_of(const struct trial *trial)
+{
+    return trial->clients;
 }
 
 static void draw_remarks(struct sheet *sheet, const struct tuning *tuning)
@@ -58,16 +56,14 @@ static void draw_finding(struct sheet *sheet, const struct view_data *data)
     const struct run *run = data->run;
     const struct tuning *tuning = &run->steering.tuning;
     if (tuning->stage == TUNING_NONE) {
-        sheet_heading(sheet, "Tuner", "has not run");
         if (action_applies(ACTION_TUNE, usable_knobs(data->screen)))
-            sheet_paragraph(sheet, INK_TEXT,
-                            "Press t, or pass --tune, to compare settings in shuffled order "
-                            "within this walk and find the fewest workers that are about as fast "
-                            "as any.");
+            sheet_paragraph(
+                sheet, INK_TEXT,
+                "Press t, and the tuner will look for the best setting during this run.");
         else if (traits_of(run)->has_program)
             sheet_paragraph(sheet, INK_TEXT,
-                            "A watched program's threads cannot be changed from here. To find how "
-                            "many its storage wants, run walktop --tune on the same tree.");
+                            "This program is only being watched. To find how many threads it "
+                            "should have, start it with walktop --tune --run.");
         return;
     }
     sheet_heading(sheet, "Tuner", tuning->cached ? "on a repeat pass, probably cached" : NULL);
@@ -110,55 +106,96 @@ static void draw_interval(struct pen plot, struct estimate rate, double top, enu
     grid_fill(plot.grid, (struct rect){plot.x + dot, plot.y, 1, 1}, U'●', ink);
 }
 
-static void draw_curve_table(struct sheet *sheet, const struct knob_sweep *curve)
+/* Half an interval's width, as a share of the value: "±3%". Empty if there is no interval. */
+static struct figure format_margin(const struct grid *grid, struct estimate estimate)
 {
-    static const char *const names[][2] = {
-        {"Scaling curve", "workers"}, {"Chunk sizes", "chunk"}, {"Clients", "clients"}};
-    bool waits = curve->points[0].wait_ns > 0;
-    const struct table_column columns[] = {{names[curve->swept][1], 7},
-                                           {"entries/s", 10},
-                                           {"", 6},
-                                           {waits ? "a wait" : "work/entry", waits ? 9 : 11},
-                                           {"CPU/entry", 10}};
-    struct figure remark = curve->swept == SWEPT_WORKERS
-                               ? figure_of("with 95%% intervals")
-                               : figure_of("with %u workers%s", curve->points[0].setting.workers,
-                                           curve->swept == SWEPT_CLIENTS ? " each" : "");
-    sheet_heading(sheet, names[curve->swept][0], remark.text);
+    double margin = 100 * (estimate.high - estimate.low) / 2 / estimate.value;
+    if (!isfinite(margin))
+        return (struct figure){""};
+    return margin > 99 ? figure_of("wide")
+                       : figure_of("%s%.0f%%", grid->style.ascii ? "+-" : "±", ceil(margin));
+}
+
+/* The chunk has a column only if it was turned, and the latency only if it was measured. */
+struct trial_table {
+    bool chunks, latencies;
+    double top;
+    size_t count;
+    struct table_column columns[6];
+};
+
+static struct trial_table plan_table(const struct view_data *data, const struct trial_list *list)
+{
+    struct trial_table table = {0};
+    int width = sizeof "workers" - 1;
+    for (const struct trial *trial = list->trials; trial < list->trials + list->count; trial++) {
+        struct estimate rate = trial->entries_per_s;
+        table.chunks |= trial->setting.chunk != list->trials[0].setting.chunk;
+        table.latencies |= trial_latency_ns(trial) > 0;
+        table.top = fmax(table.top, fmin(fmax(rate.high, rate.value), 1.5 * rate.value));
+        /* Behind the cursor. */
+        width = max_int(width, 1 + text_width(format_workers(trial_setting(trial)).text));
+    }
+    table.columns[table.count++] = (struct table_column){"workers", width};
+    if (table.chunks)
+        table.columns[table.count++] = (struct table_column){"chunk", 6};
+    table.columns[table.count++] =
+        (struct table_column){unit_of(data) ? unit_of(data)->per_second : "", 10};
+    table.columns[table.count++] = (struct table_column){"", 6};
+    if (table.latencies)
+        table.columns[table.count++] = (struct table_column){"a request", 10};
+    table.columns[table.count++] = (struct table_column){"CPU each", 10};
+    return table;
+}
+
+static void draw_trial(struct pen pen, const struct view_data *data, const struct trial_list *list,
+                       const struct trial_table *table, const struct trial *trial)
+{
+    struct figure figures[COUNT_OF(table->columns)], *next = figures;
+    *next++ = format_workers(trial_setting(trial));
+    if (table->chunks)
+        *next++ = figure_of("%u", trial->setting.chunk);
+    *next++ = format_count(trial->entries_per_s.value);
+    *next++ = format_margin(pen.grid, trial->entries_per_s);
+    if (table->latencies)
+        *next++ = format_duration(trial_latency_ns(trial));
+    *next = format_duration(trial->cpu_ns_per_entry);
+
+    bool best = list->knob ? list->knob(trial) == list->pick : trial->best;
+    bool as_good = list->knob && list->knob(trial) > list->pick && list->knob(trial) <= list->high;
+    struct pen cursor = pen, note = pen_take_last(&pen, NOTE_WIDTH);
+    draw_figures(&pen, table->columns, table->count, best ? CELL_BOLD : INK_TEXT, figures);
+    pen_left(&cursor, 1, INK_ACCENT, trial->current && !list->knob ? "▸" : "");
+    pen_skip(&pen, 2);
+    draw_interval(pen, trial->entries_per_s, table->top, best || as_good ? INK_CPU : INK_RATE);
+    if (best)
+        pen_text(&note, INK_CPU | CELL_BOLD,
+                 list->knob && !data->run->steering.tuning.conclusive ? " best guess" : " best");
+    else if (as_good)
+        pen_text(&note, INK_CPU, " as good");
+    else if (trial->starved || trial->easier_conditions)
+        pen_text(&note, INK_MUTED, trial->starved ? " starved" : " easier time");
+}
+
+static void draw_trials(struct sheet *sheet, const struct view_data *data, struct trial_list list)
+{
+    if (list.count == 0)
+        return;
+    struct trial_table table = plan_table(data, &list);
+    sheet_heading(sheet, list.title, list.remark);
     struct pen pen = sheet_line(sheet);
-    draw_titles(&pen, columns, COUNT_OF(columns));
-
-    double top = 0;
-    for (unsigned i = 0; i < curve->count; i++) {
-        struct estimate rate = curve->points[i].entries_per_s;
-        top = fmax(top, fmin(fmax(rate.high, rate.value), 1.5 * rate.value));
-    }
     pen_take_last(&pen, NOTE_WIDTH);
+    draw_titles(&pen, table.columns, table.count);
     pen_text(&pen, INK_MUTED, "  0");
-    if (top > 0)
-        pen_right(&pen, pen_room(&pen), INK_MUTED, figure_of("%s/s", format_count(top).text).text);
-
-    for (unsigned i = 0; i < curve->count; i++) {
-        const struct trial *point = &curve->points[i];
-        bool chosen = knob(curve, i) == curve->pick;
-        const struct figure figures[] = {
-            figure_of("%u", knob(curve, i)), format_count(point->entries_per_s.value),
-            format_margin(sheet->grid, point->entries_per_s),
-            waits ? format_wait(point->wait_ns) : format_duration(point->work_ns_per_entry),
-            format_duration(point->cpu_ns_per_entry)};
-        pen = sheet_line(sheet);
-        struct pen note = pen_take_last(&pen, NOTE_WIDTH);
-        draw_figures(&pen, columns, COUNT_OF(columns), chosen ? CELL_BOLD : INK_TEXT, figures);
-        pen_skip(&pen, 2);
-        draw_interval(pen, point->entries_per_s, top, is_as_good(curve, i) ? INK_ACCENT : INK_RATE);
-        if (chosen)
-            pen_text(&note, INK_ACCENT | CELL_BOLD,
-                     curve->tuning->conclusive ? " recommended" : " best guess");
-        else if (is_as_good(curve, i))
-            pen_text(&note, INK_ACCENT, " as good");
-        else if (point->starved)
-            pen_text(&note, INK_MUTED, " starved");
+    if (table.top > 0)
+        pen_right(&pen, pen_room(&pen), INK_MUTED,
+                  figure_of("%s/s", format_count(table.top).text).text);
+    for (const struct trial *trial = list.trials; trial < list.trials + list.count; trial++) {
+        if (!list.knob && trial->repeat && (trial == list.trials || !trial[-1].repeat))
+            sheet_paragraph(sheet, INK_MUTED, "In repeat passes, which are probably cached:");
+        draw_trial(sheet_line(sheet), data, &list, &table, trial);
     }
+    sheet->row++;
 }
 
 static void draw_peer_flags(struct sheet *sheet, const struct tuning *tuning, bool notes)
@@ -176,22 +213,23 @@ static void draw_peer_flags(struct sheet *sheet, const struct tuning *tuning, bo
     }
 }
 
-static void draw_results(struct sheet *sheet, const struct tuning *tuning)
+/* The charts leave room for a table of `count` rows, unless that would make them too small. */
+static void draw_charts(struct sheet *sheet, const struct view_data *data, unsigned count)
 {
+    int room = sheet_room(sheet), rows = max_int(room - (int)count - 3, room / 2);
+    draw_curve_charts(sheet, data, clamp_int(rows, LEAST_CHART_ROWS, MOST_CHART_ROWS));
+    sheet->row += sheet->area.height >= ROOMY_ROWS;
+}
+
+static void draw_results(struct sheet *sheet, const struct view_data *data)
+{
+    const struct tuning *tuning = &data->run->steering.tuning;
     unsigned pick = tuning_pick(tuning);
-    struct knob_sweep workers = {tuning, tuning->curve, tuning->point_count, SWEPT_WORKERS, pick};
-    struct knob_sweep chunks = {tuning, tuning->chunk_curve, tuning->chunk_point_count, SWEPT_CHUNK,
-                                tuning->recommended.chunk};
-    struct knob_sweep clients = {tuning, tuning->client_curve, tuning->client_point_count,
-                                 SWEPT_CLIENTS, tuning->recommended_clients};
-    if (clients.count > 0) {
-        draw_curve_table(sheet, &clients);
-        sheet->row++;
-    }
-    int room = sheet_room(sheet), rest = room - (int)workers.count - 3;
-    int rows = room <= 14 ? room : max_int(rest, room / 2);
-    draw_curve_charts(sheet, tuning, clamp_int(rows, LEAST_CHART_ROWS, MOST_CHART_ROWS));
-    sheet->row++;
+    draw_trials(sheet, data,
+                (struct trial_list){"By clients", "clients × workers", tuning->client_curve,
+                                    tuning->client_point_count, clients_of,
+                                    tuning->recommended_clients, 0});
+    draw_charts(sheet, data, tuning->point_count);
 
     int width = sheet->area.width;
     bool beside = pick > 0 && width >= TWO_COLUMN_WIDTH;
@@ -199,14 +237,17 @@ static void draw_results(struct sheet *sheet, const struct tuning *tuning)
     struct sheet left = *sheet, right = *sheet;
     if (beside)
         sheet_split(sheet, width - GUTTER - (notes ? PEER_WIDTH : 33), &left, &right);
-    draw_curve_table(&left, &workers);
-    if (chunks.count > 0) {
-        left.row++;
-        draw_curve_table(&left, &chunks);
-    }
+    draw_trials(&left, data,
+                (struct trial_list){"By workers", "with 95% intervals", tuning->curve,
+                                    tuning->point_count, workers_of, pick, tuning->range.high});
+    draw_trials(&left, data,
+                (struct trial_list){"By chunk", NULL, tuning->chunk_curve,
+                                    tuning->chunk_point_count, chunk_of, tuning->recommended.chunk,
+                                    0});
     if (pick > 0) {
-        right.row = beside ? right.row : left.row + 1;
+        right.row = beside ? right.row : left.row;
         draw_peer_flags(&right, tuning, notes);
+        right.row++;
     }
     sheet_join(sheet, &left, &right);
 }
@@ -214,15 +255,23 @@ static void draw_results(struct sheet *sheet, const struct tuning *tuning)
 int draw_tuning(struct sheet *sheet, const struct view_data *data)
 {
     const struct run *run = data->run;
+    bool tuned = run->steering.tuning.point_count > 0;
     draw_finding(sheet, data);
-    sheet->row += sheet->area.height >= 20;
-    if (run->steering.tuning.point_count > 0)
-        draw_results(sheet, &run->steering.tuning);
-    else if (has_measured(data, MEASURED_ENTRIES))
-        draw_settings_tried(sheet, data, MAX_TRIALS + 3);
-    if (run->steering.decision_count > 0) {
-        sheet->row++;
+    sheet->row += sheet->row > 0 && sheet->area.height >= ROOMY_ROWS;
+    if (tuned)
+        draw_results(sheet, data);
+    else if (has_live_curve(data))
+        draw_charts(sheet, data, run->trial_count);
+    /* In the picture of a tuned run, they would only repeat the tuner's tables. */
+    if (has_measured(data, MEASURED_ENTRIES) && (data->targets || !tuned))
+        draw_trials(
+            sheet, data,
+            (struct trial_list){"Settings tried",
+                                has_clients(data) ? "clients × workers" : "with 95% intervals",
+                                run->trials, .count = run->trial_count});
+    if (run->steering.decision_count > 0)
         draw_decisions(sheet, &run->steering, 3 * MAX_DECISIONS + 1);
-    }
+    else
+        sheet->row--; /* the blank one after the last table */
     return sheet_overflow(sheet);
 }

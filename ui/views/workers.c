@@ -4,6 +4,8 @@
 
 #include "views/parts.h"
 
+#define LEAST_COLUMN_SHARE 0.005
+
 enum {
     WIDE = 116,
     WIDER = 150,
@@ -76,6 +78,33 @@ static void add_column(struct table *table, int shows, const char *title)
         (struct table_column){title, max_int(text_width(title) + 1, 6)};
 }
 
+/* A state that has had next to no time would be a column of zeros. That goes by the whole run as
+ * well, so that columns seldom come and go. */
+static bool has_column(const struct view_data *data, enum part part, int width)
+{
+    bool divided = !isnan(data->queued_share);
+    struct parts whole = parts_of(&data->run->now.frame.sum, 0);
+    switch (part) {
+    case PART_ON_CPU:
+        return width >= WIDE;
+    case PART_CPU_WAIT:
+        return width >= WIDER;
+    case PART_BLOCKED:
+    case PART_SERVED:
+        return width >= WIDE && divided == (part == PART_SERVED);
+    case PART_QUEUED:
+        return divided;
+    case PART_STARVED:
+        return true;
+    case PART_LOCK_WAIT:
+    case PART_SEND:
+    case PART_HELD:
+        return fmax(part_share(&whole, part), part_share(&data->parts, part)) >= LEAST_COLUMN_SHARE;
+    default:
+        return false;
+    }
+}
+
 static struct table plan_table(const struct view_data *data, int width)
 {
     const struct snapshot *now = &data->run->now;
@@ -89,12 +118,8 @@ static struct table plan_table(const struct view_data *data, int width)
         .reasons = width >= WIDER && has_measured(data, MEASURED_PARKS)};
     add_column(&table, COLUMN_WORK, "work");
     for (enum part part = PART_ON_CPU; part < PART_COUNT; part++) {
-        bool wanted = part == PART_HELD       ? data->parts.ns[PART_HELD] > 0
-                      : part == PART_CPU_WAIT ? width >= WIDER
-                      : part < PART_STARVED   ? width >= WIDE && part != PART_STUCK
-                                              : part != PART_OTHER;
-        if (wanted && is_part_measured(&data->run->conditions, part))
-            add_column(&table, (int)part, part == PART_LOCK_WAIT ? "lock" : part_table[part].name);
+        if (has_column(data, part, width) && is_part_measured(&data->run->conditions, part))
+            add_column(&table, (int)part, part_short_name(part));
     }
     if (unit_of(data))
         add_column(&table, COLUMN_SPEED, unit_of(data)->per_second);
@@ -149,7 +174,7 @@ static void draw_whereabouts(struct pen *pen, const struct view_data *data,
                  : thread->name[0] ? traits_of(data->run)->row_absent
                                    : "retired");
     else if (thread->activity == WALKTOP_ACTIVITY_STARVED)
-        pen_text(pen, INK_MUTED, "waiting for work");
+        pen_text(pen, INK_MUTED, "starved: nothing to do");
 }
 
 static void draw_thread(struct pen pen, const struct view_data *data, const struct table *table,
@@ -191,11 +216,13 @@ static void draw_detail(struct sheet *sheet, const struct view_data *data,
         items_add(&items, (struct item){1, "id", figure_of("%" PRIu64, row->sample->id), NULL, 0});
     if (has_measured(data, MEASURED_PARKS))
         items_add(&items,
-                  (struct item){0, "main wait", figure_of("%s", main_wait(data, row)), NULL, 0});
+                  (struct item){0, "main wait:", figure_of("%s", main_wait(data, row)), NULL, 0});
     if (has_measured(data, MEASURED_LOCKS) && !row->helper) {
         double contended = ratio(min_u64(time->lock_contended, time->lock_ops), time->lock_ops);
-        items_add(&items, (struct item){2, "claims", format_count((double)time->claims), NULL, 0});
-        items_add(&items, (struct item){2, "contended", format_share(contended), NULL, 0});
+        items_add(&items,
+                  (struct item){2, "chunks claimed", format_count((double)time->claims), NULL, 0});
+        items_add(&items,
+                  (struct item){2, "found the lock taken", format_share(contended), NULL, 0});
     }
     struct pen pen = sheet_line(sheet);
     pen_left(&pen, 2, INK_ACCENT, "▸");

@@ -49,7 +49,7 @@ static struct shape shape_of_braille(uint32_t code)
     for (int column = 0; column < 2; column++)
         for (int row = 0; row < 4; row++)
             if (code & braille_dot(column, row))
-                shape.boxes[shape.count++] = (struct box){1.5 + 4.5 * column, 1.5 + 5 * row, 2, 2};
+                shape.boxes[shape.count++] = (struct box){1 + 4.5 * column, 1 + 5 * row, 2.5, 2.5};
     return shape;
 }
 
@@ -64,6 +64,9 @@ static struct shape shape_of(uint32_t code)
         {U'▓', {1, {{0, 0, WIDTH, HEIGHT}}, TEXTURE_LATTICE}},
         {U'░', {1, {{0, 0, WIDTH, HEIGHT}}, TEXTURE_RULED}},
         {U'▐', {1, {{2, 0, 5, HEIGHT}}, TEXTURE_SOLID}},
+        {U'■', {1, {{0.5, 0, WIDTH - 1, HEIGHT}}, TEXTURE_SOLID}},
+        {U'║', {2, {{1, 0, 2, HEIGHT}, {5.5, 0, 2, HEIGHT}}, TEXTURE_SOLID}},
+        {U'┊', {2, {{4, 2, 1, 5}, {4, 12, 1, 5}}, TEXTURE_SOLID}},
         {U'═', {2, {{0, 6, WIDTH, 2}, {0, 12, WIDTH, 2}}, TEXTURE_SOLID}},
         {U'━', {1, {{0, 9, WIDTH, 3}}, TEXTURE_SOLID}},
         {U'─', {1, {{0, 10, WIDTH, 1}}, TEXTURE_SOLID}},
