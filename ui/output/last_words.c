@@ -61,7 +61,7 @@ static void write_shares(FILE *stream, const struct run *run, const struct perio
         fprintf(stream, " on each of %u clients", now->frame.clients);
     for (enum part part = 0; part < PART_COUNT; part++)
         if (part_share(&parts, part) >= LEAST_SHARE)
-            fprintf(stream, "  %s %s", part_table[part].name,
+            fprintf(stream, "  %s %s", part_name(part),
                     format_percent(part_share(&parts, part)).text);
     fputc('\n', stream);
 }

@@ -44,7 +44,7 @@ static void draw_glossary(struct sheet *sheet, const struct view_data *data)
     for (enum part part = PART_ON_CPU; part < PART_COUNT; part++) {
         struct pen pen = sheet_line(sheet), key = pen_take(&pen, TERM_WIDTH);
         draw_part_key(&key, part);
-        pen_text(&pen, INK_MUTED, part_table[part].meaning);
+        pen_text(&pen, INK_MUTED, part_meaning(part));
     }
     sheet_paragraph(sheet, INK_TEXT,
                     "Add workers until the queued part appears. Beyond that, they only wait.");

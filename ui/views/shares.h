@@ -1,57 +1,18 @@
-/* Time by what a thread was doing, and by why it was not running. Each part has one name, ink and
- * glyph everywhere. */
+/* Time by what a thread was doing, and by why it was not running. Each part has one ink and glyph
+ * everywhere. */
 #ifndef VIEWS_SHARES_H
 #define VIEWS_SHARES_H
 
 #include "draw/widgets.h"
+#include "model/parts.h"
 #include "report/facts.h"
 
-/* In the order in which they are stacked. Those before PART_STARVED make up the slice `work`. */
-enum part {
-    PART_WORK, /* undivided, where CPU time and park reasons were not measured */
-    PART_ON_CPU,
-    PART_CPU_WAIT,
-    PART_BLOCKED, /* on storage, where that is not divided into the next two */
-    PART_SERVED,
-    PART_QUEUED,
-    PART_OTHER_WAIT,
-    PART_STUCK,
-    PART_STARVED,
-    PART_LOCK_WAIT,
-    PART_SEND,
-    PART_OTHER,
-    PART_HELD,
-    PART_COUNT
-};
-
 struct part_spec {
-    const char *name;
     uint32_t glyph;
     unsigned look;
-    const char *meaning;
 };
 
 extern const struct part_spec part_table[PART_COUNT];
-
-/* For a legend or a column's title. */
-const char *part_short_name(enum part part);
-
-/* Their sum is wall time and held time. */
-struct parts {
-    double ns[PART_COUNT];
-};
-
-/* `stuck_ns` is how much of the blocked time lies in calls that have yet to return. */
-struct parts parts_of(const struct breakdown *time, uint64_t stuck_ns);
-/* Divides the blocked time into served and queued. A share of NAN leaves it as it is. */
-void parts_divide(struct parts *parts, double queued_share);
-void parts_add(struct parts *sum, const struct parts *parts);
-double parts_total_ns(const struct parts *parts);
-/* These two are NAN if there is no time. */
-double part_share(const struct parts *parts, enum part part);
-double work_share(const struct parts *parts);
-enum part largest_part(const struct parts *parts);
-bool is_part_measured(const struct conditions *conditions, enum part part);
 
 /* A stacked bar. The labelled one writes name, share and meaning on each part that has the room. */
 void draw_parts(struct pen *pen, int width, const struct parts *parts);
