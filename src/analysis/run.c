@@ -80,9 +80,11 @@ void run_observe(struct run *run, const struct snapshot *snapshot)
     struct evidence *evidence = &state->evidence;
     snapshot_copy(&run->now, snapshot);
     feed_stretches(run, &evidence->frame);
-    history_add(&run->history, &snapshot->frame);
     checkpoints_feed(&state->checkpoints, snapshot);
     evidence_feed(evidence, &snapshot->frame);
+    struct period whole = period_until(&snapshot->frame);
+    run->now.frame.storage_wait = queueing_divide_whole(&evidence->queueing, &whole);
+    history_add(&run->history, &run->now.frame);
     mount_waits_divide(&evidence->waits, snapshot);
     if (snapshot->ending != ENDING_NONE)
         evidence_finish(evidence);
@@ -122,9 +124,11 @@ void run_feed(struct run *run, const struct snapshot *snapshot)
 
 struct period run_period(const struct run *run, enum window window)
 {
-    if (window == WINDOW_RECENT)
-        return history_recent(&run->history, RECENT_NS);
-    return period_until(&run->now.frame);
+    if (window != WINDOW_RECENT)
+        return period_until(&run->now.frame);
+    struct period recent = history_recent(&run->history, RECENT_NS);
+    recent.storage_wait = queueing_divide_recent(&run->state->evidence.queueing, &recent);
+    return recent;
 }
 
 static const struct checkpoint *window_start(const struct run *run, enum window window)

@@ -58,9 +58,16 @@
 #define EASE_WAITS 10.0  /* the fewest that tell anything, for which an ease is stretched */
 #define CONTESTED 0.4    /* the tension from which it is */
 #define VAGUE_IDLE 0.07  /* the error in the idle time from which it eases off to learn more */
-#define STEP_NS                                                                      \
-    (25 * NS_PER_MS) /* between frames while it eases or paces; else four times that \
-                      */
+/* Between frames while it eases or paces; else four times that. */
+#define STEP_NS (25 * NS_PER_MS)
+
+/* Without a limit it eases off only to tell served from queued, by less, and within a budget: a
+ * part of the run's first seconds, and a smaller part of all of it. That costs half as much in
+ * speed. */
+#define MEASURING_SHARE 0.5
+#define EARLY_BUDGET 0.07
+#define EARLY_NS (8.0 * NS_PER_S)
+#define LASTING_BUDGET 0.01
 
 enum {
     SETTLING_WAITS = 2, /* after a change of load, until the waits that end are of the new one */
@@ -73,7 +80,7 @@ void governor_set_limit(struct governor *governor, double limit, bool given)
 {
     if (limit == governor->limit && given == governor->given)
         return;
-    if (limit == 0)
+    if (limit == 0 || governor->limit == 0)
         *governor = (struct governor){0};
     governor->limit = limit;
     governor->given = given;
@@ -371,6 +378,28 @@ static void time_calls(struct governor *governor, const struct period *step)
     governor->under_way = period_working_threads(step);
 }
 
+void governor_measure(struct governor *governor, const struct evidence *evidence, bool may_ease)
+{
+    const struct queueing *queueing = &evidence->queueing;
+    const struct period *load = &queueing->load;
+    double elapsed_ns = (double)(governor->elapsed_ns = evidence->frame.elapsed_ns);
+    time_calls(governor, &evidence->step);
+    governor->eased_ns += governor->ease_pace > 0 ? (double)evidence->step.duration_ns : 0;
+    double left_ns = EARLY_BUDGET * fmin(elapsed_ns, EARLY_NS) + LASTING_BUDGET * elapsed_ns -
+                     governor->eased_ns;
+    double useful_ns = 2 * queueing_drain_ns(queueing) +
+                       fmax(4 * STEP_NS, 2 * EASE_WAITS / MEASURING_SHARE *
+                                             ratio(load->duration_ns, load->sum.waits));
+    if (!may_ease || !queueing->wants_ease || left_ns <= 0) {
+        governor->ease_pace = 0;
+    } else if (governor->ease_pace == 0 && left_ns > useful_ns) {
+        governor->ease_pace =
+            fmax(MEASURING_SHARE * ratio(load->sum.calls, load->duration_ns) * NS_PER_S, 1);
+        governor->ease_window = MEASURING_SHARE * period_working_threads(load);
+    }
+    governor->next_step_ns = governor->ease_pace > 0 ? STEP_NS / 2 : UINT64_MAX;
+}
+
 /* The first moments are the only ones with little load that every walk has. */
 static void learn_from_opening(struct governor *governor, const struct period *step)
 {
@@ -384,8 +413,6 @@ static void learn_from_opening(struct governor *governor, const struct period *s
 void governor_step(struct governor *governor, const struct evidence *evidence,
                    uint64_t time_of_day_ns, bool holding, unsigned settled_workers)
 {
-    if (governor->limit == 0)
-        return;
     const struct frame *frame = &evidence->frame;
     const struct period *step = &evidence->step;
     if (!governor->clients && frame->elapsed_ns < NS_PER_S &&

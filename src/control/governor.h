@@ -37,6 +37,7 @@ struct governor {
     uint64_t tick, ease_until_ns;
     unsigned eases;
     double ease_pace, ease_window; /* the first is 0 unless easing */
+    double eased_ns;               /* in all, without a limit */
 
     unsigned clients;       /* of the last frame; at least 1 once it has stepped */
     uint64_t elapsed_ns;    /* likewise */
@@ -50,10 +51,13 @@ void governor_set_limit(struct governor *governor, double limit, bool given);
 /* Starts with a window of only a few workers, for a count that would otherwise come all at once. */
 void governor_open_slowly(struct governor *governor);
 
-/* `holding` says that the window kept the walk back since the last step. Workers beyond
- * `settled_workers` are only being tried, and are the first to go. */
+/* A step under a limit. `holding` says that the window kept the walk back since the last step.
+ * Workers beyond `settled_workers` are only being tried, and are the first to go. */
 void governor_step(struct governor *governor, const struct evidence *evidence,
                    uint64_t time_of_day_ns, bool holding, unsigned settled_workers);
+
+/* A step without one. It eases off for a moment if the evidence cannot tell served from queued. */
+void governor_measure(struct governor *governor, const struct evidence *evidence, bool may_ease);
 
 /* For each client. */
 unsigned governor_most_workers(const struct governor *governor);

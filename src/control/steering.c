@@ -140,6 +140,13 @@ static void obey_limits(struct steering *steering, const struct frame *frame)
     bool automatic = steering->status->pilot == PILOT_AUTO;
     bool follows_limit = automatic && steering->autopilot.follows_limit;
     choose_slowdown_limit(steering);
+    if (governor->limit == 0) {
+        /* `off` promises a walk that nothing holds back, and a capped one is not being tuned. */
+        governor_measure(governor, steering->evidence,
+                         steering->max_slowdown != SLOWDOWN_OFF && steering->max_rate == 0 &&
+                             steering->status->pilot != PILOT_TUNER);
+        return;
+    }
     governor_step(governor, steering->evidence, steering->start_of_day_ns + frame->elapsed_ns,
                   steering->clipped || follows_limit || governor_paces(governor),
                   automatic ? steering->autopilot.workers : MAX_WORKERS);
@@ -228,7 +235,7 @@ uint64_t steering_wait_ns(const struct steering *steering)
     uint64_t wait_ns = pilot == PILOT_AUTO    ? steering->autopilot.wait_ns
                        : pilot == PILOT_TUNER ? steering->evidence->cutter.wait_ns
                                               : UINT64_MAX;
-    if (steering->governor.limit > 0)
+    if (steering->governor.limit > 0 || steering->governor.ease_pace > 0)
         wait_ns = min_u64(wait_ns, steering->governor.next_step_ns);
     if (steering->max_rate > 0 || steering->clipped)
         wait_ns = min_u64(wait_ns, CAP_STEP_NS);

@@ -6,7 +6,7 @@
 #define EVIDENCE_EVIDENCE_H
 
 #include "evidence/knee.h"
-#include "evidence/waits.h"
+#include "evidence/queueing.h"
 
 /* A cgroup's limit on reading, of late. */
 struct throttling {
@@ -35,6 +35,7 @@ struct evidence {
     bool has_block;     /* the latest frame has completed one */
     struct block block; /* the latest, even if the ledger did not keep it */
     struct ledger ledger;
+    struct queueing queueing;
 
     /* Private: what was last asked for, and the answers. */
     uint64_t edition;

@@ -13,7 +13,7 @@
 #define FEW_WAITS 20.0     /* such as a walk's first, which are not like the rest */
 #define PLENTY_WAITS 400.0 /* which give a mean to 5%, however random they are */
 
-static struct waits lot_of(uint64_t count, uint64_t ns)
+struct waits waits_lot(uint64_t count, uint64_t ns)
 {
     double time = (double)ns;
     return count ? (struct waits){(double)count, time, 1, time * time / (double)count}
@@ -33,6 +33,13 @@ void waits_add(struct waits *sum, const struct waits *more)
     add_part(sum, more, 1);
 }
 
+void waits_fade(struct waits *waits, double count)
+{
+    struct waits all = *waits;
+    *waits = (struct waits){0};
+    add_part(waits, &all, fmin(count / all.count, 1));
+}
+
 void waits_cap(struct waits *waits, double mean_ns)
 {
     double scale = waits->ns > mean_ns * waits->count ? mean_ns * waits->count / waits->ns : 1;
@@ -46,7 +53,7 @@ void mount_waits_feed(struct mount_waits *waits, const struct breakdown *step, u
 {
     waits->count = 1;
     waits->on[0].mount = mount;
-    waits->on[0].waits = lot_of(step->waits, step->waited_ns);
+    waits->on[0].waits = waits_lot(step->waits, step->waited_ns);
 }
 
 void mount_waits_divide(struct mount_waits *waits, const struct snapshot *snapshot)
@@ -68,7 +75,7 @@ void mount_waits_divide(struct mount_waits *waits, const struct snapshot *snapsh
         waits->seen[id].waited_ns = worker->breakdown.waited_ns;
     }
     for (unsigned at = 0; at < mounts; at++)
-        waits->on[at].waits = lot_of(counts[at], times[at]);
+        waits->on[at].waits = waits_lot(counts[at], times[at]);
     waits->count = mounts ? mounts : waits->count;
 }
 

@@ -14,7 +14,10 @@ struct waits {
     double lots, squares; /* how often some were added; and each lot's ns squared, over its count */
 };
 
+struct waits waits_lot(uint64_t count, uint64_t ns);
 void waits_add(struct waits *sum, const struct waits *more);
+/* Gives them the weight of that many, if they are more. */
+void waits_fade(struct waits *waits, double count);
 
 /* Scales them down to that mean, if theirs is higher. */
 void waits_cap(struct waits *waits, double mean_ns);

@@ -34,7 +34,7 @@ struct limits {
     unsigned wanted_workers; /* while the slowdown limit allows fewer than these; else 0 */
     double slowdown; /* the workers' latest waits over their idle time, under that limit; or 0 */
     unsigned cuts;   /* how often the slowdown limit has given way */
-    bool easing;     /* the walk is slowed for a moment to measure the idle response time */
+    bool easing;     /* the walk is slowed for a moment to measure the storage without its load */
 };
 
 extern const struct field_table limits_table;

@@ -11,14 +11,16 @@ static const struct field period_fields[] = {
     {FIELD_COUNTER("stolen_ns", stolen_ns)},
     {FIELD_GROUP(NULL, storage, storage_totals_table)},
     {FIELD_GROUP(NULL, response, response_totals_table)},
+    {FIELD_GROUP(NULL, storage_wait, storage_wait_table)},
 };
 #undef OWNER
 static const struct field_table period_table = FIELD_TABLE(period_fields);
 
 struct period period_until(const struct frame *frame)
 {
-    return (struct period){frame->elapsed_ns, frame->sum,     frame->helper_cpu_ns,
-                           frame->stolen_ns,  frame->storage, frame->response.totals};
+    return (struct period){frame->elapsed_ns,  frame->sum,     frame->helper_cpu_ns,
+                           frame->stolen_ns,   frame->storage, frame->response.totals,
+                           frame->storage_wait};
 }
 
 struct period period_between(const struct frame *before, const struct frame *after)
@@ -44,6 +46,16 @@ uint64_t period_storage_ns(const struct period *period)
     const uint64_t *park_ns = period->sum.park_ns;
     return park_ns[WALKTOP_REASON_STORAGE_READ] + park_ns[WALKTOP_REASON_STORAGE_WRITE] +
            park_ns[WALKTOP_REASON_STORAGE_SYNC] + park_ns[WALKTOP_REASON_STORAGE_METADATA];
+}
+
+double queued_share(const struct period *period)
+{
+    /* Between a frame that is divided and one that is not, the parts do not make the whole. */
+    double whole_ns =
+        (double)period->storage_wait.served_ns + (double)period->storage_wait.queued_ns;
+    return fabs(whole_ns / (double)period_storage_ns(period) - 1) < 0.01
+               ? (double)period->storage_wait.queued_ns / whole_ns
+               : NAN;
 }
 
 double period_waiting_threads(const struct period *period)

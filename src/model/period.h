@@ -10,6 +10,7 @@ struct period {
     uint64_t helper_cpu_ns, stolen_ns;
     struct storage_totals storage;
     struct response_totals response;
+    struct storage_wait storage_wait; /* see queued_share */
 };
 
 struct period period_between(const struct frame *before, const struct frame *after);
@@ -26,6 +27,9 @@ static inline bool period_made_progress(const struct period *period)
 
 /* The time that its threads were blocked under any of the four storage reasons. */
 uint64_t period_storage_ns(const struct period *period);
+
+/* The part of that time which was queued and not served; NAN where it is left undivided. */
+double queued_share(const struct period *period);
 
 /* How many threads were blocked on storage, and at work in any way, on average; NAN for an empty
  * period. */

@@ -37,6 +37,12 @@ static bool has_response(const void *frame)
            ((const struct frame *)frame)->response.totals.samples > 0;
 }
 
+static bool is_divided(const void *frame)
+{
+    const struct storage_wait *wait = &((const struct frame *)frame)->storage_wait;
+    return wait->served_ns > 0 || wait->queued_ns > 0;
+}
+
 static bool has_program(const void *snapshot)
 {
     return ((const struct snapshot *)snapshot)->watched.pid != 0;
@@ -67,6 +73,14 @@ static const struct field gate_fields[] = {
 #undef OWNER
 static const struct field_table gate_table = FIELD_TABLE(gate_fields);
 
+#define OWNER struct storage_wait
+static const struct field storage_wait_fields[] = {
+    {FIELD_COUNTER("served_ns", served_ns)},
+    {FIELD_COUNTER("queued_ns", queued_ns)},
+};
+#undef OWNER
+const struct field_table storage_wait_table = FIELD_TABLE(storage_wait_fields);
+
 #define OWNER struct frame
 static const struct field frame_fields[] = {
     {FIELD_TIME("elapsed_ns", elapsed_ns)},
@@ -87,6 +101,8 @@ static const struct field frame_fields[] = {
     {FIELD_GROUP("gate", gate, gate_table), .not_in_json = true},
     {FIELD_GROUP("storage_totals", storage, storage_totals_table), .known = has_counters,
      .optional = true},
+    {FIELD_GROUP("storage_wait", storage_wait, storage_wait_table), .known = is_divided,
+     .only_in_json = true, .optional = true},
     {FIELD_COUNTER("helper_cpu_ns", helper_cpu_ns), .not_in_json = true},
     {FIELD_COUNTER("stolen_ns", stolen_ns), .not_in_json = true},
     {FIELD_NUMBER("busiest_mount", mount, UINT_MAX), .not_in_json = true},

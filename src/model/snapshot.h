@@ -81,6 +81,12 @@ struct gate_figures {
     uint64_t sampled_ns, bypassed_ns;
 };
 
+/* Time blocked on storage: what the same calls would take with none of ours ahead of them, and the
+ * rest. Zeroes where it is not known. */
+struct storage_wait {
+    uint64_t served_ns, queued_ns;
+};
+
 /* The part of a snapshot that is small enough to keep a history of. */
 struct frame {
     uint64_t elapsed_ns;  /* time not paused */
@@ -106,6 +112,9 @@ struct frame {
     struct response response;
     struct limits limits;
     struct gate_figures gate;
+};
+
+    struct storage_wait storage_wait; /* of `sum`. The run works it out; no source sets it */
     bool repeat;     /* this pass goes over what was walked before, so it is probably cached */
     bool after_stop; /* the process was stopped since the last frame: take no rate across it */
 };
@@ -253,7 +262,7 @@ struct tick tick_of(const struct snapshot *snapshot);
 void tick_apply(const struct tick *tick, struct snapshot *snapshot);
 
 /* A snapshot is its tick, its steps and its lists. */
-extern const struct field_table tick_table, steps_table, snapshot_lists_table;
+extern const struct field_table tick_table, steps_table, snapshot_lists_table, storage_wait_table;
 extern const struct field_table setting_table, frame_table, rank_table, operator_table, paths_table;
 
 /* Sizes stop at UINT64_MAX. */

@@ -236,6 +236,7 @@ static void take_answer(struct server_event *event)
     struct simulated_walk *walk = worker->walk;
     if (walk->model.latency_ms > 0) {
         walk->sum.waits += 1 + (walk->model.queue_wakes && event->queued);
+        walk->sum.waited_ns += (uint64_t)((walk->server.now_s - worker->asked_at_s) * NS_PER_S);
         note_request(walk, worker->cost);
     }
     unsigned entries = worker->step == LIST ? list(worker) : worker->step == STAT;
@@ -422,9 +423,11 @@ double simulation_run(struct simulation *simulation, double seconds)
     uint64_t end_ns = start.elapsed_ns + to_ns(seconds);
     enum pilot pilot = simulation->run->steering.pilot;
     walk->model = simulation->model;
-    walk->max_rate = simulation->max_rate;
     while (frame->elapsed_ns < end_ns && simulation->run->steering.pilot == pilot &&
            !simulation->finished) {
+        struct limits limits = steering_limits_in_force(simulation->steering);
+        frame->limits.easing = limits.easing;
+        walk->max_rate = limits.easing ? limits.pace : simulation->max_rate;
         frame->elapsed_ns += min_u64(POLL_NS, steering_wait_ns(simulation->steering));
         server_run_until(&walk->server, (double)frame->elapsed_ns / NS_PER_S);
         sample_frame(walk, frame);

@@ -1,0 +1,170 @@
+#include "evidence/queueing.h"
+
+#include <math.h>
+
+#include "base/format.h"
+
+/* Standard errors of the queued share: the most with which it is shown, which keeps it within ten
+ * points of the truth; and that from which more easing is not worth its cost. */
+#define SHOWN_ERROR 0.055
+#define SOUGHT_ERROR 0.04
+#define CHANCE_ERRORS 1.5 /* within which there is probably no queue at all */
+/* Fewer may all be of one kind, such as a FUSE server's quick ones. */
+#define FEWEST_WAITS 24.0
+#define FEWEST_LOTS 5.0
+#define CHANGE_ERRORS 3.0 /* by which a new measure must differ, to replace the old one */
+
+#define LONE_WORKER 1.2
+#define SAME_COUNT 1.12
+#define SAME_WAITS 1.3  /* beyond chance; half of that change is taken for a queue */
+#define EASED_RATE 0.7  /* of the calls under load, from which an ease has reached the workers */
+#define DRAIN_WAITS 4.0 /* at half the rate a queue drains in two, and its last calls take more */
+#define RECENT_WAITS 400.0
+#define MOSTLY_BLOCKED 0.5
+#define MOSTLY_DIVIDED 0.8 /* of a run's blocked time, which then stands for the rest */
+
+double queueing_drain_ns(const struct queueing *queueing)
+{
+    return DRAIN_WAITS * waits_mean_ns(&queueing->recent);
+}
+
+/* A call that queues inside an NFS client waits twice, which must not halve the mean. */
+static struct waits waits_in(const struct period *period)
+{
+    const struct breakdown *sum = &period->sum;
+    double by_calls_ns = sum->calls > 0 && sum->waited_ns > 0
+                             ? ratio(period_storage_ns(period), sum->calls) * (double)sum->waits
+                             : 0;
+    return waits_lot(sum->waits, max_u64(sum->waited_ns, (uint64_t)by_calls_ns));
+}
+
+/* A change in the count changes the waits the same way: in proportion on a full server, and by up
+ * to the square where it thrashes. */
+static bool load_explains(const struct waits *before, const struct waits *after, double more_load)
+{
+    double change = log(waits_mean_ns(after) / waits_mean_ns(before));
+    double slack = log(SAME_WAITS) + 2 * sqrt(1 / before->count + 1 / after->count);
+    return change > fmin(2 * log(more_load), 0) - slack &&
+           change < fmax(2 * log(more_load), 0) + slack;
+}
+
+static void learn(struct wait_gauge *gauge)
+{
+    double change = fabs(log(waits_mean_ns(&gauge->latest) / waits_mean_ns(&gauge->unloaded)));
+    double error = hypot(gauge_error(gauge, &gauge->latest), gauge_error(gauge, &gauge->unloaded));
+    bool replaces = gauge->latest.lots >= FEWEST_LOTS && change > CHANGE_ERRORS * error;
+    waits_fade(&gauge->unloaded, replaces
+                                     ? 0
+                                     : fmax(2 * RECENT_WAITS, FEWEST_LOTS * gauge->unloaded.count /
+                                                                  gauge->unloaded.lots));
+    waits_add(&gauge->unloaded, &gauge->latest);
+    gauge->latest = (struct waits){0};
+}
+
+static void take_block(struct queueing *queueing, const struct period *block)
+{
+    struct waits waits = waits_in(block);
+    double workers = period_working_threads(block);
+    queueing->load =
+        period_blocked_share(block) > MOSTLY_BLOCKED && waits.ns > 0 ? *block : (struct period){0};
+    if (waits.ns == 0)
+        return;
+    bool turned = !(fabs(log(workers / queueing->workers)) < log(SAME_COUNT));
+    struct waits before = turned ? queueing->recent : queueing->first;
+    waits_fade(&queueing->recent, turned ? 0 : fmax(RECENT_WAITS, 3 * waits.count));
+    waits_add(&queueing->recent, &waits);
+    bool changed = before.count > 0 && !load_explains(&before, &queueing->recent,
+                                                      turned ? workers / queueing->workers : 1);
+    if (changed) {
+        queueing->gauge = (struct wait_gauge){0};
+        queueing->pending = (struct period){0};
+        queueing->recent = waits;
+    }
+    if (turned || changed || queueing->first.count < RECENT_WAITS) {
+        queueing->first = queueing->recent;
+        queueing->workers = workers;
+    }
+    if (workers < LONE_WORKER) {
+        queueing->gauge.latest = waits;
+        learn(&queueing->gauge);
+    }
+}
+
+static void follow_ease(struct queueing *queueing, const struct period *step, bool easing)
+{
+    const struct period *load = &queueing->load;
+    if (!easing && queueing->gauge.latest.count > 0) {
+        learn(&queueing->gauge);
+        queueing->first = queueing->recent;
+    }
+    /* The order to ease off takes a while to reach other machines. */
+    bool down = easing && (queueing->eased_ns > 0 ||
+                           ratio(step->sum.calls, step->duration_ns) <
+                               EASED_RATE * ratio(load->sum.calls, load->duration_ns));
+    if (down && queueing->eased_ns >= queueing_drain_ns(queueing)) {
+        struct waits waits = waits_in(step);
+        waits_add(&queueing->gauge.latest, &waits);
+    }
+    queueing->eased_ns = down ? queueing->eased_ns + (double)step->duration_ns : 0;
+}
+
+/* Returns what a wait takes with no queue. */
+static double judge(struct queueing *queueing)
+{
+    struct wait_gauge gauge = queueing->gauge;
+    learn(&gauge);
+    double served_ns = waits_mean_ns(&gauge.unloaded);
+    double served =
+        served_ns / sqrt(waits_mean_ns(&queueing->first) * waits_mean_ns(&queueing->recent));
+    double error = gauge.unloaded.count < FEWEST_WAITS || round(gauge.unloaded.lots) < FEWEST_LOTS
+                       ? INFINITY
+                       : fmin(served, 1) * gauge_error(&gauge, &gauge.unloaded);
+    bool lone = queueing->workers > 0 && queueing->workers < LONE_WORKER;
+    queueing->divided =
+        lone || error <= SHOWN_ERROR * (queueing->divided ? 1.2 : 1); /* so as not to flicker */
+    queueing->share = !lone && 1 - served > CHANCE_ERRORS * error ? 1 - served : 0;
+    queueing->wants_ease = !lone && error > SOUGHT_ERROR && queueing->load.duration_ns > 0;
+    return served_ns;
+}
+
+void queueing_feed(struct queueing *queueing, const struct period *step, bool easing,
+                   const struct block *block)
+{
+    follow_ease(queueing, step, easing);
+    if (block)
+        take_block(queueing, &block->period);
+    double served_ns = judge(queueing);
+    struct period *pending = &queueing->pending;
+    bool late = pending->sum.waits > 0;
+    period_add(pending, step);
+    if (!queueing->divided)
+        return;
+    double blocked_ns = (double)period_storage_ns(pending);
+    struct waits waits = waits_in(pending);
+    double share = late ? 1 - served_ns / waits_mean_ns(&waits) : easing ? 0 : queueing->share;
+    queueing->queued_ns += fmax(share, 0) * blocked_ns;
+    queueing->served_ns += (1 - fmax(share, 0)) * blocked_ns;
+    *pending = (struct period){0};
+}
+
+static struct storage_wait divide(const struct period *period, double share)
+{
+    uint64_t blocked_ns = period_storage_ns(period);
+    uint64_t served_ns = minus(blocked_ns, (uint64_t)(share * (double)blocked_ns));
+    return (struct storage_wait){served_ns, blocked_ns - served_ns};
+}
+
+struct storage_wait queueing_divide_recent(const struct queueing *queueing,
+                                           const struct period *recent)
+{
+    return queueing->divided ? divide(recent, queueing->share) : (struct storage_wait){0};
+}
+
+struct storage_wait queueing_divide_whole(const struct queueing *queueing,
+                                          const struct period *whole)
+{
+    double divided_ns = queueing->served_ns + queueing->queued_ns;
+    return divided_ns > MOSTLY_DIVIDED * (double)period_storage_ns(whole)
+               ? divide(whole, queueing->queued_ns / divided_ns)
+               : (struct storage_wait){0};
+}
