@@ -112,8 +112,6 @@ struct frame {
     struct response response;
     struct limits limits;
     struct gate_figures gate;
-};
-
     struct storage_wait storage_wait; /* of `sum`. The run works it out; no source sets it */
     bool repeat;     /* this pass goes over what was walked before, so it is probably cached */
     bool after_stop; /* the process was stopped since the last frame: take no rate across it */
