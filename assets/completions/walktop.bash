@@ -40,8 +40,8 @@ _walktop() {
                 --one-file-system --exclude --loop --duration --detail --interval --batch --json
                 --stream --list --report --screenshot-dir --title --ascii --compare --record
                 --trace-version --replay --follow --perfetto --max-rate --max-slowdown --gentle
-                --cached-sizes --launcher --clients --run --pid --full-command --theme
-                --fail-if-slower --help --version"
+                --cached-sizes --launcher --clients --run --pid --steer --full-command
+                --theme --fail-if-slower --help --version"
         elif [[ " ${words[*]} " == *" --compare "* ]]; then
             _filedir json
             return

@@ -16,6 +16,7 @@ _arguments -s -S \
     '--cached-sizes[accept the sizes that this client has cached]' \
     '(-p --pid *)--run[start a program and watch it]:program:_command_names -e:*::argument:_normal' \
     '(-p --pid --run *)'{-p+,--pid=}'[watch a running process]:process:_pids' \
+    '(-p --pid)--steer[put the program of --run behind a gate, so that the knobs act on it]' \
     '--full-command[show and save the whole command line, secrets included]' \
     '(--list --serial --loop)--launcher=[walk from many clients]:command such as mpirun -n 8:' \
     '--clients=[how many of the clients take part]:count:' \

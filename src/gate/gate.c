@@ -250,10 +250,8 @@ enum gate_outcome gate_finish(struct gate *gate, struct gate_visitor *visitor,
         return GATE_LOST;
     uint64_t now_ns = monotonic_ns(), work_ns = minus(now_ns, pass->since_ns);
     if (!swap_ticket(place, pass->ticket, pass->ticket | 1)) {
-        if (visitor) {
-            gate->late_calls++;
-            gate->late_ns += work_ns;
-        }
+        gate->late_calls++;
+        gate->late_ns += work_ns;
         pass->place = NULL;
         return GATE_LOST;
     }
@@ -283,21 +281,6 @@ void gate_leave(struct gate *gate, struct gate_pass *pass)
         pass_on(gate, place);
     else
         ring(gate);
-}
-
-void gate_leave_for_another(struct gate *gate, uint64_t done)
-{
-    struct gate_pass oldest;
-    do {
-        oldest = (struct gate_pass){.ticket = UINT64_MAX};
-        for (unsigned index = 0; index < gate_places_used(gate); index++) {
-            struct gate_place *place = &gate->places[index];
-            uint64_t ticket = place->ticket, since_ns = peek(&place->working_since_ns);
-            if (ticket != PLACE_FREE && ticket % 2 == 0 && since_ns && ticket < oldest.ticket)
-                oldest = (struct gate_pass){place, ticket, since_ns};
-        }
-    } while (oldest.place && gate_finish(gate, NULL, &oldest, done) == GATE_LOST);
-    gate_leave(gate, &oldest);
 }
 
 /* ---- For the keeper ---- */

@@ -83,15 +83,13 @@ void gate_enter(struct gate *gate, struct gate_visitor *visitor, struct gate_pas
 /* Waits for one permit of the pace, if there is one, and keeps its place meanwhile. */
 void gate_pace(struct gate *gate, struct gate_visitor *visitor, struct gate_pass *pass);
 /* Books one call and `done` entries. Only work of 20 microseconds or more costs system calls, which
- * divide it into CPU time and sleep. Without a visitor, all of it counts as sleep. */
+ * divide it into CPU time and sleep. Without a visitor, as on another thread than that which
+ * entered, all of it counts as sleep. */
 enum gate_outcome gate_finish(struct gate *gate, struct gate_visitor *visitor,
                               struct gate_pass *pass, uint64_t done);
 /* Does nothing if the pass has no place. */
 void gate_leave(struct gate *gate, struct gate_pass *pass);
 
-/* Finishes and leaves for whoever has been inside the longest. It is for work that ends on another
- * thread than it began on, and does nothing if nobody is inside. */
-void gate_leave_for_another(struct gate *gate, uint64_t done);
 /* Frees a place whose holder may never leave, if it still has that ticket. */
 void gate_take_back(struct gate *gate, struct gate_place *place, uint64_t ticket);
 

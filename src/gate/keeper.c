@@ -1,14 +1,17 @@
 #include "gate/keeper.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 
 /* A call that is still out after this long is taken to be asleep. */
 #define ASLEEP_NS NS_PER_MS
+#define LATENESS_NS (100 * NS_PER_MS) /* by which a place's figures may lag, and then catch up */
 
 unsigned gate_keeper_workers(const struct gate_keeper *keeper)
 {
-    return keeper->workers < MAX_WORKERS ? keeper->workers
-                                         : (unsigned)max_u64(gate_places_used(keeper->gate), 1);
+    return keeper->open ? (unsigned)clamp_u64(gate_places_used(keeper->gate), 1, keeper->workers)
+                        : keeper->workers;
 }
 
 static uint64_t open_ns(const published *since, uint64_t now_ns)
@@ -17,8 +20,22 @@ static uint64_t open_ns(const published *since, uint64_t now_ns)
     return since_ns ? minus(now_ns, since_ns) : 0;
 }
 
-/* What a place has done in the last `step_ns`. A figure that has been shown is never taken back. */
-static struct breakdown step_of(const struct gate_place *place, const struct breakdown *shown,
+/* A call that was out while the run's clock stood still took longer than that clock allows. */
+static void fit_into(struct breakdown *step, uint64_t step_ns)
+{
+    uint64_t taken_ns = breakdown_settled_ns(step) + step->held_ns;
+    if (taken_ns <= step_ns + LATENESS_NS)
+        return;
+    double scale = (double)step_ns / (double)taken_ns;
+    for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
+        step->park_ns[reason] = (uint64_t)(scale * (double)step->park_ns[reason]);
+    step->cpu_ns = (uint64_t)(scale * (double)step->cpu_ns);
+    step->held_ns = (uint64_t)(scale * (double)step->held_ns);
+    step->waited_ns = (uint64_t)(scale * (double)step->waited_ns);
+}
+
+/* What a place has done in the last `step_ns`, beyond the highest figures that were read before. */
+static struct breakdown step_of(const struct gate_place *place, struct breakdown *highest,
                                 uint64_t step_ns, bool is_in_use, uint64_t now_ns)
 {
     uint64_t work_ns = peek(&place->work_ns), held_ns = peek(&place->held_ns);
@@ -37,7 +54,9 @@ static struct breakdown step_of(const struct gate_place *place, const struct bre
                                      : WALKTOP_REASON_STORAGE_METADATA] += out_ns;
     now.held_ns = held_ns + open_ns(&place->held_since_ns, now_ns);
 
-    struct breakdown step = breakdown_since(&now, shown);
+    struct breakdown step = breakdown_since(&now, highest);
+    breakdown_add(highest, &step);
+    fit_into(&step, step_ns);
     struct walktop_attribution *time = &step.attribution;
     time->work_ns = breakdown_settled_ns(&step);
     time->starved_ns = is_in_use ? minus(step_ns, time->work_ns + step.held_ns) : 0;
@@ -54,10 +73,9 @@ static void advance(struct gate_keeper *keeper, uint64_t elapsed_ns)
     keeper->rows =
         (unsigned)max_u64(max_u64(keeper->rows, workers), gate_places_used(keeper->gate));
     for (unsigned index = 0; index < keeper->rows; index++) {
-        struct breakdown *shown = &keeper->places[index];
-        struct breakdown step =
-            step_of(&keeper->gate->places[index], shown, step_ns, index < workers, now_ns);
-        breakdown_add(shown, &step);
+        struct breakdown step = step_of(&keeper->gate->places[index], &keeper->highest[index],
+                                        step_ns, index < workers, now_ns);
+        breakdown_add(&keeper->places[index], &step);
         breakdown_add(&keeper->sum, &step);
     }
 }
@@ -66,11 +84,16 @@ void gate_keeper_turn(struct gate_keeper *keeper, const struct knob_values *knob
                       uint64_t elapsed_ns)
 {
     unsigned workers = (unsigned)clamp_u64(knobs->setting.workers, 1, MAX_WORKERS);
-    if (workers != keeper->workers) {
+    bool open = workers == MAX_WORKERS || knobs->limits.wanted_workers == MAX_WORKERS;
+    if (workers != keeper->workers || open != keeper->open) {
         advance(keeper, elapsed_ns);
+        unsigned before = gate_keeper_workers(keeper);
         keeper->workers = workers;
-        keeper->turned_ns = keeper->elapsed_ns;
-        keeper->turned_entries = keeper->sum.entries;
+        keeper->open = open;
+        if (gate_keeper_workers(keeper) != before) {
+            keeper->turned_ns = keeper->elapsed_ns;
+            keeper->turned_entries = keeper->sum.entries;
+        }
     }
     double pace = knobs->limits.pace;
     gate_turn(keeper->gate, workers, pace > 0 ? (uint64_t)((double)NS_PER_S / pace) : 0,
@@ -120,7 +143,8 @@ void gate_keeper_sample(struct gate_keeper *keeper, uint64_t elapsed_ns, struct 
     frame->setting_since_ns = keeper->turned_ns;
     frame->setting_since_entries = keeper->turned_entries;
     frame->gate.present = true;
-    frame->gate.open = keeper->workers == MAX_WORKERS;
+    frame->gate.open = keeper->open;
+    frame->gate.bypassed_share = NAN;
     frame->gate.threads = keeper->most_threads;
     frame->gate.waited_ns = gate->waited_ns;
 }

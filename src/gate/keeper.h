@@ -19,12 +19,13 @@ struct gate_keeper {
 
     /* The rest is private. */
     unsigned workers, rows, most_threads;
+    bool open;
     uint64_t elapsed_ns, turned_ns, turned_entries;
-    struct breakdown sum, places[MAX_WORKERS];
+    struct breakdown sum, places[MAX_WORKERS], highest[MAX_WORKERS];
 };
 
-/* Takes the workers, the pace and the pause. With MAX_WORKERS the gate is open, and its frames have
- * only as many workers as there have been threads in it at once. */
+/* Takes the workers, the pace and the pause. If MAX_WORKERS are wanted the gate is open, and its
+ * frames have only as many workers as there have been threads in it at once. */
 void gate_keeper_turn(struct gate_keeper *keeper, const struct knob_values *knobs,
                       uint64_t elapsed_ns);
 /* The workers that a frame would have now. */

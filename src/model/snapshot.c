@@ -61,14 +61,30 @@ static const struct field setting_fields[] = {
 #undef OWNER
 const struct field_table setting_table = FIELD_TABLE(setting_fields);
 
-#define OWNER struct gate_figures
+static bool has_gate(const void *frame)
+{
+    return ((const struct frame *)frame)->gate.present;
+}
+
+static uint64_t calls_of(const void *frame)
+{
+    return ((const struct frame *)frame)->sum.calls;
+}
+
+static uint64_t all_held_ns(const void *owner)
+{
+    const struct frame *frame = owner;
+    return saturating_add(frame->sum.held_ns, frame->gate.waited_ns);
+}
+
+#define OWNER struct frame
 static const struct field gate_fields[] = {
-    {FIELD_FLAG("gated", present), .not_in_json = true},
-    {FIELD_FLAG("gate_open", open), .json = "open"},
-    {FIELD_NUMBER("gate_threads", threads, UINT_MAX), .json = "threads"},
-    {FIELD_COUNTER("gate_waited_ns", waited_ns), .json = "waited_ns"},
-    {FIELD_COUNTER("gate_sampled_ns", sampled_ns), .json = "sampled_ns"},
-    {FIELD_COUNTER("gate_bypassed_ns", bypassed_ns), .json = "bypassed_ns"},
+    {FIELD_FLAG("gated", gate.present), .not_in_json = true},
+    {FIELD_DERIVED("calls", calls_of)},
+    {FIELD_ESTIMATE("bypassed_share", gate.bypassed_share), .decimals = 3, .optional = true},
+    {FIELD_FLAG("gate_open", gate.open), .json = "open"},
+    {FIELD_NUMBER("gate_threads", gate.threads, UINT_MAX), .json = "threads"},
+    {FIELD_COUNTER("gate_waited_ns", gate.waited_ns), .json = "waited_ns"},
 };
 #undef OWNER
 static const struct field_table gate_table = FIELD_TABLE(gate_fields);
@@ -91,6 +107,7 @@ static const struct field frame_fields[] = {
     {FIELD_LEVEL("queued", queued), .needs = MEASURED_TREE, .optional = true},
     {FIELD_FLAG("repeat", repeat)},
     {FIELD_GROUP(NULL, sum, breakdown_table)},
+    {FIELD_DERIVED("held_ns", all_held_ns), .needs = MEASURED_CALLS}, /* in place of the sum's */
     {FIELD_NUMBER("clients", clients, MAX_WORKERS), .json = "active_clients", .zero_is_null = true,
      .optional = true},
     {FIELD_NUMBER("ranks", ranks, MAX_WORKERS), .not_in_json = true},
@@ -98,7 +115,7 @@ static const struct field frame_fields[] = {
     {FIELD_LEVEL("orders", orders), .not_in_json = true},
     {FIELD_GROUP("response", response, response_table), .known = has_response, .optional = true},
     {FIELD_GROUP("limits", limits, limits_table), .needs = MEASURED_CALLS, .optional = true},
-    {FIELD_GROUP("gate", gate, gate_table), .not_in_json = true},
+    {FIELD_SECTION("gate", gate_table), .known = has_gate, .optional = true},
     {FIELD_GROUP("storage_totals", storage, storage_totals_table), .known = has_counters,
      .optional = true},
     {FIELD_GROUP("storage_wait", storage_wait, storage_wait_table), .known = is_divided,
@@ -374,6 +391,8 @@ const char *caveat_text(enum caveat caveat)
     case CAVEAT_OWN_PATHS:
         return "It has its own root or mounts. Paths are as it spells them, and may lead elsewhere "
                "from here.";
+    case CAVEAT_BYPASSED:
+        return "Some of its waits for storage bypass the gate, so no limit holds for them.";
     case CAVEAT_RANK_LOST:
         return "The ranks ended before the walk did, so the totals are partial.";
     case CAVEAT_RANKS_BOUND:

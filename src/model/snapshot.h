@@ -77,8 +77,7 @@ struct gate_figures {
     bool open;          /* it has no count, and the workers are the most threads that were inside */
     unsigned threads;   /* the most that have been inside or waiting at once */
     uint64_t waited_ns; /* by threads, for a place. The sum's held_ns is only for the pace */
-    /* A program's time on storage as seen from outside, and the part that was not at the gate. */
-    uint64_t sampled_ns, bypassed_ns;
+    double bypassed_share; /* of a program's time on storage, as sampled; NAN if nobody looks */
 };
 
 /* Time blocked on storage: what the same calls would take with none of ours ahead of them, and the
@@ -215,9 +214,10 @@ enum caveat {
     CAVEAT_LOST_TRACK = 1 << 18,
     /* Of a watched program. */
     CAVEAT_OWN_PATHS = 1 << 19,
+    CAVEAT_BYPASSED = 1 << 20, /* its gate */
 };
 
-#define ALL_CAVEATS (2 * CAVEAT_OWN_PATHS - 1)
+#define ALL_CAVEATS (2 * CAVEAT_BYPASSED - 1)
 
 /* About 1 MB, of which only the used parts are touched: calloc it, and copy with snapshot_copy. */
 struct snapshot {

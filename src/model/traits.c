@@ -46,13 +46,16 @@ double wait_rate_of(const struct period *period)
     return ratio(period->sum.waits, period->duration_ns) * NS_PER_S;
 }
 
-const struct work_unit *work_unit_of(const struct conditions *conditions)
+const struct work_unit *work_unit_of(const struct run *run)
 {
     static const struct work_unit entries = {"entries", "entries/s", "Entries a second",
                                              period_rate};
     static const struct work_unit waits = {"waits", "waits/s", "Storage waits a second",
                                            wait_rate_of};
-    return measured(conditions, MEASURED_ENTRIES)         ? &entries
+    static const struct work_unit calls = {"calls", "calls/s", "Calls a second", period_rate};
+    const struct conditions *conditions = &run->conditions;
+    return traits_of(run) == &gated_program               ? &calls
+           : measured(conditions, MEASURED_ENTRIES)       ? &entries
            : measured(conditions, MEASURED_STORAGE_WAITS) ? &waits
                                                           : NULL;
 }

@@ -35,7 +35,7 @@ struct work_unit {
 
 const struct source_traits *traits_of(const struct run *run);
 /* NULL if it measures no progress. */
-const struct work_unit *work_unit_of(const struct conditions *conditions);
+const struct work_unit *work_unit_of(const struct run *run);
 
 /* Waits on storage, a second. */
 double wait_rate_of(const struct period *period);

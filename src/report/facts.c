@@ -30,6 +30,15 @@ struct long_phrase caveat_phrase(const struct snapshot *snapshot, enum caveat ca
             phrase.text, sizeof phrase.text,
             "Rank %u on %s was lost, with its unfinished directories, so the totals are partial.",
             lost, snapshot->workers[lost].name);
+    else if (caveat == CAVEAT_BYPASSED)
+        snprintf(phrase.text, sizeof phrase.text,
+                 "%s of the time on storage bypassed the gate, most of it in %s. No limit holds "
+                 "for that part.",
+                 format_share(snapshot->frame.gate.bypassed_share).text,
+                 snapshot->watched.bypasser);
+    else if (caveat & (CAVEAT_IO_URING | CAVEAT_SLEEP_HIDDEN) && snapshot->frame.gate.present)
+        snprintf(phrase.text, sizeof phrase.text, "%s No limit may hold for that part.",
+                 caveat_text(caveat));
     else if (caveat == CAVEAT_SNAPSHOTS && *name)
         snprintf(phrase.text, sizeof phrase.text,
                  "%s holds snapshots, so the same files count again: --exclude '%s' skips it.",

@@ -104,9 +104,23 @@ static void write_program(struct document *document, const struct run *run)
                   one_or_many(watched->threads, "thread", "threads"),
                   format_exact(watched->processes).text,
                   one_or_many(watched->processes, "process", "processes"));
-    document_item(document, "Time", "%s, %s waits/s, %s CPUs busy",
+    const struct work_unit *unit = work_unit_of(run);
+    document_item(document, "Time", "%s, %s %s, %s CPUs busy",
                   format_duration((double)whole.duration_ns).text,
-                  format_count(wait_rate_of(&whole)).text, format_cpus(period_cpus(&whole)).text);
+                  format_count(unit ? unit->rate(&whole) : NAN).text,
+                  unit ? unit->per_second : "waits/s", format_cpus(period_cpus(&whole)).text);
+}
+
+static void write_gate(struct document *document, const struct frame *frame)
+{
+    const struct gate_figures *gate = &frame->gate;
+    if (!gate->present)
+        return;
+    document_item(document, "Gate", "%s, for up to %u %s, which %s held there for %s in all",
+                  gate->open ? "open" : phrase_of("%u at once", frame->setting.workers).text,
+                  gate->threads, one_or_many(gate->threads, "thread", "threads"),
+                  one_or_many(gate->threads, "was", "were"),
+                  format_duration((double)gate->waited_ns + (double)frame->sum.held_ns).text);
 }
 
 static void write_limits(struct document *document, const struct frame *frame)
@@ -143,6 +157,7 @@ static void write_overview(struct document *document, const struct run *run)
         write_program(document, run);
     else
         write_speed(document, run);
+    write_gate(document, &run->now.frame);
     write_limits(document, &run->now.frame);
     if (run->trace.present)
         document_item(document, "Trace", "%s spans on %s threads%s",

@@ -133,6 +133,7 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
     json_read_fields(&reader, value, "", &tick_table, &end);
     json_read_fields(&reader, value, "", &report_table, report);
     report->end = end.frame;
+    report->end.sum.held_ns = minus(end.frame.sum.held_ns, end.frame.gate.waited_ns);
     report->totals = end.totals;
     check_sums(&reader, &report->end.sum);
     read_last_states(&reader, value, report);

@@ -120,9 +120,35 @@ static bool is_replaced(const struct followed_thread *thread, const struct sight
                : thread->stage == STAGE_LIVE && sighting->cpu_ns < thread->account.last.cpu_ns;
 }
 
+/* The ticket with which it is inside the gate, or PLACE_FREE. */
+static uint64_t find_ticket(const struct gate *gate, struct followed_thread *thread)
+{
+    for (unsigned used = gate ? gate_places_used(gate) : 0, tried = 0; tried < used; tried++) {
+        unsigned index = (thread->gate_place + tried) % used;
+        uint64_t ticket = gate->places[index].ticket;
+        if (ticket > PLACE_OFFERED && gate->places[index].thread == (unsigned)thread->files.tid) {
+            thread->gate_place = index;
+            return ticket;
+        }
+    }
+    return PLACE_FREE;
+}
+
+/* `ticket` is from just before the sighting, and a call may have begun or ended since. */
+static void check_gate(struct census *census, struct followed_thread *thread, struct gate *gate,
+                       uint64_t ticket, const struct breakdown *change)
+{
+    if (!ticket && storage_ns(change) > 0 && !find_ticket(gate, thread))
+        census->bypassed_ns += storage_ns(change);
+    /* It opens a named pipe, or has jumped out of its call, and others need not wait for that. */
+    if (ticket && thread->account.last.sleep == SLEEP_INPUT)
+        gate_take_back(gate, &gate->places[thread->gate_place], ticket);
+}
+
 uint64_t census_look(struct census *census, struct followed_thread *thread,
                      const struct sweep *sweep, bool process_stopped)
 {
+    uint64_t ticket = find_ticket(sweep->gate, thread);
     struct sighting sighting = sighting_take(&thread->files, watch_clock_now_ns(sweep->clock));
     if (sighting.state == SIGHTED_GONE || is_replaced(thread, &sighting)) {
         if (thread->stage == STAGE_LIVE)
@@ -141,6 +167,8 @@ uint64_t census_look(struct census *census, struct followed_thread *thread,
 
     struct breakdown change = account_add(&thread->account, &sighting, sweep->period_ns);
     book(census, thread, &change);
+    if (sweep->gate)
+        check_gate(census, thread, sweep->gate, ticket, &change);
     show_state(census, thread);
     if (status_is_due(census, thread, sighting.at_ns))
         read_status(census, thread, sighting.at_ns);
@@ -154,6 +182,12 @@ uint64_t census_look(struct census *census, struct followed_thread *thread,
 bool census_counts_waits(const struct census *census)
 {
     return 10 * census->guessed_storage_ns <= storage_ns(&census->sum);
+}
+
+double census_bypassed_share(const struct census *census)
+{
+    uint64_t seen_ns = minus(storage_ns(&census->sum), census->guessed_storage_ns);
+    return seen_ns ? (double)census->bypassed_ns / (double)seen_ns : 0;
 }
 
 void census_begin_sweep(struct census *census)

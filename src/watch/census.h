@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "gate/gate.h"
 #include "probe/profiler.h"
 #include "watch/account.h"
 #include "watch/places.h"
@@ -16,6 +17,7 @@ struct census {
     unsigned caveats;
     uint64_t threads, live_threads;
     uint64_t guessed_storage_ns; /* booked to threads after their last sighting */
+    uint64_t bypassed_ns;        /* on storage, and not inside the gate */
     struct rows rows;
     struct places places;
     struct viewpoint viewpoint; /* to be freed */
@@ -38,6 +40,7 @@ static inline uint64_t watch_clock_now_ns(const struct watch_clock *clock)
 /* One pass over all threads. */
 struct sweep {
     const struct watch_clock *clock;
+    struct gate *gate;        /* that the program's calls should pass, or NULL */
     uint64_t now_ns, last_ns; /* when it began, and when the one before did */
     uint64_t period_ns;
     bool is_baseline; /* the threads found in it were there before the watching began */
@@ -57,6 +60,7 @@ struct followed_thread {
     char name[COMM_SIZE];
     struct account account;
     struct seat seat;
+    unsigned gate_place; /* where it was last found */
     uint64_t first_seen_ns, status_at_ns, located_at_ns;
 };
 
@@ -66,6 +70,8 @@ uint64_t census_look(struct census *census, struct followed_thread *thread,
 
 /* False where much of the waiting is done by threads that end before their waits can be counted. */
 bool census_counts_waits(const struct census *census);
+/* Of the time on storage in which threads were seen; 0 if there was none. */
+double census_bypassed_share(const struct census *census);
 
 /* Call it before each sweep. */
 void census_begin_sweep(struct census *census);

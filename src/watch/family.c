@@ -59,7 +59,7 @@ struct family {
     uint64_t earlier_cpu_ns;  /* used before the watching began */
     uint64_t departed_cpu_ns; /* of processes that were reaped outside the family */
 
-    struct program_work programs[MOST_PROGRAMS];
+    struct program_work programs[MOST_PROGRAMS], bypassers[MOST_PROGRAMS];
     struct census census;
 };
 
@@ -247,14 +247,15 @@ static uint64_t read_total_cpu_ns(struct family *family)
 }
 
 /* Adds work to a program's name. In a full table, a new name replaces the one with least work. */
-static void credit_program(struct family *family, const char *name, uint64_t work_ns)
+static void credit_program(struct program_work *table, const char *name, uint64_t work_ns)
 {
-    struct program_work *program = family->programs, *least = program;
-    for (; program < family->programs + MOST_PROGRAMS && strcmp(program->name, name) != 0;
-         program++)
+    struct program_work *program = table, *least = program;
+    if (work_ns == 0)
+        return;
+    for (; program < table + MOST_PROGRAMS && strcmp(program->name, name) != 0; program++)
         if (program->work_ns < least->work_ns)
             least = program;
-    if (program == family->programs + MOST_PROGRAMS)
+    if (program == table + MOST_PROGRAMS)
         strcpy((program = least)->name, name);
     program->work_ns += work_ns;
 }
@@ -265,7 +266,7 @@ static size_t look_at_threads(struct process *process, const struct sweep *sweep
     struct family *family = process->family;
     struct followed_thread *threads = threads_of(process);
     size_t kept = 0, live = 0;
-    uint64_t work_ns = 0;
+    uint64_t work_ns = 0, bypassed_ns = family->census.bypassed_ns;
     bool stopped = process->stat.state == 'T' || process->stat.state == 't';
     for (size_t i = 0; i < process->thread_count; i++) {
         struct followed_thread *thread = &threads[i];
@@ -280,8 +281,8 @@ static size_t look_at_threads(struct process *process, const struct sweep *sweep
     }
     process->thread_count = kept;
     family->stopped_processes += live > 0 && process->stat.state == 'T';
-    if (work_ns > 0)
-        credit_program(family, process->stat.name, work_ns);
+    credit_program(family->programs, process->stat.name, work_ns);
+    credit_program(family->bypassers, process->stat.name, family->census.bypassed_ns - bypassed_ns);
     return live;
 }
 
@@ -388,13 +389,19 @@ size_t family_read_arguments(const struct family *family, struct buffer *buffer)
     return length > 0 ? (size_t)length : 0;
 }
 
+static const struct program_work *most_in(const struct program_work *table)
+{
+    const struct program_work *most = table;
+    for (unsigned i = 1; i < MOST_PROGRAMS; i++)
+        if (table[i].work_ns > most->work_ns)
+            most = &table[i];
+    return most;
+}
+
 /* That of the processes which have done the most work; NULL if there are none. */
 static const char *chief_name(const struct family *family)
 {
-    const struct program_work *chief = family->programs;
-    for (unsigned i = 1; i < MOST_PROGRAMS; i++)
-        if (family->programs[i].work_ns > chief->work_ns)
-            chief = &family->programs[i];
+    const struct program_work *chief = most_in(family->programs);
     return chief->work_ns > 0 ? chief->name : family->first ? family->first->stat.name : NULL;
 }
 
@@ -423,6 +430,7 @@ void family_describe(const struct family *family, struct watched *watched)
 {
     if (chief_name(family))
         strcpy(watched->program, chief_name(family));
+    strcpy(watched->bypasser, most_in(family->bypassers)->name);
     watched->pid = (unsigned)family->root;
     watched->processes = family->processes;
     watched->live_processes = family->live_processes;

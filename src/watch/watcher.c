@@ -25,6 +25,10 @@
 #define HAND_OVER_GAP_NS (25 * NS_PER_MS)
 #define LONGEST_CHIEF_GAP_NS (5 * NS_PER_S)
 
+/* A bypass earns its caveat from this much, since any program waits a little for its own pages. */
+#define NOTABLE_BYPASS_NS (200 * NS_PER_MS)
+#define NOTABLE_BYPASS_SHARE 0.05
+
 /* Shares of a CPU: for one thread, and what MAX_WORKERS threads add to that. */
 #define LEAST_BUDGET 0.012
 #define FURTHER_BUDGET 0.04
@@ -34,6 +38,7 @@ struct latest_figures {
     struct breakdown sum;
     unsigned caveats;
     bool counts_waits;
+    double bypassed_share;
     struct watched watched;
     bool has_root;
     struct root root;
@@ -46,6 +51,7 @@ struct watcher {
     atomic_int owners; /* the poller and the thread: the last to let go frees it */
     int stop_event, over_event;
     struct family *family;
+    struct gate *gate;
     struct watch_clock clock;
     bool is_our_child;
     struct buffer arguments;
@@ -87,6 +93,9 @@ static void hand_over(struct watcher *watcher, uint64_t now_ns, struct watcher_n
     shared->elapsed_ns = minus(now_ns, WATCH_CLOCK_START_NS);
     shared->sum = census->sum;
     shared->caveats = census->caveats | (chief && chief->is_elsewhere ? CAVEAT_OWN_PATHS : 0);
+    shared->bypassed_share = census_bypassed_share(census);
+    if (census->bypassed_ns >= NOTABLE_BYPASS_NS && shared->bypassed_share >= NOTABLE_BYPASS_SHARE)
+        shared->caveats |= CAVEAT_BYPASSED;
     shared->counts_waits = census_counts_waits(census);
     family_describe(watcher->family, &shared->watched);
     shared->has_root = chief;
@@ -121,6 +130,7 @@ static void *sample_until_over(void *argument)
     struct watcher *watcher = argument;
     struct watcher_news news = {0};
     struct sweep sweep = {.clock = &watcher->clock,
+                          .gate = watcher->gate,
                           .now_ns = WATCH_CLOCK_START_NS,
                           .period_ns = SHORTEST_PERIOD_NS,
                           .is_baseline = !watcher->is_our_child};
@@ -193,13 +203,14 @@ int watcher_check(pid_t *pid)
 }
 
 int watcher_start(struct watcher **result, pid_t pid, bool is_our_child,
-                  struct walktop_profiler *clock)
+                  struct walktop_profiler *clock, struct gate *gate)
 {
     struct watcher *watcher = calloc(1, sizeof *watcher);
     if (!watcher)
         return -ENOMEM;
     pthread_mutex_init(&watcher->lock, NULL);
     watcher->is_our_child = is_our_child;
+    watcher->gate = gate;
     watcher->clock.profiler = clock;
     profiler_retain(clock);
     watcher->stop_event = eventfd(0, EFD_CLOEXEC);
@@ -220,6 +231,11 @@ int watcher_start(struct watcher **result, pid_t pid, bool is_our_child,
     }
     *result = watcher;
     return 0;
+}
+
+uint64_t watcher_elapsed_ns(const struct watcher *watcher)
+{
+    return minus(watch_clock_now_ns(&watcher->clock), WATCH_CLOCK_START_NS);
 }
 
 void watcher_add_time(struct watcher *watcher, uint64_t ns)
@@ -258,6 +274,8 @@ bool watcher_sample(struct watcher *watcher, struct snapshot *snapshot,
         snapshot->frame.sum = shared->sum;
         snapshot->frame.setting.workers =
             (unsigned)min_u64(shared->watched.live_threads, MAX_WORKERS);
+        snapshot->frame.gate.bypassed_share = shared->bypassed_share;
+        snapshot->caveats &= ~(unsigned)CAVEAT_BYPASSED; /* the one that can cease to hold */
         snapshot->caveats |= shared->caveats | CAVEAT_SAMPLED;
         snapshot->worker_count = shared->row_count;
         memcpy(snapshot->workers, shared->rows, shared->row_count * sizeof *shared->rows);

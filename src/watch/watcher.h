@@ -6,6 +6,7 @@
 #ifndef WATCH_WATCHER_H
 #define WATCH_WATCHER_H
 
+#include "gate/gate.h"
 #include "model/conditions.h"
 #include "storage/mounts.h"
 
@@ -21,10 +22,12 @@ struct watcher;
 int watcher_check(pid_t *pid);
 
 /* Time is that of `clock`, whose zero is the start. A child of ours was made since then, and its
- * whole life counts, with its orphans, but for the time for which all of it is stopped. Returns 0
- * or a negative errno. */
+ * whole life counts, with its orphans, but for the time for which all of it is stopped. With a
+ * `gate`, it also finds the waits that bypass that. Returns 0 or a negative errno. */
 int watcher_start(struct watcher **result, pid_t pid, bool is_our_child,
-                  struct walktop_profiler *clock);
+                  struct walktop_profiler *clock, struct gate *gate);
+/* The program's time, which is that of the next sample. */
+uint64_t watcher_elapsed_ns(const struct watcher *watcher);
 /* Counts time that the clock has left out, but in which the program ran. */
 void watcher_add_time(struct watcher *watcher, uint64_t ns);
 /* Takes NULL too. */

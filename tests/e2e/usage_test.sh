@@ -60,7 +60,10 @@ test_options_that_do_not_go_together_are_refused() {
     refused "at most eight" --compare {1..9}
     refused "--fail-if-slower needs --compare" --fail-if-slower 5
     refused "--gentle cannot be used with --max-slowdown" --gentle --max-slowdown 2
-    refused "--workers cannot be used with --run" -j 2 --run true
+    refused "--chunk cannot be used with --run" -c 2 --run true
+    refused "--at cannot set a chunk with --run" --at 1:chunk=2 --run true
+    refused "--gentle cannot be used with --pid: only a program that --run starts" --gentle -p 1
+    refused "--steer needs --run" --steer .
     refused "--pid cannot be used with --run" -p 1 --run true
     refused "takes no path: /srv" /srv --run true
     refused "takes no path: /srv" -p 1 /srv

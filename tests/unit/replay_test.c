@@ -247,7 +247,7 @@ TEST(what_a_later_release_adds_is_skipped_and_odd_values_are_tamed)
         SAMPLE("worker_point", UINT("index", 0), REAL("low", -INFINITY)),
         SAMPLE("steering", WORD("text", "\x1b[2J"), WORD("pilot", "oracle"),
                UINT("worker_points", 1)),
-        SAMPLE("tick", UINT("queued", 3), UINT("novel", 1), UINT("caveats", 1 << 20 | 1),
+        SAMPLE("tick", UINT("queued", 3), UINT("novel", 1), UINT("caveats", 1 << 30 | 1),
                UINT("elapsed_ns", 9)));
     struct replay *replay = open_replay(file.path, false);
     const struct run *run = replay_seek(replay, REPLAY_END);

@@ -6,6 +6,7 @@
 #include "views/actions.h"
 
 enum {
+    STEERED = MODE_WALK | MODE_STEER,
     LIVE_RUN = MODE_WALK | MODE_WATCH,
     ANY_RUN = LIVE_RUN | MODE_REPLAY,
     ANY_MODE = ANY_RUN | MODE_COMPARE,
@@ -16,32 +17,32 @@ enum {
 #define SETS(name) .member = offsetof(struct options, name)
 
 const struct option_spec option_table[OPTION_COUNT] = {
-    [OPTION_WORKERS] = {"workers", 'j', MODE_WALK, "N|auto", "1 to 1,024, or auto",
+    [OPTION_WORKERS] = {"workers", 'j', STEERED, "N|auto", "1 to 1,024, or auto",
                         "worker threads, 1 to 1,024; the default, auto, follows the storage",
                         .heading = "Workers"},
     [OPTION_CHUNK] = {"chunk", 'c', MODE_WALK, "N", "1 to 4,096",
                       .help = "directories a claim, 1 to 4,096 (default 4)"},
-    [OPTION_MAX_WORKERS] = {"max-workers", 0, MODE_WALK, "N", "1 to 1,024",
+    [OPTION_MAX_WORKERS] = {"max-workers", 0, STEERED, "N", "1 to 1,024",
                             .help = "the most that auto and the tuner may use, 1 to 1,024 "
                                     "(default 128)"},
     [OPTION_SERIAL] = {"serial", 0, MODE_WALK, SETS(serial),
                        .help = "one thread, with no queue and no merger"},
-    [OPTION_TUNE] = {"tune", 0, MODE_WALK, SETS(tune),
+    [OPTION_TUNE] = {"tune", 0, STEERED, SETS(tune),
                      .help = "find the scaling curve and recommend a setting; without a screen, "
                              "stop once it is known"},
-    [OPTION_AT] = {"at", 0, MODE_WALK, "SECONDS:KNOB=N",
+    [OPTION_AT] = {"at", 0, STEERED, "SECONDS:KNOB=N",
                    "SECONDS:workers=N (1 to 1,024) or SECONDS:chunk=N (1 to 4,096), within 365d",
                    .help = "set workers or chunk at that time; may repeat, up to 10,000 times"},
 
     [OPTION_MAX_RATE] =
-        {"max-rate", 0, MODE_WALK, "N", "calls a second from 1 to 1000M, such as 500 or 2k",
+        {"max-rate", 0, STEERED, "N", "calls a second from 1 to 1000M, such as 500 or 2k",
          "at most N file-system calls a second, over all workers; 1 to 1000M, such as 2k",
          .heading = "Shared storage"},
-    [OPTION_MAX_SLOWDOWN] = {"max-slowdown", 0, MODE_WALK, "X|off",
+    [OPTION_MAX_SLOWDOWN] = {"max-slowdown", 0, STEERED, "X|off",
                              "a factor from 1.01 to 1,000, such as 1.5, or off",
                              .help = "keep each wait for the storage within X times its idle value "
                                      "(default 2 under auto on network and FUSE file systems)"},
-    [OPTION_GENTLE] = {"gentle", 0, MODE_WALK, .help = "the same as --max-slowdown 1.25"},
+    [OPTION_GENTLE] = {"gentle", 0, STEERED, .help = "the same as --max-slowdown 1.25"},
     [OPTION_CACHED_SIZES] = {"cached-sizes", 0, MODE_WALK, SETS(cached_sizes),
                              .help = "accept the sizes that this client has cached"},
 
@@ -80,6 +81,9 @@ const struct option_spec option_table[OPTION_COUNT] = {
          .heading = "Other programs"},
     [OPTION_PID] = {"pid", 'p', MODE_WATCH, "PID", "a process id",
                     .help = "watch a running process and its descendants", .once = true},
+    [OPTION_STEER] = {"steer", 0, MODE_STEER,
+                      .help = "with --run, pass its file-system calls through a gate, so that the "
+                              "keys act on it; -j, --tune, --at and the limits imply this"},
     [OPTION_FULL_COMMAND] = {"full-command", 0, MODE_WATCH, SETS(full_command),
                              .help = "show and save its whole command line, secrets included"},
 
@@ -166,6 +170,7 @@ static const char notes[] =
     "  walktop --tune --batch /mnt/projects     find the right number of workers\n"
     "  walktop --gentle /mnt/projects           leave room for the storage's users\n"
     "  walktop --run du -s /mnt/projects        see where another program waits\n"
+    "  walktop --gentle --run du -s /srv        make that program leave room too\n"
     "  walktop -j 4 --report a.json /srv        save a report with 4 workers,\n"
     "  walktop -j 32 --report b.json /srv       another with 32,\n"
     "  walktop --compare a.json b.json          and see what changed\n"

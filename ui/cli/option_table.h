@@ -30,6 +30,7 @@ enum option_id {
     OPTION_CLIENTS,
     OPTION_RUN,
     OPTION_PID,
+    OPTION_STEER,
     OPTION_FULL_COMMAND,
     OPTION_BATCH,
     OPTION_JSON,
@@ -57,7 +58,8 @@ enum mode {
     MODE_WALK = 1 << 0,
     MODE_REPLAY = 1 << 1,
     MODE_COMPARE = 1 << 2,
-    MODE_WATCH = 1 << 3
+    MODE_WATCH = 1 << 3,
+    MODE_STEER = 1 << 4 /* with --run, where an option of this mode implies --steer */
 };
 
 struct option_spec {

@@ -146,13 +146,20 @@ static bool check_mode(const unsigned *given)
 {
     enum option_id by = chooser(given);
     unsigned mode = by == OPTION_COUNT ? MODE_WALK : option_table[by].modes;
+    mode |= by == OPTION_RUN ? MODE_STEER : 0;
     for (const struct option_spec *spec = option_table; spec < option_table + OPTION_COUNT;
          spec++) {
         if (!given[spec - option_table] || spec->modes & mode)
             continue;
         if (by == OPTION_COUNT)
             complain("--%s needs --%s", spec->name,
-                     spec->modes & MODE_REPLAY ? "replay" : "compare");
+                     spec->modes & MODE_REPLAY  ? "replay"
+                     : spec->modes & MODE_STEER ? "run"
+                                                : "compare");
+        else if (by == OPTION_PID && spec->modes & MODE_STEER)
+            complain(
+                "--%s cannot be used with --pid: only a program that --run starts can be steered",
+                spec->name);
         else
             complain("--%s cannot be used with --%s", spec->name, option_table[by].name);
         return false;
@@ -193,6 +200,24 @@ static bool check_values(const struct options *options, const unsigned *given)
     else
         return true;
     return false;
+}
+
+/* A gate has no chunk, and is open unless an option asks for a count or for a search. */
+static bool choose_gate(struct options *options, const unsigned *given)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        options->steer |= given[id] && option_table[id].modes & MODE_STEER;
+    if (!given[OPTION_WORKERS] && !given[OPTION_MAX_WORKERS] && !options->tune)
+        options->workers = MAX_WORKERS;
+    options->chunk = 1;
+    options->chunk_given = true;
+    for (unsigned i = 0; i < options->change_count; i++) {
+        if (options->changes[i].setting.chunk) {
+            complain("--at cannot set a chunk with --run: a program has none");
+            return false;
+        }
+    }
+    return true;
 }
 
 static unsigned count_of_word(const struct string_list *list, const char *word)
@@ -446,7 +471,7 @@ enum options_result options_parse(struct options *options, int argc, char **argv
         return result;
     enum option_id by = chooser(given);
     if (!check_mode(given) || !check_pairs(given) || !check_values(options, given) ||
-        !check_operands(&options->roots, by))
+        !check_operands(&options->roots, by) || (by == OPTION_RUN && !choose_gate(options, given)))
         return OPTIONS_BAD;
     warn_of_doubtful_patterns(&options->excludes);
     if (options->follow && options->perfetto)

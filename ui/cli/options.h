@@ -47,6 +47,7 @@ struct options {
     char **run;            /* ended by NULL */
     unsigned pid;
     bool full_command;
+    bool steer; /* given, or implied by a knob */
     const char *launcher;
     unsigned clients;               /* 0 for all */
     struct inheritance inheritance; /* as it was when the options were parsed */

@@ -42,7 +42,8 @@ static void write_totals(FILE *stream, const struct run *run, const struct perio
     if (measured(conditions, MEASURED_TREE) && run_is_partial(run))
         fputs(" (partial)", stream);
     if (measured(conditions, MEASURED_ENTRIES))
-        fprintf(stream, "  %s entries/s", format_count(period_rate(whole)).text);
+        fprintf(stream, "  %s %s", format_count(period_rate(whole)).text,
+                work_unit_of(run)->per_second);
     fputc('\n', stream);
 }
 

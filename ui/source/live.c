@@ -308,7 +308,8 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
     }
     tick(live, now_ns);
     /* Without a screen, the walk ends once the tuner is done or the list's reader has gone. */
-    if (options->batch && options->tune && live->current.run->steering.tuning.stage == TUNING_DONE)
+    if (options->batch && options->tune && !options->run &&
+        live->current.run->steering.tuning.stage == TUNING_DONE)
         live_stop(live, ENDING_FINISHED, false);
     else if (options->batch && !options->tune && live_files_are_unwanted(&live->files))
         live_stop(live, ENDING_QUIT, false);
@@ -440,6 +441,8 @@ const char *live_restart(struct live *live)
                               : live_files_why_no_restart(&live->files);
     if (refusal)
         return refusal;
+    if (live->options->run)
+        return "The program has ended, and walktop does not start it again.";
     if (live->current.engine->why_no_restart && !live->source.ended)
         return live->current.engine->why_no_restart;
     struct live_run next;

@@ -1,5 +1,6 @@
-/* Another program: that of --run, or the process of --pid. It has no knobs, so this only samples
- * it. The program of --run is always waited for, and is signalled only when the user says so. */
+/* Another program: that of --run, or the process of --pid. It has knobs only behind a gate, and is
+ * otherwise only sampled. The program of --run is always waited for, and is signalled only when the
+ * user says so. */
 #include "source/engine.h"
 
 #include <errno.h>
@@ -14,13 +15,14 @@
 #include "probe/profiler.h"
 #include "source/shown_command.h"
 #include "source/watch_child.h"
+#include "source/watch_gate.h"
 #include "source/watch_output.h"
 #include "storage/sensors.h"
 #include "watch/watcher.h"
 
-/* How long the end waits for a sampler that a dead mount holds up. */
 /* A timed request keeps its mount busy, and a short job may be about to unmount it. */
 #define UNTIMED_NS (2 * NS_PER_S)
+/* How long the end waits for a sampler that a dead mount holds up. */
 #define LAST_LOOK_PATIENCE_NS (400 * NS_PER_MS)
 #define STUCK_NS (300 * NS_PER_MS)
 
@@ -30,6 +32,9 @@ struct program_engine {
     pid_t pid;
     struct child child; /* with --run, like the next */
     struct kept_output output;
+    struct program_gate *gate; /* with --steer, like the next two */
+    struct knob_values knobs;
+    uint64_t paused_at_ns;
     struct watcher *watcher; /* NULL unless it has started */
     int watch_error;
     uint64_t started_ns, stopped_ns; /* monotonic; and how long walktop has been stopped since */
@@ -62,7 +67,9 @@ static bool start_child(struct program_engine *program)
 {
     const struct options *options = program->options;
     int output = program->output.keeping ? program->output.program_end : -1;
-    bool started = child_start(&program->child, options, output, program->engine.profiler);
+    bool started =
+        child_start(&program->child, options, output,
+                    program->gate ? program->gate->variables : NULL, program->engine.profiler);
     close(output);
     if (!started)
         return false;
@@ -86,13 +93,52 @@ static enum engine_state start(struct engine *engine)
     if (program->options->run && !start_child(program))
         return ENGINE_OVER;
     program->watch_error =
-        watcher_start(&program->watcher, program->pid, program->awaits_child, engine->profiler);
+        watcher_start(&program->watcher, program->pid, program->awaits_child, engine->profiler,
+                      program->gate ? program->gate->keeper.gate : NULL);
     if (program->watch_error && !program->awaits_child)
         return ENGINE_OVER;
     /* The end of a child counts only once its status is known. */
     engine->descriptor =
         program->awaits_child ? program->child.events : watcher_over_descriptor(program->watcher);
     return ENGINE_RUNNING;
+}
+
+/* ---- Knobs ---- */
+
+static uint64_t elapsed_ns(const struct program_engine *program)
+{
+    return program->watcher ? watcher_elapsed_ns(program->watcher) : 0;
+}
+
+/* A program that has been told to end must be able to tidy up, even in a pause. */
+static void turn_gate(struct program_engine *program)
+{
+    struct knob_values knobs = program->knobs;
+    knobs.paused &= !program->cut_short && !program->child.signal;
+    if (program->gate)
+        gate_keeper_turn(&program->gate->keeper, &knobs, elapsed_ns(program));
+}
+
+static void turn(struct engine *engine, const struct knob_values *knobs)
+{
+    struct program_engine *program = (struct program_engine *)engine;
+    bool paused = knobs->paused && !program->child.suspending; /* a stop has its own account */
+    if (paused != program->knobs.paused) {
+        profiler_set_paused(engine->profiler, paused);
+        if (paused)
+            program->paused_at_ns = monotonic_ns();
+        else
+            program->stopped_ns += monotonic_ns() - program->paused_at_ns;
+    }
+    program->knobs = *knobs;
+    program->knobs.paused = paused;
+    turn_gate(program);
+}
+
+static struct setting setting(const struct engine *engine)
+{
+    const struct program_engine *program = (const struct program_engine *)engine;
+    return (struct setting){gate_keeper_workers(&program->gate->keeper), 1};
 }
 
 /* ---- Samples ---- */
@@ -158,6 +204,19 @@ static bool take_threads(struct program_engine *program, struct snapshot *snapsh
     return true;
 }
 
+/* The gate's figures are new at every sample, however seldom the threads are looked at. */
+static bool take_figures(struct program_engine *program, struct snapshot *snapshot,
+                         struct conditions *conditions)
+{
+    if (!program->gate)
+        return take_threads(program, snapshot, conditions);
+    take_threads(program, &program->gate->seen, conditions);
+    program_gate_sample(program->gate, elapsed_ns(program), snapshot);
+    snapshot->watched.pid = (unsigned)program->pid;
+    conditions->measured = GATE_MEASURES;
+    return true;
+}
+
 static void take_exit(struct program_engine *program, struct snapshot *snapshot,
                       const struct snapshot *before)
 {
@@ -179,10 +238,15 @@ static bool sample(struct engine *engine, struct snapshot *snapshot, struct run 
     if (time == AT_START) {
         run->conditions.measured = WATCHER_MEASURES;
         snapshot->watched.pid = (unsigned)program->pid;
+        if (program->gate) {
+            run->conditions.measured = GATE_MEASURES;
+            snapshot->frame.setting = setting(engine);
+            snapshot->frame.gate.present = true;
+        }
         show_command(program, &snapshot->watched, &run->conditions, time);
         return true;
     }
-    if (!take_threads(program, snapshot, &run->conditions) && time != AT_END)
+    if (!take_figures(program, snapshot, &run->conditions) && time != AT_END)
         return false;
     show_command(program, &snapshot->watched, &run->conditions, time);
     if (time == AT_END)
@@ -202,6 +266,7 @@ static enum engine_state poll_program(struct engine *engine)
         return ENGINE_OVER;
     if (child_poll(&program->child))
         return ENGINE_WANTS_STOP;
+    turn_gate(program);
     return kept_output_is_full(&program->output) ? ENGINE_WANTS_TERMINAL : ENGINE_RUNNING;
 }
 
@@ -209,6 +274,8 @@ static enum engine_state poll_program(struct engine *engine)
  * program's figures if it ran on meanwhile. */
 static void account_for_stop(struct program_engine *program)
 {
+    if (program->knobs.paused)
+        return;
     uint64_t clock_ns = profiler_now_ns(program->engine.profiler);
     uint64_t stopped_ns =
         minus(monotonic_ns(), program->started_ns + clock_ns + program->stopped_ns);
@@ -232,6 +299,7 @@ static uint64_t stop(struct engine *engine, bool by_force)
     struct program_engine *program = (struct program_engine *)engine;
     if (program->awaits_child && !program->child.exited) {
         program->cut_short |= by_force;
+        turn_gate(program);
         if (by_force)
             child_terminate(&program->child);
         else /* which is asked only once the screen has gone */
@@ -240,6 +308,8 @@ static uint64_t stop(struct engine *engine, bool by_force)
     }
     program->cut_short |= !program->awaits_child;
     program->awaits_child = false;
+    if (program->gate) /* or the wait for the idle response time would count as starved */
+        profiler_set_paused(engine->profiler, true);
     if (!program->watcher)
         return 0;
     watcher_stop(program->watcher);
@@ -289,6 +359,7 @@ static void destroy(struct engine *engine)
     kept_output_finish(&program->output); /* which only closes it, if the program never started */
     shown_command_close(&program->command);
     watcher_destroy(program->watcher);
+    program_gate_destroy(program->gate);
     sensors_destroy(program->sensors);
     if (engine->profiler)
         walktop_profiler_destroy(engine->profiler);
@@ -298,16 +369,11 @@ static void destroy(struct engine *engine)
 /* All that can be refused is refused here, before the program starts. */
 int program_engine_create(struct engine **result, const struct options *options)
 {
-    static const struct engine_methods methods = {start,
-                                                  poll_program,
-                                                  sample,
-                                                  stop,
-                                                  outcome,
-                                                  finish,
-                                                  destroy,
-                                                  .hear = hear,
-                                                  .wind_down = wind_down,
-                                                  .describe_wait = describe_wait};
+#define METHODS                                                  \
+    start, poll_program, sample, stop, outcome, finish, destroy, \
+        .hear = hear, .wind_down = wind_down, .describe_wait = describe_wait
+    static const struct engine_methods watching = {METHODS},
+                                       steering = {METHODS, .turn = turn, .setting = setting};
     pid_t pid = options->run ? getpid() : (pid_t)options->pid;
     int error = watcher_check(&pid);
     if (error) {
@@ -317,19 +383,25 @@ int program_engine_create(struct engine **result, const struct options *options)
     struct program_engine *program = calloc(1, sizeof *program);
     if (!program)
         return -ENOMEM;
-    program->engine = (struct engine){&methods,
-                                      walktop_profiler_create(),
-                                      .ignores_stops = !options->run,
-                                      .knobs = WALK_KNOBS,
-                                      .locked_knobs = WALK_KNOBS,
-                                      .why_locked = "No knobs: the program sets its own threads.",
-                                      .owns_status = options->run};
+    program->engine = (struct engine){
+        options->steer ? &steering : &watching,
+        walktop_profiler_create(),
+        .ignores_stops = !options->run,
+        .knobs = WALK_KNOBS,
+        .locked_knobs =
+            WALK_KNOBS & ~(options->steer ? KNOB_WORKERS | KNOB_LIMITS | KNOB_PAUSE : 0),
+        .why_locked = options->steer ? "That key is for walktop's own walk, not for a program."
+                      : options->run ? "No knobs: start the program with --steer to turn them."
+                                     : "No knobs: the program sets its own threads.",
+        .owns_status = options->run};
     program->options = options;
     program->pid = options->run ? 0 : pid;
     program->sensors = sensors_create();
     if (!program->engine.profiler || !program->sensors)
         error = -ENOMEM;
-    else if (options->run && !options->batch && !kept_output_open(&program->output))
+    else if (options->run &&
+             ((options->steer && !(program->gate = program_gate_create(options->run[0]))) ||
+              (!options->batch && !kept_output_open(&program->output))))
         error = -ECANCELED;
     if (error) {
         destroy(&program->engine);

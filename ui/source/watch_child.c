@@ -202,7 +202,7 @@ static bool stdout_is_ours(const struct options *options)
 }
 
 bool child_start(struct child *child, const struct options *options, int output,
-                 struct walktop_profiler *clock)
+                 char *const *variables, struct walktop_profiler *clock)
 {
     *child = (struct child){.under_nohup = sigismember(&options->inheritance.ignored, SIGHUP)};
     sigemptyset(&child->heard);
@@ -217,6 +217,8 @@ bool child_start(struct child *child, const struct options *options, int output,
     if (child->pid == 0) {
         close(report[0]);
         recv(report[1], (char[1]){0}, 1, 0); /* until no signal can reach it unwitnessed */
+        for (; variables && *variables; variables++)
+            putenv(*variables);
         become_program(options, output, ours, report[1]);
     }
     child->start_error = child->pid < 0 ? errno : 0;

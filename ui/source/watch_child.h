@@ -14,21 +14,23 @@ struct child {
     bool exited;     /* and waits to be reaped, or has been */
     unsigned status; /* then, as a shell gives it */
     int events;      /* a descriptor, readable when child_poll has something to do */
+    bool suspending; /* walktop has had SIGTSTP, and not yet SIGCONT */
 
     /* The rest is private. */
     sigset_t blocked_before, heard;
-    bool under_nohup, suspending, was_stopped;
+    bool under_nohup, was_stopped;
     int signals, timer, start_report;
     struct signal_relay relay;
 };
 
-/* `output` is where its output goes under a screen, or -1. `clock` is the run's. Until child_reap,
+/* `output` is where its output goes under a screen, or -1. `variables` are added to its
+ * environment, up to a NULL, or are NULL. `clock` is the run's. Until child_reap,
  * the signals that would end walktop are the child's, and the loop does not see them. Returns
  * false, with `start_error` and `status` set and nothing to reap, if it is plain at once that the
  * program cannot be started.
  */
 bool child_start(struct child *child, const struct options *options, int output,
-                 struct walktop_profiler *clock);
+                 char *const *variables, struct walktop_profiler *clock);
 /* Passes on the signals that have come for it. Returns whether it has exited. */
 bool child_poll(struct child *child);
 /* Passes on one that walktop acts on too: SIGTSTP, SIGCONT or SIGWINCH. */

@@ -39,7 +39,7 @@ static const struct binding bindings[ACTION_COUNT] = {
     [ACTION_TUNE] = {{'t'}, "t", KNOB_WORKERS, "Find the best setting",
                      .bar = {6, "t", .label = "tune"}},
     [ACTION_AUTO] = {{'a'}, "a", KNOB_WORKERS, "Turn auto on or off", .bar = {10, "a", .label = "auto"}},
-    [ACTION_PAUSE] = {{' '}, "Space", KNOB_PASSES, "Pause or go on",
+    [ACTION_PAUSE] = {{' '}, "Space", KNOB_PAUSE, "Pause or go on",
                       .bar = {8, "Space", .label = "pause"}},
     [ACTION_AGAIN] = {{'r'}, "r", KNOB_PASSES, "Walk again from the start",
                       .bar = {11, "r", .label = "again"}},

@@ -38,12 +38,13 @@ enum view {
 enum knob {
     KNOB_WORKERS = 1 << 0, /* and with them the tuner and auto */
     KNOB_CHUNK = 1 << 1,
-    KNOB_PASSES = 1 << 2, /* pause, walk again, loop */
+    KNOB_PASSES = 1 << 2, /* walk again, loop */
     KNOB_DETAIL = 1 << 3,
     KNOB_PLAYBACK = 1 << 4,
     KNOB_LIMITS = 1 << 5, /* the rate cap and the slowdown limit */
     KNOB_CLIENTS = 1 << 6,
-    WALK_KNOBS = KNOB_WORKERS | KNOB_CHUNK | KNOB_PASSES | KNOB_DETAIL | KNOB_LIMITS
+    KNOB_PAUSE = 1 << 7,
+    WALK_KNOBS = KNOB_WORKERS | KNOB_PAUSE | KNOB_CHUNK | KNOB_PASSES | KNOB_DETAIL | KNOB_LIMITS
 };
 
 enum action {

@@ -47,7 +47,7 @@ static inline bool has_clients(const struct view_data *data)
 /* NULL if the run measures no progress. */
 static inline const struct work_unit *unit_of(const struct view_data *data)
 {
-    return work_unit_of(&data->run->conditions);
+    return work_unit_of(data->run);
 }
 
 /* Those of all the clients that take part. */

@@ -1,0 +1,168 @@
+#include "preload/preload.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+
+struct shared_gate *_Atomic preload_memory;
+
+struct passer {
+    struct gate_visitor visitor;
+    struct gate_pass inside; /* a copy of the pass of the call that it is in */
+    bool is_known, is_listing, listings_block, has_permit;
+};
+
+/* The default model may allocate on first use, which a signal handler must not. */
+static _Thread_local struct passer self __attribute__((tls_model("initial-exec")));
+
+static long fail_as_missing(long first, ...)
+{
+    (void)first;
+    errno = ENOSYS;
+    return -1;
+}
+
+real_function *find_real(const char *name, const char *version)
+{
+    int error = errno;
+    union {
+        void *address;
+        real_function *function;
+    } found = {NULL};
+#ifdef __GLIBC__ /* before 2.36, dlsym gives the oldest version */
+    found.address = version ? dlvsym(RTLD_NEXT, name, version) : NULL;
+#endif
+    (void)version;
+    if (!found.address)
+        found.address = dlsym(RTLD_NEXT, name);
+    if (!found.address)
+        dlerror(); /* which the program would take for its own */
+    errno = error;
+    return found.address ? found.function : fail_as_missing;
+}
+
+/* ---- The start of a process ---- */
+
+static void forget_thread(void)
+{
+    self = (struct passer){0};
+}
+
+/* A shell has its own getenv and unsetenv, which do not act on `environ`. */
+static char **find_variable(const char *start)
+{
+    char **entry = environ;
+    while (entry && *entry && strncmp(*entry, start, strlen(start)) != 0)
+        entry++;
+    return entry && *entry ? entry : NULL;
+}
+
+static void remove_variable(char **entry)
+{
+    for (; *entry; entry++)
+        entry[0] = entry[1];
+}
+
+static void restore_preload(void)
+{
+    char **entry = find_variable("LD_PRELOAD=");
+    if (!entry)
+        return;
+    char *colon = strrchr(*entry, ':'), *slash = strrchr(colon ? colon : *entry, '/');
+    if (!slash || strcmp(slash + 1, GATE_LIBRARY_FILE) != 0)
+        return;
+    if (colon)
+        *colon = '\0';
+    else
+        remove_variable(entry);
+}
+
+/* The id may have passed to other memory since walktop ended, or mean another in this namespace. */
+static struct shared_gate *attach(const char *variable)
+{
+    char *rest;
+    int id = (int)strtol(variable + strlen(GATE_VARIABLE "="), &rest, 10);
+    struct shmid_ds status;
+    if (strstr(rest, ":" WALKTOP_VERSION "-") != rest || shmctl(id, IPC_STAT, &status) != 0 ||
+        status.shm_segsz != sizeof(struct shared_gate))
+        return NULL;
+    struct shared_gate *memory = shmat(id, NULL, 0);
+    if ((intptr_t)memory == -1)
+        return NULL;
+    if (strncmp(memory->variable, variable, sizeof memory->variable) == 0)
+        return memory;
+    shmdt(memory);
+    return NULL;
+}
+
+__attribute__((constructor)) static void join_gate(void)
+{
+    int error = errno;
+    char **entry = find_variable(GATE_VARIABLE "=");
+    if (entry) {
+        if (pthread_atfork(NULL, NULL, forget_thread) == 0)
+            preload_memory = attach(*entry);
+        remove_variable(entry);
+        restore_preload();
+    }
+    errno = error;
+}
+
+/* ---- A call ---- */
+
+/* Where walktop's pid means nothing, this is another pid namespace, and so its id means nothing
+ * to walktop. */
+static void make_known(const struct shared_gate *memory)
+{
+    int error = errno;
+    if (getpgid(memory->keeper) >= 0)
+        self.visitor.thread = (unsigned)syscall(SYS_gettid);
+    self.is_known = true;
+    errno = error;
+}
+
+/* The pace is charged for calls that block, which is known only afterwards. But many clients get a
+ * directory's attributes with its names and trust them only briefly, so a wait after a listing
+ * would turn each stat into a request. A listing therefore takes its permit first, once one has
+ * blocked. */
+void passage_begin(struct gate_pass *pass, enum call_kind call)
+{
+    struct shared_gate *memory = preload_memory;
+    pass->place = NULL;
+    if (!memory)
+        return;
+    struct gate *gate = &memory->gate;
+    if (!self.is_known)
+        make_known(memory);
+    /* A signal handler makes this call inside another, or has jumped out of one. */
+    if (self.inside.place)
+        gate_take_back(gate, self.inside.place, self.inside.ticket);
+    gate_enter(gate, &self.visitor, pass, call);
+    self.inside = *pass;
+    self.is_listing = call == CALL_LIST;
+    if (self.is_listing && self.listings_block && !self.has_permit) {
+        gate_pace(gate, &self.visitor, pass);
+        self.has_permit = true;
+    }
+}
+
+void passage_end(struct gate_pass *pass)
+{
+    struct shared_gate *memory = preload_memory;
+    if (!memory || !pass->place)
+        return;
+    struct gate *gate = &memory->gate;
+    if (gate_finish(gate, &self.visitor, pass, 1) == GATE_BLOCKED) {
+        self.inside = *pass;
+        self.listings_block |= self.is_listing;
+        if (!self.has_permit)
+            gate_pace(gate, &self.visitor, pass);
+        self.has_permit = false;
+    }
+    gate_leave(gate, pass);
+    self.inside.place = NULL;
+}
