@@ -9,7 +9,7 @@ static const struct {
     [PART_ON_CPU] = {"CPU", "running on a CPU"},
     [PART_CPU_WAIT] = {"waiting for a CPU", "ready to run, but no CPU is free"},
     [PART_BLOCKED] = {"waiting for storage", "served or queued, where it is not known which"},
-    [PART_SERVED] = {"served", "the storage is at work on it"},
+    [PART_SERVED] = {"served", "being answered by storage"},
     [PART_QUEUED] = {"queued", "in line for storage"},
     [PART_OTHER_WAIT] = {"other waits", "on the network, or for no known reason"},
     [PART_STUCK] = {"stuck", "in a call that has not returned"},

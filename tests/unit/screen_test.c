@@ -152,6 +152,39 @@ TEST(the_curve_grows_as_the_knob_is_turned_and_marks_now_and_best)
     finish(&fixture);
 }
 
+TEST(time_on_storage_is_served_or_queued_in_every_bar_also_in_ascii)
+{
+    struct fixture fixture = start(8);
+    struct frame *frame = &fixture.run->now.frame;
+    uint64_t storage_ns = frame->sum.park_ns[WALKTOP_REASON_STORAGE_METADATA];
+    fixture.screen.window = WINDOW_WHOLE;
+    frame->storage_wait = (struct storage_wait){.served_ns = storage_ns};
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "■ served 87%  ║ queued 0%)");
+    assert_hides(fixture.grid, "║║");
+
+    frame->storage_wait =
+        (struct storage_wait){.served_ns = storage_ns / 3, .queued_ns = storage_ns / 3 * 2};
+    assert_shows(redraw(&fixture), "■ served 29%  ║ queued 58%)");
+    assert_shows(fixture.grid, "all 8 █■■■■■║║║║║║║║║║║▒");
+    assert_shows(fixture.grid, "87% ■■║║║║");
+    assert_shows(draw(&fixture, VIEW_WORKERS, 80, 24), "■║║║║║");
+    assert_shows(fixture.grid, "    58%");
+    assert_shows(draw(&fixture, VIEW_PROFILE, 80, 24), "■║║║║║");
+    keep(&fixture, grid_create(80, 24, (struct grid_style){.ascii = true}));
+    assert_shows(redraw(&fixture), "@@@@||||");
+    finish(&fixture);
+}
+
+TEST(a_wait_for_the_network_is_not_called_storage)
+{
+    const struct breakdown sending = {.attribution = {.wall_ns = POLL_NS, .work_ns = POLL_NS},
+                                      .park_ns[WALKTOP_REASON_NETWORK] = POLL_NS};
+    struct fixture fixture = start(8);
+    go_on(&fixture, sending, 0, sending);
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "work 100% (╌ other waits 100%)");
+    finish(&fixture);
+}
+
 TEST(the_key_bar_offers_enter_only_for_another_setting)
 {
     struct fixture fixture = start(8);
@@ -525,6 +558,8 @@ int main(void)
         cmocka_unit_test(a_knob_shows_at_once_what_was_asked),
         cmocka_unit_test(changes_are_marked_and_the_best_setting_is_kept_in_view),
         cmocka_unit_test(the_curve_grows_as_the_knob_is_turned_and_marks_now_and_best),
+        cmocka_unit_test(time_on_storage_is_served_or_queued_in_every_bar_also_in_ascii),
+        cmocka_unit_test(a_wait_for_the_network_is_not_called_storage),
         cmocka_unit_test(the_key_bar_offers_enter_only_for_another_setting),
         cmocka_unit_test(a_walk_that_ends_at_once_says_how_to_see_more),
         cmocka_unit_test(what_says_nothing_is_left_out),

@@ -149,27 +149,31 @@ static void put(const struct plot *plot, int x, int row, uint32_t symbol, unsign
     chart_fill(&plot->chart, x, row, row + 1, symbol, look);
 }
 
-/* The best count stands out, and so does the stretch beyond it, where more workers only cost. */
+/* The best count stands out, and so does the stretch beyond it, where more workers only cost.
+ * Advice to go back shows that stretch too. */
 static enum ink ink_at(const struct plot *plot, double workers)
 {
     const struct scaling *scaling = plot->scaling;
-    if (!scaling->best || workers < workers_of(scaling->best))
+    bool go_back = scaling->now && scaling->advised < workers_of(scaling->now);
+    double best = scaling->best ? workers_of(scaling->best) : go_back ? scaling->advised : 0;
+    if (best == 0 || workers < best)
         return plot->measure->ink;
-    return workers <= fmax(workers_of(scaling->best), scaling->as_good) ? INK_CPU : INK_QUEUED;
+    return workers <= fmax(best, scaling->as_good) ? INK_CPU : INK_QUEUED;
 }
 
-/* Two dots a cell. */
+/* From the middle of one dot's cell to that of the next, with two points in each cell between. */
 static void draw_line(const struct plot *plot, const struct trial *left, const struct trial *right)
 {
     int from_x = column_of(plot, workers_of(left)), to_x = column_of(plot, workers_of(right));
-    double from = plot->measure->of(left).value, to = plot->measure->of(right).value;
+    int from = row_of(plot, plot->measure->of(left).value);
+    int to = row_of(plot, plot->measure->of(right).value);
     enum ink ink = ink_at(plot, (workers_of(left) + workers_of(right)) / 2);
     for (int x = from_x + 1; x < to_x; x++) {
         int rows[2];
         uint32_t dots[2];
         for (int half = 0; half < 2; half++) {
-            double value = from + (to - from) * (x - from_x + half / 2.0 - 0.25) / (to_x - from_x);
-            int quarter = max_int(chart_eighths(&plot->chart, value) - 1, 0) / 2;
+            double along = (x - from_x + half / 2.0 - 0.25) / (to_x - from_x);
+            int quarter = (int)(4 * (from + (to - from) * along) + 1.9);
             rows[half] = quarter / 4;
             dots[half] = BRAILLE_BLANK | braille_dot(half, 3 - quarter % 4);
         }
@@ -200,6 +204,7 @@ static void draw_point(const struct plot *plot, const struct trial *point)
 /* A row of labels, in which the first to be written keep their places. */
 struct labels {
     struct pen line;
+    double first; /* the count of the first, from which the others move away */
     bool taken[CHART_AXIS_WIDTH + MOST_PLOT_WIDTH + 2];
 };
 
@@ -209,7 +214,8 @@ static void label(struct labels *labels, const struct plot *plot, double workers
 {
     int width = text_width(text), last = CHART_AXIS_WIDTH + plot->width - width;
     int middle = min_int(column_of(plot, workers) - (width - 1) / 2, last);
-    int away = plot->scaling->best && workers < workers_of(plot->scaling->best) ? -1 : 1;
+    labels->first = labels->first > 0 ? labels->first : workers;
+    int away = workers < labels->first ? -1 : 1;
     for (int tries = 0; tries <= 2 * slack; tries++) {
         int x = middle + away * (tries <= slack ? tries : slack - tries);
         bool fits = x > 0 && x <= last;

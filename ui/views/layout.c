@@ -31,7 +31,8 @@ struct layout layout_overview(struct rect body, int rows, int charts)
 
     int gap = layout.gap, axes = 1 + gap;
     int most = gap ? body.height / 2 - 2 : body.height - LEAST_CHARTS_ROWS - 1;
-    layout.workers = cut(&left, 1 + clamp_int(rows, 1, most), gap);
+    /* Its last row is mostly empty, and serves as the gap. */
+    layout.workers = cut(&left, 1 + clamp_int(rows, 1, most), 0);
     if (left.height - axes < THREE_CHARTS_ROWS)
         charts = min_int(charts, 2);
     /* The first is a third taller than the others. */

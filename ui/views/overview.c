@@ -55,6 +55,8 @@ static struct reason held_reason(const struct view_data *data)
         reason.label = "The rate cap";
         reason.remark = figure_of("%s calls/s%s", format_count(limits->max_rate).text,
                                   keys ? "; m changes it" : "");
+    } else if (!(limits->max_slowdown > 0)) {
+        reason.label = "Easing off, to measure";
     } else if (limits->max_slowdown == GENTLE_SLOWDOWN && keys) {
         reason.remark = figure_of("Press g to turn gentle off");
     }
@@ -235,7 +237,6 @@ static void draw_lists(struct sheet *sheet, const struct view_data *data, int ga
     const struct run *run = data->run;
     const struct paths *paths = &run->now.paths;
     draw_reasons(sheet, data, 2 + gap);
-    sheet->row += gap;
     if (has_live_curve(data)) {
         int load_rows = run->now.frame.storage.requests > 0 ? 4 : 2;
         int rows = gap ? sheet_room(sheet) * 3 / 5 : sheet_room(sheet) - load_rows;
@@ -289,7 +290,7 @@ static int worker_rows(const struct sheet *sheet, const struct view_data *data)
 {
     int few = sheet->area.height >= ROOMY_ROWS ? 3 : 2, count = (int)data->run->now.worker_count;
     if (has_clients(data))
-        return count <= sheet->area.height / 2 ? count : 2 * few;
+        return count <= sheet->area.height / 2 ? count + few - 2 : 2 * few;
     return has_named_workers(data) ? clamp_int(count, few, 2 * few) : few;
 }
 

@@ -21,7 +21,7 @@ static struct view_data gather_data(const struct run *run, const struct screen *
     for (unsigned id = 0; id < run->now.worker_count; id++)
         stuck += stuck_ns(run, &run->now.workers[id], &data.period);
     data.parts = parts_of(&data.period.sum, stuck);
-    data.queued_share = NAN;
+    data.queued_share = queued_share(&data.period);
     parts_divide(&data.parts, data.queued_share);
     return data;
 }

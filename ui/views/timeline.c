@@ -28,9 +28,10 @@ static struct timeline timeline_of(const struct sheet *sheet, const struct view_
     bool whole = data->screen->window == WINDOW_WHOLE;
     if (is_over(data) && (whole || now_ns < 60.0 * NS_PER_S))
         span_ns = fmax(now_ns, 1);
+    else if (whole && now_ns > 60.0 * NS_PER_S)
+        span_ns *= exp2(ceil(log2(now_ns / span_ns)));
     else
-        span_ns = fmin(span_ns * exp2(ceil(log2(fmax(now_ns / span_ns, 1)))),
-                       whole ? INFINITY : 60.0 * NS_PER_S);
+        span_ns *= fmin(floor(now_ns / span_ns) + 1, 6);
 
     timeline.column_ns = span_ns / timeline.width;
     double elapsed = floor(now_ns / timeline.column_ns + 1e-6);
@@ -94,7 +95,7 @@ struct series latency_series(const struct run *run)
     if (frame->response.median_ns > 0 && frame->storage.kinds != 1 << COUNTERS_NFS) {
         series.of = response_ns_of;
         series.reference = (double)frame->response.idle_ns;
-        series.remark = series.reference > 0 ? "╌ when idle" : "";
+        series.remark = series.reference > 0 ? "╌╌ when idle" : "";
     } else if (storage_request_ns(&frame->storage) > 0) {
         series.of = request_ns_of;
     }
@@ -151,6 +152,7 @@ void draw_time_chart(struct sheet *sheet, const struct view_data *data, const st
 static void draw_stack(const struct chart *chart, int x, const struct period *period)
 {
     struct parts parts = parts_of(&period->sum, 0);
+    parts_divide(&parts, queued_share(period));
     double total_ns = parts_total_ns(&parts), reached_ns = 0;
     int cells = (chart_eighths(chart, total_ns / (double)period->duration_ns) + 7) / 8, from = 0;
     for (int part = 0; part < PART_COUNT && cells > 0; part++) {
@@ -241,12 +243,12 @@ void draw_time_axis(struct sheet *sheet, const struct view_data *data)
             if (!same_knobs(before, frame))
                 break;
         }
-        int label_end = latest ? timeline.width : undrawn - 1, room = label_end - start - 1;
+        int label_end = latest ? timeline.width : undrawn, room = label_end - start - 1;
         struct figure label = knobs_label(start > 0 ? before : NULL, frame, room);
         bool best = same_job_setting(job_setting_of(frame), unnamed_best);
         int x =
             latest || best ? clamp_int(label_end - 1 - text_width(label.text), 0, start) : start;
-        bool named = frame->setting.workers > 0 && x + text_width(label.text) < label_end + best;
+        bool named = frame->setting.workers > 0 && x + text_width(label.text) < label_end;
         struct pen span = {line.grid, line.x + x, line.y, line.end};
         if (named) {
             pen_repeat(&span, 1, INK_MUTED | CELL_SLIM, U'├');
