@@ -84,7 +84,10 @@ static int run(struct options *options)
     } else if (!options->perfetto || options->reports.count || options->json || options->stream) {
         options->batch = options->perfetto || !can_have_screen(options);
         prepare_memory(!options->batch);
-        status = app_run(options, reports, options->replay ? player_open : live_open);
+        status = app_run(options, reports,
+                         options->replay   ? player_open
+                         : options->attach ? attached_open
+                                           : live_open);
     }
     reports_close(reports);
     return status;

@@ -15,15 +15,16 @@ _walktop() {
     done
 
     case $prev in
-    --max-slowdown) choices=off ;;
+    --max-rate | --max-slowdown) choices=off ;;
     --theme) choices="dark light" ;;
     -p | --pid) choices=$(command ps -e -o pid=) ;;
+    --attach) choices=$(sed -n 's,.* @walktop/\([0-9]*\)/.*,\1,p' /proc/net/unix) ;;
     -j | --workers) choices=auto ;;
     --op) choices="list stat read" ;;
     --detail) choices="off basic full" ;;
     --trace-version) choices="0 1" ;;
     -c | --chunk | --max-workers | --at | --read-limit | --exclude | --duration | --interval | --title | \
-        --max-rate | --launcher | --clients | --fail-if-slower)
+        --launcher | --clients | --fail-if-slower)
         return
         ;;
     --list | --report | --record | --replay | --perfetto)
@@ -41,7 +42,7 @@ _walktop() {
                 --stream --list --report --screenshot-dir --title --ascii --compare --record
                 --trace-version --replay --follow --perfetto --max-rate --max-slowdown --gentle
                 --cached-sizes --launcher --clients --run --pid --steer --full-command
-                --theme --fail-if-slower --help --version"
+                --attach --theme --fail-if-slower --help --version"
         elif [[ " ${words[*]} " == *" --compare "* ]]; then
             _filedir json
             return

@@ -10,7 +10,7 @@ _arguments -s -S \
     '(-j --workers -c --chunk --max-workers --tune --at)--serial[one thread, with no queue]' \
     '(--serial)--tune[find the scaling curve and recommend a setting]' \
     '(--serial)*--at=[turn a knob at a time]:SECONDS\:workers=N or SECONDS\:chunk=N:' \
-    '--max-rate=[the most file-system calls a second]:calls a second:' \
+    '--max-rate=[the most file-system calls a second]:calls a second:(off)' \
     '(--gentle)--max-slowdown=[how much slower the storage may answer]:factor:(off)' \
     '(--max-slowdown)--gentle[keep the storage within 1.25 times its idle response time]' \
     '--cached-sizes[accept the sizes that this client has cached]' \
@@ -18,6 +18,7 @@ _arguments -s -S \
     '(-p --pid --run *)'{-p+,--pid=}'[watch a running process]:process:_pids' \
     '(-p --pid)--steer[put the program of --run behind a gate, so that the knobs act on it]' \
     '--full-command[show and save the whole command line, secrets included]' \
+    '(-p --pid --run *)--attach[show and turn a running walktop or gate]::process:_pids' \
     '(--list --serial --loop)--launcher=[walk from many clients]:command such as mpirun -n 8:' \
     '--clients=[how many of the clients take part]:count:' \
     '--op=[the work to imitate]:work:(list stat read)' \

@@ -20,7 +20,7 @@ void say(struct verdict *verdict, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(verdict->text + used, sizeof verdict->text - used, format, arguments);
     va_end(arguments);
-    verdict->sentence_ends[verdict->sentence_count++] = (unsigned short)strlen(verdict->text);
+    verdict->sentence_ends[verdict->sentence_count++] = (unsigned)strlen(verdict->text);
 }
 
 double as_percent(double share)

@@ -9,38 +9,12 @@
 #define MARK "@walktop@" /* keeps a line out of the messages */
 
 enum {
-    READ_SIZE = 64 * 1024,
     DIGIT_BITS = 3,
     OPENING = 8, /* the places of the two signs that follow the digits */
     CLOSING
 };
 
 static const char *const signs[] = {[TO_RANKS] = "01234567()", [FROM_RANKS] = "!$%*?^`~{}"};
-
-bool byte_queue_add(struct byte_queue *queue, const void *bytes, size_t size)
-{
-    if (!buffer_reserve(&queue->buffer, queue->length + size + 1))
-        return false;
-    *(char *)mempcpy(queue->buffer.bytes + queue->length, bytes, size) = '\0';
-    queue->length += size;
-    return true;
-}
-
-void byte_queue_drop(struct byte_queue *queue, size_t size)
-{
-    queue->length -= size;
-    if (size > 0)
-        memmove(queue->buffer.bytes, queue->buffer.bytes + size, queue->length + 1);
-}
-
-ssize_t byte_queue_read(struct byte_queue *queue, int fd)
-{
-    char bytes[READ_SIZE];
-    ssize_t count = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof bytes));
-    if (count < 0)
-        return -errno;
-    return byte_queue_add(queue, bytes, (size_t)count) ? count : -ENOMEM;
-}
 
 bool lines_encode(struct line_coder *coder, struct byte_queue *text, const void *bytes, size_t size)
 {

@@ -9,7 +9,6 @@
 #define CLUSTER_LINES_H
 
 #include <stdint.h>
-#include <sys/types.h>
 
 #include "base/buffer.h"
 
@@ -34,20 +33,9 @@ struct line_coder {
     uint8_t bytes[LINE_BYTES + CHECKSUM_BYTES + 1];
 };
 
-/* Bytes that are added at the end and taken from the front. All zeroes is an empty one. */
-struct byte_queue {
-    struct buffer buffer;
-    size_t length;
-};
-
-/* These two return false, and may have added a part, if memory runs out. */
-bool byte_queue_add(struct byte_queue *queue, const void *bytes, size_t size);
+/* Returns false, and may have added a part, if memory runs out. */
 bool lines_encode(struct line_coder *coder, struct byte_queue *text, const void *bytes,
                   size_t size);
-
-void byte_queue_drop(struct byte_queue *queue, size_t size);
-/* Adds what one read gives. Returns that count, 0 at the end, or a negative errno. */
-ssize_t byte_queue_read(struct byte_queue *queue, int fd);
 
 /* Takes the whole lines out of `text`. Adds what ours carry to `bytes`, and the others to
  * `messages`. Returns 0, -ENOMEM, or -EBADMSG if one of ours has been broken. */

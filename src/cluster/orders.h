@@ -1,8 +1,10 @@
-/* What walktop tells the ranks. Both ends are the same version, which is checked first. */
+/* What walktop tells the ranks, or a run that it has attached to. Both ends are the same version,
+ * which is checked first. */
 #ifndef CLUSTER_ORDERS_H
 #define CLUSTER_ORDERS_H
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/buffer.h"
 #include "model/conditions.h"
@@ -24,7 +26,7 @@ struct build_name {
 
 static inline struct build_name cluster_build_name(void)
 {
-    struct build_name name;
+    struct build_name name = {0};
     snprintf(name.text, sizeof name.text, "%s/%zu", walktop_version(), sizeof(struct snapshot));
     return name;
 }
@@ -45,7 +47,10 @@ enum order_kind {
     ORDER_KNOBS, /* struct numbered_knobs */
     ORDER_START, /* struct start_order */
     ORDER_STOP,
-    ORDER_HEARTBEAT /* twice a second, from the first snapshot that walktop gets */
+    ORDER_HEARTBEAT, /* twice a second, from the first snapshot that walktop gets */
+    /* A run that is attached to takes that one and these. */
+    ORDER_HELLO, /* struct build_name */
+    ORDER_TURN   /* struct turn */
 };
 
 /* Followed by `size` bytes. */
@@ -53,6 +58,15 @@ struct order_head {
     enum order_kind kind;
     unsigned size;
 };
+
+/* Returns false if there is no whole order. */
+static inline bool order_peek(const struct byte_queue *orders, struct order_head *head)
+{
+    if (orders->length < sizeof *head)
+        return false;
+    memcpy(head, orders->buffer.bytes, sizeof *head);
+    return orders->length - sizeof *head >= head->size;
+}
 
 struct numbered_knobs {
     uint64_t serial; /* comes back in frame.orders, once the ranks have obeyed */

@@ -1,5 +1,6 @@
 #include "control/knobs.h"
 
+#include "base/format.h"
 #include "evidence/bottleneck.h"
 
 void knobs_set_pilot(struct knobs *knobs, enum pilot pilot)
@@ -28,6 +29,8 @@ void knobs_turn_by_hand(struct knobs *knobs, struct setting setting)
 
 void knobs_set_limits(struct knobs *knobs, double max_rate, double max_slowdown)
 {
+    if (knobs->max_slowdown != GENTLE_SLOWDOWN)
+        knobs->slowdown_before_gentle = knobs->max_slowdown;
     knobs->max_rate = max_rate;
     knobs->max_slowdown = max_slowdown;
     if (knobs->steering)
@@ -83,4 +86,75 @@ struct knob_values knobs_values(const struct knobs *knobs, bool paused)
     return (struct knob_values){
         knobs->allowed, knobs->clients, steering_limits_in_force(knobs->steering),
         knobs->detail,  paused,         knobs->looping};
+}
+
+static struct reply toggle_gentle(struct knobs *knobs)
+{
+    bool gentle = knobs->max_slowdown != GENTLE_SLOWDOWN;
+    knobs_set_limits(knobs, knobs->max_rate,
+                     gentle ? GENTLE_SLOWDOWN : knobs->slowdown_before_gentle);
+    return reply_done(gentle ? "Gentle is on: others wait at most 1.25 times as long."
+                             : "Gentle is off.");
+}
+
+static struct reply toggle_tuner(struct knobs *knobs)
+{
+    if (knobs->pilot == PILOT_TUNER) {
+        knobs_stop_tuner(knobs);
+        return reply_done("Tuning stopped, and the setting is as it was.");
+    }
+    knobs_set_pilot(knobs, PILOT_TUNER);
+    return reply_done("Tuning. Press 5 to watch the curve, or t to stop.");
+}
+
+static struct reply set_auto(struct knobs *knobs, bool on)
+{
+    if (on != (knobs->pilot == PILOT_AUTO))
+        knobs_set_pilot(knobs, on ? PILOT_AUTO : PILOT_MANUAL);
+    return reply_done(on ? "Auto is on: the worker count follows the storage." : "Auto is off.");
+}
+
+static struct reply next_detail(struct knobs *knobs)
+{
+    static const char *const messages[] = {
+        "Detail is off: no operators or steps.", "Detail is basic: steps, scan, send and merge.",
+        "Detail is full: list, stat and read for each directory too."};
+    knobs->detail = (enum walktop_detail)((knobs->detail + 1) % COUNT_OF(messages));
+    return reply_done("%s", messages[knobs->detail]);
+}
+
+struct reply knobs_obey(struct knobs *knobs, struct turn turn, struct setting shown)
+{
+    switch (turn.kind) {
+    case TURN_WORKERS:
+        knobs_turn_by_hand(
+            knobs, (struct setting){.workers = turn_count(turn, shown.workers, MAX_WORKERS)});
+        return (struct reply){0};
+    case TURN_CHUNK:
+        knobs_turn_by_hand(knobs,
+                           (struct setting){.chunk = turn_count(turn, shown.chunk, MAX_CHUNK)});
+        return (struct reply){0};
+    case TURN_MAX_RATE:
+        knobs_set_limits(knobs, turn.value, knobs->max_slowdown);
+        return turn.value > 0 ? reply_done("At most %s calls a second.",
+                                           format_exact((uint64_t)turn.value).text)
+                              : reply_done("There is no rate cap now.");
+    case TURN_MAX_SLOWDOWN:
+        knobs_set_limits(knobs, knobs->max_rate, turn.value);
+        return (struct reply){0};
+    case TURN_GENTLE:
+        return toggle_gentle(knobs);
+    case TURN_AUTO:
+        return set_auto(knobs, turn.value == 1 || knobs->pilot != PILOT_AUTO);
+    case TURN_TUNER:
+        return toggle_tuner(knobs);
+    case TURN_LOOP:
+        knobs->looping = !knobs->looping;
+        return reply_done(knobs->looping ? "Loop is on."
+                                         : "Loop is off: the walk ends with this pass.");
+    case TURN_DETAIL:
+        return next_detail(knobs);
+    default:
+        return reply_refused("This run does not have that knob.");
+    }
 }

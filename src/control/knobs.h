@@ -12,6 +12,7 @@ struct knobs {
     struct setting allowed; /* what the limits allow of `setting` */
     enum pilot pilot, pilot_before_tuning;
     double max_rate, max_slowdown;
+    double slowdown_before_gentle;
     enum walktop_detail detail;
     unsigned clients, clients_before_tuning; /* 0 for all */
     bool looping;
@@ -31,5 +32,9 @@ void knobs_turn_by_hand(struct knobs *knobs, struct setting setting);
 void knobs_set_limits(struct knobs *knobs, double max_rate, double max_slowdown);
 /* If the tuner has the knobs, puts them back as it found them. */
 void knobs_stop_tuner(struct knobs *knobs);
+
+/* Does what a key or an attached walktop asks for. Steps count from `shown`. A pause, its end, a
+ * new start and the clients are left to the caller. */
+struct reply knobs_obey(struct knobs *knobs, struct turn turn, struct setting shown);
 
 #endif

@@ -8,13 +8,14 @@ static const struct field stretch_fields[] = {
     {FIELD_COUNTER("entries", entries), .needs = MEASURED_ENTRIES},
 };
 #undef OWNER
-static const struct field_table stretch_table = FIELD_TABLE(stretch_fields);
+const struct field_table stretch_table = FIELD_TABLE(stretch_fields);
 
 #define OWNER struct run
 static const struct field run_fields[] = {
     {FIELD_LIST("settings", stretch_count, NULL, stretches, stretch_table)},
     {FIELD_GROUP(NULL, now.paths, paths_table)},
     {FIELD_LIST("settings_tried", trial_count, NULL, trials, trial_table)},
+    {FIELD_GROUP(NULL, now.outside_turns, outside_turns_table)},
     {FIELD_GROUP(NULL, steering, steering_table)},
 };
 #undef OWNER

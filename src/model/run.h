@@ -64,5 +64,6 @@ struct run {
 
 /* What a whole report has, and a line of --stream has not. */
 extern const struct field_table run_table;
+extern const struct field_table stretch_table;
 
 #endif

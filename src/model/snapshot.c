@@ -286,6 +286,7 @@ static const struct field snapshot_lists_fields[] = {
     {FIELD_GROUP(NULL, paths, paths_table), .not_in_json = true},
     {FIELD_GROUP(NULL, directories, directories_table), .not_in_json = true},
     {FIELD_GROUP(NULL, storage, storage_table), .not_in_json = true},
+    {FIELD_GROUP(NULL, outside_turns, outside_turns_table), .not_in_json = true},
 };
 #undef OWNER
 const struct field_table snapshot_lists_table = FIELD_TABLE(snapshot_lists_fields);
@@ -385,6 +386,8 @@ const char *caveat_text(enum caveat caveat)
                "waits are unattributed.";
     case CAVEAT_NOT_ALL_FOLLOWED:
         return "Some of its threads or processes could not be followed.";
+    case CAVEAT_OUTSIDE_TURNS:
+        return "A knob was turned from outside, with --attach.";
     case CAVEAT_LOST_TRACK:
         return "A directory was moved away or removed while work below it was waiting, so the "
                "totals may be short.";

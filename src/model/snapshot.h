@@ -13,6 +13,7 @@
 #include "model/histogram.h"
 #include "model/limits.h"
 #include "model/storage.h"
+#include "model/turns.h"
 #include "model/watched.h"
 
 enum {
@@ -215,9 +216,11 @@ enum caveat {
     /* Of a watched program. */
     CAVEAT_OWN_PATHS = 1 << 19,
     CAVEAT_BYPASSED = 1 << 20, /* its gate */
+    /* Of any run. */
+    CAVEAT_OUTSIDE_TURNS = 1 << 21,
 };
 
-#define ALL_CAVEATS (2 * CAVEAT_BYPASSED - 1)
+#define ALL_CAVEATS (2 * CAVEAT_OUTSIDE_TURNS - 1)
 
 /* About 1 MB, of which only the used parts are touched: calloc it, and copy with snapshot_copy. */
 struct snapshot {
@@ -243,6 +246,7 @@ struct snapshot {
     struct paths paths;
     struct directories directories; /* of the same pass as the totals */
     struct storage storage;
+    struct outside_turns outside_turns;
 };
 
 /* The small part of a snapshot, which a recording has for every poll. */

@@ -93,8 +93,8 @@ struct verdict {
 
     /* For a view that has no room for all of it. A saved report has neither. */
     unsigned sentence_count;
-    unsigned short sentence_ends[MAX_SENTENCES]; /* offsets in the text */
-    bool leads_with_load_limit; /* its first sentences say what holds the workers back */
+    unsigned sentence_ends[MAX_SENTENCES]; /* offsets in the text */
+    bool leads_with_load_limit;            /* its first sentences say what holds the workers back */
 };
 
 /* The first is for an estimate of entries a second. */

@@ -8,6 +8,7 @@
 
 #include "base/common.h"
 #include "base/text.h"
+#include "trace/writer.h"
 
 struct track {
     uint64_t span;           /* the id of the open span of its thread or pass, or 0 */
@@ -242,10 +243,9 @@ static void put_sample(struct encoder *encoder, const struct field_table *table,
     put_event(encoder, elapsed_ns / NS_PER_US, SAMPLES_SPAN);
 }
 
-static void write_items(struct encoder *encoder, const struct full_sample *sample,
-                        const struct field *list, size_t count_offset)
+static void write_items(struct encoder *encoder, const char *now, const char *before,
+                        const struct field *list, size_t count_offset, uint64_t elapsed_ns)
 {
-    const char *now = (const char *)sample, *before = (const char *)&encoder->written;
     for (unsigned index = 0; index < *(const unsigned *)(now + count_offset); index++) {
         size_t offset = list_item_offset(list, count_offset, index);
         if (index < *(const unsigned *)(before + count_offset) &&
@@ -253,24 +253,36 @@ static void write_items(struct encoder *encoder, const struct full_sample *sampl
             continue;
         values_add_word(&encoder->list, "name", list->item_name);
         values_add_uint(&encoder->list, "index", index);
-        put_sample(encoder, list->table, now + offset, sample->snapshot.frame.elapsed_ns);
+        put_sample(encoder, list->table, now + offset, elapsed_ns);
+    }
+}
+
+static void write_parts(struct encoder *encoder, const struct field_table *parts, const char *now,
+                        const char *before, uint64_t elapsed_ns)
+{
+    for (const struct field *part = parts->fields; part < parts->fields + parts->count; part++) {
+        FOR_EACH_FIELD (at, part->table)
+            if (at.field->type == TYPE_LIST)
+                write_items(encoder, now, before, at.field, part->offset + at.offset, elapsed_ns);
+        if (fields_equal(part->table, now + part->offset, before + part->offset))
+            continue;
+        values_add_word(&encoder->list, "name", part->name);
+        put_sample(encoder, part->table, now + part->offset, elapsed_ns);
     }
 }
 
 void encoder_sample(struct encoder *encoder, const struct full_sample *sample)
 {
-    for (const struct field *part = full_sample_table.fields;
-         part < full_sample_table.fields + full_sample_table.count; part++) {
-        FOR_EACH_FIELD (at, part->table)
-            if (at.field->type == TYPE_LIST)
-                write_items(encoder, sample, at.field, part->offset + at.offset);
-        const char *now = (const char *)sample + part->offset;
-        if (fields_equal(part->table, now, (char *)&encoder->written + part->offset))
-            continue;
-        values_add_word(&encoder->list, "name", part->name);
-        put_sample(encoder, part->table, now, sample->snapshot.frame.elapsed_ns);
-    }
+    write_parts(encoder, &full_sample_table, (const char *)sample, (char *)&encoder->written,
+                sample->snapshot.frame.elapsed_ns);
     full_sample_fill(&encoder->written, &sample->conditions, &sample->steering, &sample->snapshot);
+}
+
+void encoder_parts(struct encoder *encoder, const struct field_table *parts, const void *now,
+                   void *written)
+{
+    write_parts(encoder, parts, now, written, encoder->written.snapshot.frame.elapsed_ns);
+    fields_copy(parts, written, now);
 }
 
 void encoder_tick(struct encoder *encoder, const struct tick *tick)
@@ -325,6 +337,14 @@ int encoder_create(struct encoder **result, int fd, const char *name, unsigned v
     put_start(encoder, 0, RUN_SPAN, "samples");
     *result = encoder;
     return 0;
+}
+
+int encoder_create_for_link(struct encoder **result, struct byte_queue *queue)
+{
+    int error = encoder_create(result, -1, ".zst", 0);
+    if (!error)
+        trace_writer_divert((*result)->writer, queue);
+    return error;
 }
 
 int encoder_flush(struct encoder *encoder)

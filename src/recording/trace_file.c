@@ -167,16 +167,21 @@ int trace_file_read_tick(struct trace_file *file, const struct walktop_trace_row
 int trace_file_read_sample(struct trace_file *file, const struct walktop_trace_row *row,
                            struct full_sample *sample, struct tick *tick)
 {
+    if (row_text_is(sample_name(row), TICK_NAME))
+        return trace_file_read_tick(file, row, tick);
+    return trace_file_read_part(file, row, &full_sample_table, sample);
+}
+
+int trace_file_read_part(struct trace_file *file, const struct walktop_trace_row *row,
+                         const struct field_table *parts, void *sample)
+{
     struct walktop_trace_text name = sample_name(row);
     if (name.length == 0)
         return SAMPLE_NONE;
-    if (row_text_is(name, TICK_NAME))
-        return trace_file_read_tick(file, row, tick);
-    for (const struct field *part = full_sample_table.fields;
-         part < full_sample_table.fields + full_sample_table.count; part++)
+    for (const struct field *part = parts->fields; part < parts->fields + parts->count; part++)
         if (row_text_is(name, part->name))
             return read_fields(file, row, part->table, (char *)sample + part->offset, SAMPLE_PART);
-    FOR_EACH_FIELD (at, &full_sample_table) {
+    FOR_EACH_FIELD (at, parts) {
         if (at.field->type != TYPE_LIST || !row_text_is(name, at.field->item_name))
             continue;
         const struct walktop_trace_value *index = row_find(row, "index", WALKTOP_TRACE_UINT);

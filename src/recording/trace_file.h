@@ -67,6 +67,9 @@ int trace_file_read_sample(struct trace_file *file, const struct walktop_trace_r
                            struct full_sample *sample, struct tick *tick);
 int trace_file_read_tick(struct trace_file *file, const struct walktop_trace_row *row,
                          struct tick *tick);
+/* Likewise for what encoder_parts has written. */
+int trace_file_read_part(struct trace_file *file, const struct walktop_trace_row *row,
+                         const struct field_table *parts, void *sample);
 /* Sets the problem to `cause` at the offset of the latest row, and returns `error`. */
 int trace_file_refuse(struct trace_file *file, int error, const char *cause);
 

@@ -16,8 +16,24 @@ bool run_is_partial(const struct run *run)
     return !run_is_complete(run) || run->now.totals.errors > 0;
 }
 
+static struct long_phrase outside_turns_phrase(const struct outside_turns *turns)
+{
+    const struct outside_turn *last = &turns->latest[turns->count - 1];
+    struct long_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "At %s, %s %s with --attach.",
+             format_clock(last->at_ns).text,
+             last->pid ? figure_of("process %u", last->pid).text : "somebody",
+             turn_deed(last->kind));
+    if (turns->total > 1)
+        text_append(phrase.text, sizeof phrase.text, " That makes %s turns from outside.",
+                    format_exact(turns->total).text);
+    return phrase;
+}
+
 struct long_phrase caveat_phrase(const struct snapshot *snapshot, enum caveat caveat)
 {
+    if (caveat == CAVEAT_OUTSIDE_TURNS && snapshot->outside_turns.count > 0)
+        return outside_turns_phrase(&snapshot->outside_turns);
     struct long_phrase phrase;
     char path[SENTENCE_SIZE / 2];
     text_keep_tail(path, sizeof path, snapshot->snapshots_path);

@@ -20,6 +20,7 @@ enum {
 
 struct output {
     int fd;
+    struct byte_queue *queue; /* in place of the file, or NULL */
     enum walktop_trace_compression compression;
     z_stream gzip;
     ZSTD_CCtx *zstd;
@@ -62,10 +63,17 @@ void output_destroy(struct output *output)
     free(output);
 }
 
-static int write_all(int fd, const uint8_t *bytes, size_t size)
+void output_divert(struct output *output, struct byte_queue *queue)
 {
+    output->queue = queue;
+}
+
+static int write_all(struct output *output, const uint8_t *bytes, size_t size)
+{
+    if (output->queue)
+        return byte_queue_add(output->queue, bytes, size) ? 0 : -ENOMEM;
     WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_STORAGE_WRITE);
-    return write_fully(fd, bytes, size);
+    return write_fully(output->fd, bytes, size);
 }
 
 static int write_gzip(struct output *output, const uint8_t *bytes, size_t size,
@@ -80,7 +88,7 @@ static int write_gzip(struct output *output, const uint8_t *bytes, size_t size,
         stream->next_out = output->packed;
         stream->avail_out = sizeof output->packed;
         deflate(stream, modes[push]); /* allocates nothing, so cannot fail */
-        error = write_all(output->fd, output->packed, sizeof output->packed - stream->avail_out);
+        error = write_all(output, output->packed, sizeof output->packed - stream->avail_out);
     } while (!error && stream->avail_out == 0);
     return error;
 }
@@ -95,7 +103,7 @@ static int write_zstd(struct output *output, const uint8_t *bytes, size_t size,
         size_t left = ZSTD_compressStream2(output->zstd, &to, &from, modes[push]);
         if (ZSTD_isError(left))
             return -ENOMEM;
-        int error = write_all(output->fd, output->packed, to.pos);
+        int error = write_all(output, output->packed, to.pos);
         if (error || (push == OUTPUT_MORE ? from.pos == size : left == 0))
             return error;
     }
@@ -107,5 +115,5 @@ int output_write(struct output *output, const uint8_t *bytes, size_t size, enum 
         return write_gzip(output, bytes, size, push);
     if (output->compression == WALKTOP_TRACE_ZSTD)
         return write_zstd(output, bytes, size, push);
-    return write_all(output->fd, bytes, size);
+    return write_all(output, bytes, size);
 }

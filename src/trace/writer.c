@@ -1,7 +1,8 @@
+#include "trace/writer.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
-#include "trace/output.h"
 #include "trace/row.h"
 
 enum {
@@ -261,6 +262,11 @@ int walktop_trace_writer_create(struct walktop_trace_writer **result, int fd, un
     writer->used = MAGIC_BYTES;
     *result = writer;
     return 0;
+}
+
+void trace_writer_divert(struct walktop_trace_writer *writer, struct byte_queue *queue)
+{
+    output_divert(writer->output, queue);
 }
 
 int walktop_trace_writer_flush(struct walktop_trace_writer *writer)

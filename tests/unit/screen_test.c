@@ -380,7 +380,7 @@ TEST(a_long_verdict_ends_at_a_sentence_beside_its_ceiling)
     for (int i = 0; i < MAX_SENTENCES; i++) {
         text_append(verdict->text, sizeof verdict->text, "%sThis is remark number %d of many.",
                     i ? " " : "", i);
-        verdict->sentence_ends[verdict->sentence_count++] = (unsigned short)strlen(verdict->text);
+        verdict->sentence_ends[verdict->sentence_count++] = (unsigned)strlen(verdict->text);
     }
     assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " client's limit ");
     assert_shows(fixture.grid, "number 4 of many.\n");

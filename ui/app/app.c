@@ -99,7 +99,8 @@ static bool would_be_lost(const struct app *app)
     const struct options *options = app->options;
     bool hung_up = app->signal == SIGHUP || app->source->signal == SIGHUP || !isatty(STDOUT_FILENO);
     return app->had_terminal && hung_up && !options->reports.count && !options->record &&
-           !options->replay && app->source->run->now.frame.elapsed_ns > WORTH_SAVING_NS;
+           !options->replay && !options->attach &&
+           app->source->run->now.frame.elapsed_ns > WORTH_SAVING_NS;
 }
 
 /* As the S key does. Leaves in `path` where, or nothing if it fails. */
@@ -160,6 +161,7 @@ static void finish_when_ready(struct app *app)
 {
     if (!app->leaving || !app->source->ended || app->reporting.running)
         return;
+    app->source->pinned = true;
     printer_detach(&app->printer);
     job_start(&app->finishing, app->loop, finish, on_finished, app);
 }

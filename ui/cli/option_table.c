@@ -9,7 +9,7 @@ enum {
     STEERED = MODE_WALK | MODE_STEER,
     LIVE_RUN = MODE_WALK | MODE_WATCH,
     ANY_RUN = LIVE_RUN | MODE_REPLAY,
-    ANY_MODE = ANY_RUN | MODE_COMPARE,
+    ANY_MODE = ANY_RUN | MODE_COMPARE | MODE_ATTACH,
     HELP_COLUMN = 31,
     HELP_WIDTH = 80
 };
@@ -17,10 +17,10 @@ enum {
 #define SETS(name) .member = offsetof(struct options, name)
 
 const struct option_spec option_table[OPTION_COUNT] = {
-    [OPTION_WORKERS] = {"workers", 'j', STEERED, "N|auto", "1 to 1,024, or auto",
+    [OPTION_WORKERS] = {"workers", 'j', STEERED | MODE_ATTACH, "N|auto", "1 to 1,024, or auto",
                         "worker threads, 1 to 1,024; the default, auto, follows the storage",
                         .heading = "Workers"},
-    [OPTION_CHUNK] = {"chunk", 'c', MODE_WALK, "N", "1 to 4,096",
+    [OPTION_CHUNK] = {"chunk", 'c', MODE_WALK | MODE_ATTACH, "N", "1 to 4,096",
                       .help = "directories a claim, 1 to 4,096 (default 4)"},
     [OPTION_MAX_WORKERS] = {"max-workers", 0, STEERED, "N", "1 to 1,024",
                             .help = "the most that auto and the tuner may use, 1 to 1,024 "
@@ -35,14 +35,16 @@ const struct option_spec option_table[OPTION_COUNT] = {
                    .help = "set workers or chunk at that time; may repeat, up to 10,000 times"},
 
     [OPTION_MAX_RATE] =
-        {"max-rate", 0, STEERED, "N", "calls a second from 1 to 1000M, such as 500 or 2k",
+        {"max-rate", 0, STEERED | MODE_ATTACH, "N|off",
+         "calls a second from 1 to 1000M, such as 500 or 2k, or off",
          "at most N file-system calls a second, over all workers; 1 to 1000M, such as 2k",
          .heading = "Shared storage"},
-    [OPTION_MAX_SLOWDOWN] = {"max-slowdown", 0, STEERED, "X|off",
+    [OPTION_MAX_SLOWDOWN] = {"max-slowdown", 0, STEERED | MODE_ATTACH, "X|off",
                              "a factor from 1.01 to 1,000, such as 1.5, or off",
                              .help = "keep each wait for the storage within X times its idle value "
                                      "(default 2 under auto on network and FUSE file systems)"},
-    [OPTION_GENTLE] = {"gentle", 0, STEERED, .help = "the same as --max-slowdown 1.25"},
+    [OPTION_GENTLE] = {"gentle", 0, STEERED | MODE_ATTACH,
+                       .help = "the same as --max-slowdown 1.25"},
     [OPTION_CACHED_SIZES] = {"cached-sizes", 0, MODE_WALK, SETS(cached_sizes),
                              .help = "accept the sizes that this client has cached"},
 
@@ -87,11 +89,16 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_FULL_COMMAND] = {"full-command", 0, MODE_WATCH, SETS(full_command),
                              .help = "show and save its whole command line, secrets included"},
 
+    [OPTION_ATTACH] = {"attach", 0, MODE_ATTACH, "[PID]", "a process id",
+                       "show and turn a running walktop or gate, by default your only one; "
+                       "without a screen, apply -j, -c and the limits, report, and end",
+                       .heading = "A run that has started", .once = true},
+
     [OPTION_BATCH] = {"batch", 'b', ANY_MODE, SETS(batch),
                       .help = "no screen: a summary at the end", .heading = "Output"},
     [OPTION_JSON] = {"json", 0, ANY_MODE, SETS(json),
                      .help = "no screen: the report on standard output"},
-    [OPTION_STREAM] = {"stream", 0, ANY_RUN, SETS(stream),
+    [OPTION_STREAM] = {"stream", 0, ANY_RUN | MODE_ATTACH, SETS(stream),
                        .help = "no screen: one JSON line a poll, then the whole report"},
     [OPTION_LIST] = {"list", 0, MODE_WALK, "FILE", "a file name, or - for standard output",
                      .help = "write every path as find -print0 does; - is standard output",
@@ -100,7 +107,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
                        .help =
                            "at the end write .json, .md, .csv, .png, .svg or .txt, by extension; "
                            "may repeat"},
-    [OPTION_SCREENSHOT_DIR] = {"screenshot-dir", 0, ANY_RUN, "DIR", "a folder name",
+    [OPTION_SCREENSHOT_DIR] = {"screenshot-dir", 0, ANY_RUN | MODE_ATTACH, "DIR", "a folder name",
                                .help =
                                    "where the s and S keys save (default $XDG_STATE_HOME/walktop)",
                                SETS(screenshot_dir)},
@@ -146,6 +153,7 @@ static const char usage[] =
     "  or:  walktop [OPTION]... --compare A.json B.json...\n"
     "  or:  walktop [OPTION]... --run COMMAND [ARG]...\n"
     "  or:  walktop [OPTION]... --pid PID\n"
+    "  or:  walktop [OPTION]... --attach [PID]\n"
     "Walk each PATH (by default the current directory; at most 1,024) in parallel,\n"
     "and show where each worker's time goes and how many workers there should be.\n"
     "Without a terminal on standard input and output, behave as with --batch.\n";
@@ -192,7 +200,10 @@ static void print_option(FILE *stream, const struct option_spec *spec)
 {
     char letter[] = {'-', spec->letter, ',', '\0'}, label[HELP_WIDTH];
     snprintf(label, sizeof label, "%3s --%s%s%s", spec->letter ? letter : "", spec->name,
-             spec->value ? "=" : "", spec->value ? spec->value : "");
+             !spec->value          ? ""
+             : *spec->value == '[' ? " "
+                                   : "=",
+             spec->value ? spec->value : "");
     if (spec->heading)
         fprintf(stream, "\n%s:\n", spec->heading);
     print_item(stream, label, spec->help);

@@ -32,6 +32,7 @@ enum option_id {
     OPTION_PID,
     OPTION_STEER,
     OPTION_FULL_COMMAND,
+    OPTION_ATTACH,
     OPTION_BATCH,
     OPTION_JSON,
     OPTION_STREAM,
@@ -59,14 +60,15 @@ enum mode {
     MODE_REPLAY = 1 << 1,
     MODE_COMPARE = 1 << 2,
     MODE_WATCH = 1 << 3,
-    MODE_STEER = 1 << 4 /* with --run, where an option of this mode implies --steer */
+    MODE_STEER = 1 << 4, /* with --run, where an option of this mode implies --steer */
+    MODE_ATTACH = 1 << 5
 };
 
 struct option_spec {
     const char *name;
     char letter;         /* 0 if it has no short form */
     unsigned modes;      /* those in which it means something */
-    const char *value;   /* the value's name in --help; NULL if it takes none */
+    const char *value;   /* the value's name in --help, in [] if it may be left out; or NULL */
     const char *accepts; /* completes "expected ..." when a value is refused */
     const char *help;
     const char *heading; /* on the first option of each group */

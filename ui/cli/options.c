@@ -73,6 +73,7 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     switch (id) {
     case OPTION_WORKERS:
         options->workers = WORKERS_AUTO;
+        options->workers_given = true;
         return strcasecmp(text, "auto") == 0 ||
                parse_count(text, 1, MAX_WORKERS, &options->workers);
     case OPTION_CHUNK:
@@ -83,7 +84,10 @@ static bool take_value(struct options *options, enum option_id id, const char *t
     case OPTION_AT:
         return add_change(options, text);
     case OPTION_MAX_RATE:
-        return parse_rate(text, 1, LARGEST_RATE, &options->max_rate);
+        options->max_rate = 0;
+        options->max_rate_given = true;
+        return strcasecmp(text, "off") == 0 ||
+               parse_rate(text, 1, LARGEST_RATE, &options->max_rate);
     case OPTION_MAX_SLOWDOWN:
         options->max_slowdown = SLOWDOWN_OFF;
         return strcasecmp(text, "off") == 0 ||
@@ -94,6 +98,8 @@ static bool take_value(struct options *options, enum option_id id, const char *t
         return parse_count(text, 1, MAX_WORKERS, &options->clients);
     case OPTION_PID:
         return parse_count(text, 1, LARGEST_PID, &options->pid);
+    case OPTION_ATTACH:
+        return parse_count(text, 1, LARGEST_PID, &options->attach_pid);
     case OPTION_THEME:
         options->light = strcasecmp(text, "light") == 0;
         return options->light || strcasecmp(text, "dark") == 0;
@@ -134,8 +140,8 @@ static bool take_value(struct options *options, enum option_id id, const char *t
 /* The option that chose what to do, or OPTION_COUNT for a walk. */
 static enum option_id chooser(const unsigned *given)
 {
-    static const enum option_id choosers[] = {OPTION_COMPARE, OPTION_REPLAY, OPTION_RUN,
-                                              OPTION_PID};
+    static const enum option_id choosers[] = {OPTION_COMPARE, OPTION_REPLAY, OPTION_ATTACH,
+                                              OPTION_RUN, OPTION_PID};
     for (size_t i = 0; i < COUNT_OF(choosers); i++)
         if (given[choosers[i]])
             return choosers[i];
@@ -253,7 +259,10 @@ static bool check_operands(const struct string_list *operands, enum option_id by
         complain("--compare can read only one report from standard input");
     else if (by != OPTION_COMPARE && by != OPTION_COUNT && operands->count > 0)
         complain("--%s shows a %s in place of a walk, so it takes no path: %s",
-                 option_table[by].name, by == OPTION_REPLAY ? "trace" : "program",
+                 option_table[by].name,
+                 by == OPTION_REPLAY   ? "trace"
+                 : by == OPTION_ATTACH ? "run"
+                                       : "program",
                  operands->items[0]);
     else if (operands->count > MAX_ROOTS)
         complain("%u paths were given, and the limit is 1,024: walk their parent instead",
@@ -279,9 +288,10 @@ static void fill_getopt_tables(struct getopt_tables *tables)
     char *letter = stpcpy(tables->letters, "-:");
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option_spec *spec = &option_table[id];
-        tables->names[id] =
-            (struct option){spec->name, spec->value ? required_argument : no_argument, NULL,
-                            FIRST_LONG_CODE + (int)id};
+        int argument = !spec->value          ? no_argument
+                       : *spec->value == '[' ? optional_argument
+                                             : required_argument;
+        tables->names[id] = (struct option){spec->name, argument, NULL, FIRST_LONG_CODE + (int)id};
         if (spec->letter)
             *letter++ = spec->letter;
         if (spec->letter && spec->value)
@@ -381,7 +391,7 @@ static bool take_option(struct options *options, enum option_id id)
         *((bool *)options + spec->member) = true;
     if (id == OPTION_GENTLE)
         options->max_slowdown = GENTLE_SLOWDOWN;
-    if (!spec->value)
+    if (!spec->value || !optarg)
         return true;
     const char *text = expand_home(options, id, optarg);
     if (!text || take_value(options, id, text))
@@ -470,6 +480,13 @@ enum options_result options_parse(struct options *options, int argc, char **argv
     if (result != OPTIONS_RUN)
         return result;
     enum option_id by = chooser(given);
+    options->attach = by == OPTION_ATTACH;
+    /* Its PID is an operand, unless it came after a =. */
+    if (options->attach && !options->attach_pid && options->roots.count == 1) {
+        optarg = (char *)options->roots.items[--options->roots.count];
+        if (!take_option(options, OPTION_ATTACH))
+            return OPTIONS_BAD;
+    }
     if (!check_mode(given) || !check_pairs(given) || !check_values(options, given) ||
         !check_operands(&options->roots, by) || (by == OPTION_RUN && !choose_gate(options, given)))
         return OPTIONS_BAD;

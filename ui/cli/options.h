@@ -28,7 +28,7 @@ struct options {
     struct string_list excludes, reports;
     unsigned workers; /* or WORKERS_AUTO */
     unsigned chunk, max_workers;
-    bool chunk_given;
+    bool workers_given, chunk_given, max_rate_given;
     bool serial, one_file_system, loop, tune;
     double max_rate;     /* 0 for no cap */
     double max_slowdown; /* or SLOWDOWN_UNSET or SLOWDOWN_OFF */
@@ -48,6 +48,8 @@ struct options {
     unsigned pid;
     bool full_command;
     bool steer; /* given, or implied by a knob */
+    bool attach;
+    unsigned attach_pid; /* 0 for the user's only run */
     const char *launcher;
     unsigned clients;               /* 0 for all */
     struct inheritance inheritance; /* as it was when the options were parsed */

@@ -14,7 +14,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/format.h"
@@ -65,19 +64,12 @@ struct leader {
 
     long host_cpus;
     struct sensors *sensors; /* without counters, which each rank reads for itself */
-    int encoded;             /* that the encoder writes to */
+    struct byte_queue encoded;
     struct encoder *encoder;
     struct full_sample job;
 };
 
 /* ---- Orders ---- */
-
-/* Returns false if there is no whole order. */
-static bool peek_order(const struct byte_queue *orders, struct order_head *head)
-{
-    return orders->length >= sizeof *head && (memcpy(head, orders->buffer.bytes, sizeof *head),
-                                              orders->length >= sizeof *head + head->size);
-}
 
 static void read_orders(struct leader *leader, int timeout_ms)
 {
@@ -104,7 +96,7 @@ static void stop(struct leader *leader)
 static bool take_order(struct leader *leader, struct byte_queue *job, enum order_kind *kind)
 {
     struct order_head head;
-    if (!peek_order(&leader->orders, &head))
+    if (!order_peek(&leader->orders, &head))
         return false;
     const char *bytes = leader->orders.buffer.bytes;
     leader->heard_at_ns = monotonic_ns();
@@ -168,19 +160,11 @@ static void write_unsent(struct leader *leader, bool last)
 
 static void queue_encoded(struct leader *leader)
 {
-    struct byte_queue bytes = {0};
+    struct byte_queue *bytes = &leader->encoded;
     post_check(leader->post, encoder_flush(leader->encoder));
-    lseek(leader->encoded, 0, SEEK_SET);
-    ssize_t count;
-    while ((count = byte_queue_read(&bytes, leader->encoded)) > 0)
-        continue;
-    if (count == 0 &&
-        (ftruncate(leader->encoded, 0) ||
-         !lines_encode(&leader->writer, &leader->unsent, bytes.buffer.bytes, bytes.length)))
-        count = -ENOMEM;
-    post_check(leader->post, (int)count);
-    lseek(leader->encoded, 0, SEEK_SET);
-    buffer_free(&bytes.buffer);
+    if (!lines_encode(&leader->writer, &leader->unsent, bytes->buffer.bytes, bytes->length))
+        post_check(leader->post, -ENOMEM);
+    bytes->length = 0;
 }
 
 /* The job's clock is the leader's own walk's, which always takes part. */
@@ -443,10 +427,9 @@ struct leader *leader_create(struct post *post)
     leader->ranks = calloc((size_t)post->ranks, sizeof *leader->ranks);
     leader->snapshots = calloc((size_t)post->ranks, sizeof *leader->snapshots);
     leader->sensors = sensors_create();
-    leader->encoded = memfd_create("snapshots", MFD_CLOEXEC);
     conditions_describe_host(&leader->job.conditions);
-    if (leader->ranks && leader->snapshots && leader->sensors && leader->encoded >= 0 &&
-        encoder_create(&leader->encoder, leader->encoded, ".zst", 0) == 0)
+    if (leader->ranks && leader->snapshots && leader->sensors &&
+        encoder_create_for_link(&leader->encoder, &leader->encoded) == 0)
         return leader;
     sensors_destroy(leader->sensors);
     free(leader->snapshots);

@@ -54,6 +54,7 @@ static bool take_sample(struct live *live, enum sample_time time)
     bool fresh = current->engine->methods->sample(current->engine, snapshot, current->run, time);
     snapshot->frame.repeat |= live->walked_before;
     snapshot->caveats |= live_files_caveats(&live->files);
+    listener_mark(live->link, snapshot);
     live->stopped &= !fresh;
     return fresh;
 }
@@ -78,7 +79,7 @@ static void plan_steering(struct live *live, uint64_t now_ns)
     live->steer_at_ns = saturating_add(now_ns, steering_wait_ns(live->current.steering));
 }
 
-void live_apply(struct live *live)
+static void apply_knobs(struct live *live)
 {
     if (!live_is_running(live) || !is_steered(live))
         return;
@@ -89,7 +90,7 @@ void live_apply(struct live *live)
 static void steer(struct live *live)
 {
     knobs_steer(&live->knobs, live->current.run, clock_ns(CLOCK_REALTIME));
-    live_apply(live);
+    apply_knobs(live);
     plan_steering(live, live->current.snapshot->frame.elapsed_ns);
 }
 
@@ -132,6 +133,8 @@ static void conclude(struct live *live)
         steering_finish(current->steering, outcome.finished);
     knobs_stop_tuner(&live->knobs);
     publish(live);
+    if (live->link) /* the process may be gone before the link's timer fires */
+        listener_show(live->link, current->run, live->knobs.setting);
     live->source.listener->ended(live->source.listener);
 }
 
@@ -225,21 +228,15 @@ static uint64_t next_show_ns(const struct live *live)
 
 void live_knob_turned(struct live *live)
 {
-    live_apply(live);
+    apply_knobs(live);
     plan_steering(live, elapsed_ns(live));
     schedule(live);
-}
-
-void live_turn_by_hand(struct live *live, struct setting setting)
-{
-    knobs_turn_by_hand(&live->knobs, setting);
-    live_knob_turned(live);
 }
 
 void live_toggle_pause(struct live *live)
 {
     live->paused = !live->paused;
-    live_apply(live);
+    apply_knobs(live);
     take_sample(live, IN_MID_RUN);
     observe(live);
     publish(live);
@@ -262,8 +259,10 @@ static void tick(struct live *live, uint64_t now_ns)
             publish(live);
         }
     }
-    while (now_ns >= next_change_ns(live))
-        live_turn_by_hand(live, options->changes[live->next_change++].setting);
+    while (now_ns >= next_change_ns(live)) {
+        knobs_turn_by_hand(&live->knobs, options->changes[live->next_change++].setting);
+        live_knob_turned(live);
+    }
     if (show)
         live->show_at_ns = next_show_ns(live);
     if (show && live->has_news) {
@@ -328,7 +327,7 @@ void live_suspend(struct source *source)
     struct live *live = (struct live *)source;
     live_hear(source, SIGTSTP);
     live->suspended = true;
-    live_apply(live);
+    apply_knobs(live);
 }
 
 void live_resume(struct source *source)
@@ -337,7 +336,7 @@ void live_resume(struct source *source)
     live_hear(source, SIGCONT);
     live->suspended = false;
     live->stopped |= live->current.engine->ignores_stops; /* since no heartbeat will tell */
-    live_apply(live);
+    apply_knobs(live);
     if (live->phase == LIVE_RUNNING)
         heartbeat(live, LONGEST_TICK_NS);
     schedule(live);
@@ -348,7 +347,7 @@ void live_resume(struct source *source)
 static void start_steering(struct live *live)
 {
     knobs_start(&live->knobs, live->current.steering, live->current.run);
-    live_apply(live);
+    apply_knobs(live);
     plan_steering(live, 0);
 }
 
@@ -436,9 +435,9 @@ void live_start(struct live *live)
 
 const char *live_restart(struct live *live)
 {
-    const char *refusal = live->source.pinned
-                              ? "The reports are being written; try again in a moment."
-                              : live_files_why_no_restart(&live->files);
+    const char *refusal = live->source.pinned     ? WHY_PINNED
+                          : live->options->stream ? "Its --stream cannot begin again."
+                                                  : live_files_why_no_restart(&live->files);
     if (refusal)
         return refusal;
     if (live->options->run)
@@ -462,6 +461,8 @@ const char *live_restart(struct live *live)
 #endif
     live->current = next;
     live->walked_before = true;
+    if (live->link)
+        listener_restart(live->link);
     live->next_change = live->options->change_count;
     live_start(live);
     return NULL;

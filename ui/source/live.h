@@ -3,9 +3,12 @@
 #define SOURCE_LIVE_H
 
 #include "control/knobs.h"
+#include "link/listener.h"
 #include "output/live_files.h"
 #include "source/live_run.h"
 #include "source/source.h"
+
+#define WHY_PINNED "The reports are being written; try again in a moment."
 
 enum live_phase {
     LIVE_LAUNCHING,
@@ -21,6 +24,10 @@ struct live {
     ev_timer tick;
     ev_io news;
 
+    struct listener *link; /* to whoever attaches; NULL if there is no socket */
+    ev_io link_news;
+    ev_timer link_timer;
+
     struct knobs knobs;
     bool walked_before;
 
@@ -34,7 +41,8 @@ struct live {
     uint64_t show_at_ns, steer_at_ns, end_at_ns; /* on the run's clock */
     uint64_t wait_notice_at_ns;                  /* on the monotonic clock */
 
-    char message[256];
+    struct reply reply; /* to the last key */
+    char message[256], attach_hint[96];
 };
 
 /* For one whose source, files and current run are ready. */
@@ -46,10 +54,6 @@ bool live_is_running(const struct live *live);
 
 /* Acts on a change of `knobs`. After the end it is only noted, for the next walk. */
 void live_knob_turned(struct live *live);
-/* knobs_turn_by_hand, and then that. */
-void live_turn_by_hand(struct live *live, struct setting setting);
-/* Tells the engine of a change of `detail` or `looping`. */
-void live_apply(struct live *live);
 
 /* For a walk that is running. */
 void live_toggle_pause(struct live *live);

@@ -1,4 +1,5 @@
-/* A live run as a source: what each key does to it, and how it opens and closes. */
+/* A live run as a source: what each key does to it, here or from outside, and how it opens and
+ * closes. */
 #include "source/live.h"
 
 #include <errno.h>
@@ -6,8 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/format.h"
+#include "base/clock.h"
+#include "link/address.h"
 #include "output/roots.h"
+#include "report/facts.h"
+#include "source/key_turns.h"
 
 /* ---- Keys ---- */
 
@@ -22,168 +26,70 @@ static struct setting shown_setting(const struct live *live)
                : live->knobs.setting;
 }
 
-static const char *after_the_end(const struct live *live)
+static struct reply turn_clients(struct live *live, struct turn turn)
 {
-    return live->source.ended ? "The walk has ended. Press r to walk again with this setting."
-                              : NULL;
+    unsigned ranks = live->current.snapshot->frame.ranks;
+    if (ranks == 0)
+        return reply_refused("The clients have yet to start.");
+    unsigned count = live->knobs.clients ? (unsigned)min_u64(live->knobs.clients, ranks) : ranks;
+    if (count == ranks && turn_count(turn, count, ranks + 1) > ranks)
+        return reply_refused("All the clients that were launched take part.");
+    live->knobs.clients = turn_count(turn, count, ranks);
+    knobs_turn_by_hand(&live->knobs, (struct setting){0});
+    return (struct reply){0};
 }
 
-static const char *set_workers(struct live *live, unsigned count)
-{
-    live_turn_by_hand(live,
-                      (struct setting){.workers = (unsigned)clamp_u64(count, 1, MAX_WORKERS)});
-    return after_the_end(live);
-}
-
-static const char *set_chunk(struct live *live, unsigned count)
-{
-    live_turn_by_hand(live, (struct setting){.chunk = (unsigned)clamp_u64(count, 1, MAX_CHUNK)});
-    return after_the_end(live);
-}
-
-/* To `wanted` or, if that is 0, by `step`. */
-static const char *step_clients(struct live *live, int step, unsigned wanted)
-{
-    const struct frame *frame = &live->current.snapshot->frame;
-    if (frame->ranks == 0)
-        return "The clients have yet to start.";
-    unsigned count =
-        live->knobs.clients ? (unsigned)min_u64(live->knobs.clients, frame->ranks) : frame->ranks;
-    if (!wanted && step > 0 && count == frame->ranks)
-        return "All the clients that were launched take part.";
-    live->knobs.clients = wanted ? wanted : (unsigned)max_int((int)count + step, 1);
-    live_turn_by_hand(live, (struct setting){0});
-    return after_the_end(live);
-}
-
-static const char *toggle_tuner(struct live *live)
-{
-    const char *refusal = live_is_running(live) ? NULL : live_restart(live);
-    if (refusal)
-        return refusal;
-    if (live->knobs.pilot == PILOT_TUNER) {
-        knobs_stop_tuner(&live->knobs);
-        live_knob_turned(live);
-        return "Tuning stopped, and the setting is as it was.";
-    }
-    knobs_set_pilot(&live->knobs, PILOT_TUNER);
-    live_knob_turned(live);
-    return "Tuning. Press 5 to watch the curve, or t to stop.";
-}
-
-static const char *toggle_auto(struct live *live)
-{
-    knobs_set_pilot(&live->knobs, live->knobs.pilot == PILOT_AUTO ? PILOT_MANUAL : PILOT_AUTO);
-    live_knob_turned(live);
-    return live->knobs.pilot == PILOT_AUTO ? "Auto is on: the worker count follows the storage."
-                                           : "Auto is off.";
-}
-
-static const char *set_rate(struct live *live, unsigned calls_per_s)
-{
-    knobs_set_limits(&live->knobs, calls_per_s, live->knobs.max_slowdown);
-    live_knob_turned(live);
-    snprintf(live->message, sizeof live->message, "At most %s calls a second.",
-             format_exact(calls_per_s).text);
-    return live->source.ended ? after_the_end(live)
-           : calls_per_s      ? live->message
-                              : "There is no rate cap now.";
-}
-
-static const char *toggle_gentle(struct live *live)
-{
-    double given = live->options->max_slowdown,
-           usual = given == GENTLE_SLOWDOWN ? SLOWDOWN_UNSET : given;
-    bool gentle = live->knobs.max_slowdown != GENTLE_SLOWDOWN;
-    knobs_set_limits(&live->knobs, live->knobs.max_rate, gentle ? GENTLE_SLOWDOWN : usual);
-    live_knob_turned(live);
-    return gentle ? "Gentle is on: others wait at most 1.25 times as long." : "Gentle is off.";
-}
-
-static const char *toggle_loop(struct live *live)
-{
-    if (live->current.engine->why_no_loop)
-        return live->current.engine->why_no_loop;
-    if (live->source.ended) {
-        bool looped = live->knobs.looping;
-        live->knobs.looping = true;
-        const char *refusal = live_restart(live);
-        if (refusal) {
-            live->knobs.looping = looped;
-            return refusal;
-        }
-    } else {
-        live->knobs.looping = !live->knobs.looping;
-        live_apply(live);
-    }
-    return live->knobs.looping ? "Loop is on." : "Loop is off: the walk ends with this pass.";
-}
-
-static const char *next_detail(struct live *live)
-{
-    static const char *const messages[] = {
-        "Detail is off: no operators or steps.", "Detail is basic: steps, scan, send and merge.",
-        "Detail is full: list, stat and read for each directory too."};
-    live->knobs.detail = (enum walktop_detail)((live->knobs.detail + 1) % COUNT_OF(messages));
-    live_apply(live);
-    return messages[live->knobs.detail];
-}
-
-static const char *toggle_pause(struct live *live)
+static struct reply turn_pause(struct live *live, enum turn_kind kind)
 {
     if (!live_is_running(live))
-        return "The walk has ended. Press r to walk again.";
+        return reply_refused("The walk has ended. Press r to walk again.");
+    if (kind == TURN_RESUME && !live->paused)
+        return reply_refused("It is not paused.");
     live_toggle_pause(live);
-    return NULL;
+    return (struct reply){0};
+}
+
+static struct reply restart(struct live *live, bool looping)
+{
+    bool looped = live->knobs.looping;
+    live->knobs.looping = looping;
+    const char *refusal = live_restart(live);
+    if (!refusal)
+        return reply_done("%s", looping && !looped ? "Loop is on." : "");
+    live->knobs.looping = looped;
+    return reply_refused(refusal);
+}
+
+static struct reply obey(struct live *live, struct turn turn)
+{
+    enum turn_kind kind = turn.kind;
+    if (kind == TURN_PAUSE || kind == TURN_RESUME)
+        return turn_pause(live, kind);
+    if (kind == TURN_LOOP && live->current.engine->why_no_loop)
+        return reply_refused(live->current.engine->why_no_loop);
+    if (kind == TURN_AGAIN || (kind == TURN_LOOP && live->source.ended))
+        return restart(live, kind == TURN_LOOP || live->knobs.looping);
+    const char *refusal = kind == TURN_TUNER && !live_is_running(live) ? live_restart(live) : NULL;
+    if (refusal)
+        return reply_refused(refusal);
+    struct reply reply = kind == TURN_CLIENTS ? turn_clients(live, turn)
+                                              : knobs_obey(&live->knobs, turn, shown_setting(live));
+    live_knob_turned(live);
+    return live->source.ended && !reply.refused && kind <= TURN_MAX_SLOWDOWN
+               ? reply_done("The walk has ended. Press r to walk again with this setting.")
+               : reply;
 }
 
 static const char *act(struct source *source, enum action action, unsigned typed)
 {
     struct live *live = (struct live *)source;
-    struct setting now = shown_setting(live);
-    switch (action) {
-    case ACTION_MORE_WORKERS:
-        return set_workers(live, now.workers + 1);
-    case ACTION_FEWER_WORKERS:
-        return set_workers(live, now.workers - 1);
-    case ACTION_DOUBLE_WORKERS:
-        return set_workers(live, now.workers * 2);
-    case ACTION_HALVE_WORKERS:
-        return set_workers(live, now.workers / 2);
-    case ACTION_ASK_WORKERS:
-        return set_workers(live, typed);
-    case ACTION_FEWER_CLIENTS:
-        return step_clients(live, -1, 0);
-    case ACTION_MORE_CLIENTS:
-        return step_clients(live, 1, typed);
-    case ACTION_DOUBLE_CHUNK:
-        return set_chunk(live, now.chunk * 2);
-    case ACTION_HALVE_CHUNK:
-        return set_chunk(live, now.chunk / 2);
-    case ACTION_ASK_CHUNK:
-        return set_chunk(live, typed);
-    case ACTION_ASK_RATE:
-        return set_rate(live, typed);
-    case ACTION_GENTLE:
-        return toggle_gentle(live);
-    case ACTION_TUNE:
-        return toggle_tuner(live);
-    case ACTION_AUTO:
-        return toggle_auto(live);
-    case ACTION_PAUSE:
-        return toggle_pause(live);
-    case ACTION_AGAIN:
-        return live_restart(live);
-    case ACTION_LOOP:
-        return toggle_loop(live);
-    case ACTION_DETAIL:
-        return next_detail(live);
-    case ACTION_QUIT:
+    struct turn turn;
+    if (action == ACTION_QUIT)
         live_stop(live, ENDING_QUIT, true);
+    if (!turn_for_action(action, typed, &turn))
         return NULL;
-    default:
-        return NULL;
-    }
+    live->reply = obey(live, turn);
+    return *live->reply.text ? live->reply.text : NULL;
 }
 
 static void describe(const struct source *source, struct screen *screen)
@@ -191,6 +97,71 @@ static void describe(const struct source *source, struct screen *screen)
     const struct live *live = (const struct live *)source;
     if (live->current.steering)
         screen->asked = shown_setting(live);
+}
+
+/* ---- Whoever attaches ---- */
+
+/* Nobody outside may restart a run that its own user is leaving. */
+static struct reply obey_from_outside(struct live *live, struct turn turn)
+{
+    if (live->source.pinned)
+        return reply_refused(WHY_PINNED);
+    return live_is_running(live) || live->source.ended ? obey(live, turn)
+                                                       : reply_refused("The run is ending.");
+}
+
+/* Returns how soon to do it again. */
+static uint64_t serve_link(struct live *live)
+{
+    struct source *source = &live->source;
+    listener_poll(live->link, monotonic_ns());
+    for (struct turn turn; listener_take_turn(live->link, &turn);) {
+        struct reply reply = obey_from_outside(live, turn);
+        if (listener_answer(live->link, live->current.run, reply) && !live->options->batch)
+            source->listener->inform(source->listener,
+                                     caveat_phrase(&source->run->now, CAVEAT_OUTSIDE_TURNS).text);
+    }
+    return listener_show(live->link, source->run,
+                         live->current.steering ? shown_setting(live) : (struct setting){0});
+}
+
+static void on_link_news(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    (void)events;
+    struct live *live = watcher->data;
+    ev_io_stop(loop, watcher);
+    serve_link(live);
+    timer_arm(loop, &live->link_timer, LISTENER_REST_NS);
+}
+
+static void on_link_timer(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)events;
+    struct live *live = timer->data;
+    uint64_t wait_ns = serve_link(live);
+    ev_io_start(loop, &live->link_news);
+    if (wait_ns != UINT64_MAX)
+        timer_arm(loop, timer, wait_ns);
+}
+
+/* Where no socket can be made, the run goes on without. */
+static void open_link(struct live *live)
+{
+    const struct engine *engine = live->current.engine;
+    if (listener_open(&live->link, turns_of_knobs(engine->knobs & ~engine->locked_knobs),
+                      live->source.why_locked))
+        return;
+    ev_io_init(&live->link_news, on_link_news, listener_descriptor(live->link), EV_READ);
+    ev_init(&live->link_timer, on_link_timer);
+    live->link_news.data = live->link_timer.data = live;
+    ev_io_start(live->loop, &live->link_news);
+}
+
+static void hint_at_attaching(struct live *live, unsigned pid)
+{
+    snprintf(live->attach_hint, sizeof live->attach_hint,
+             "To see its own figures and turn its knobs: walktop --attach %u", pid);
+    complain("%s", live->source.why_locked = live->attach_hint);
 }
 
 /* ---- The source ---- */
@@ -235,6 +206,7 @@ static enum exit_status finish(struct source *source)
 static void close_live(struct source *source)
 {
     struct live *live = (struct live *)source;
+    listener_close(live->link);
     live_files_close(&live->files, live->current.engine->walk);
     live_run_destroy(&live->current);
     free(live);
@@ -271,6 +243,9 @@ struct source *live_open(struct ev_loop *loop, struct source_listener *listener,
                                        .why_locked = engine->why_locked,
                                        .owns_status = engine->owns_status};
         live_init(live, loop, options);
+        if (options->pid && address_exists((pid_t)options->pid))
+            hint_at_attaching(live, options->pid);
+        open_link(live);
         return &live->source;
     }
     if (!error)

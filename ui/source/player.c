@@ -11,6 +11,7 @@
 
 #define SHORTEST_SEEK_NS NS_PER_S
 #define READER_WAIT_NS (10 * NS_PER_MS)
+#define ATTACH_HINT "A recording has no knobs. To turn those of its run, use walktop --attach."
 #define SLOWEST 0.125
 #define FASTEST 1024.0
 
@@ -150,6 +151,8 @@ static const char *act(struct source *source, enum action action, unsigned typed
     struct player *player = (struct player *)source;
     uint64_t stride_ns = max_u64(player->length_ns / SEEKS_PER_LENGTH, SHORTEST_SEEK_NS);
     bool at_end = !player->growing && player->position_ns == player->length_ns;
+    if (player->following && (action == ACTION_FASTER || action == ACTION_SLOWER))
+        return ATTACH_HINT; /* at the growing end there is no speed, so they meant the workers */
     if (player->paused)
         player->ticked_at_ns = monotonic_ns();
     if (action == ACTION_REWIND || (action == ACTION_PLAY && at_end)) {
@@ -229,11 +232,13 @@ struct source *player_open(struct ev_loop *loop, struct source_listener *listene
         complain("%s: %s", options->replay, strerror(ENOMEM));
         return NULL;
     }
-    *player = (struct player){
-        .source = {.methods = &methods, .listener = listener, .knobs = KNOB_PLAYBACK},
-        .loop = loop,
-        .options = options,
-        .speed = 1};
+    *player = (struct player){.source = {.methods = &methods,
+                                         .listener = listener,
+                                         .knobs = KNOB_PLAYBACK,
+                                         .why_locked = options->follow ? ATTACH_HINT : NULL},
+                              .loop = loop,
+                              .options = options,
+                              .speed = 1};
     ev_init(&player->tick, on_tick);
     player->tick.data = player;
     player->read_result =

@@ -37,7 +37,7 @@ struct source {
     int signal; /* one that the source took instead of the loop; the screen then ends with it */
     bool ended;
     bool failed; /* the run is not worth showing or reporting, and `finish` will say why */
-    bool pinned; /* another thread is reading the run, so it must not be replaced */
+    bool pinned; /* another thread is reading the run, so it must not change */
 };
 
 struct source_methods {
@@ -71,5 +71,8 @@ source_opener live_open;
 /* With a screen it plays a trace from the start, or with --follow shows the growing end. Without
  * one it goes straight to the end. */
 source_opener player_open;
+/* The run of another process. Without a screen it applies the options and ends, unless it streams.
+ */
+source_opener attached_open;
 
 #endif
