@@ -195,7 +195,7 @@ struct change change_between(const struct compared_case *before, const struct co
 {
     struct change change = {{pooled_figure(before->runs, before->run_count, figure),
                              pooled_figure(after->runs, after->run_count, figure)},
-                            .is_share = figure.is_share};
+                            .real = false};
     double size =
         figure.is_share ? change.side[AFTER] - change.side[BEFORE] : log(change_ratio(change));
     double margin =
@@ -228,22 +228,15 @@ struct figure format_ratio(double ratio)
     return ratio < 1e9 ? figure_of("%.*fx", decimals, ratio) : figure_of("N/A");
 }
 
-struct figure format_change(struct change change)
-{
-    double difference = change.side[AFTER] - change.side[BEFORE];
-    if (change.is_share && isfinite(difference))
-        return figure_of("%+.1f pt", to_tenths(100 * difference));
-    return format_ratio(change_ratio(change));
-}
-
 struct figure format_change_interval(struct change change)
 {
     if (!change.real)
-        return figure_of(isfinite(change.side[AFTER] - change.side[BEFORE]) ? "noise" : "N/A");
-    if (change.is_share && isfinite(change.low))
-        return figure_of("%+.1f to %+.1f", to_tenths(100 * change.low),
-                         to_tenths(100 * change.high));
-    if (change.low > 0 && isfinite(change.high))
-        return figure_of("%s to %s", format_ratio(change.low).text, format_ratio(change.high).text);
-    return figure_of("N/A");
+        return figure_of(isfinite(change.side[AFTER] - change.side[BEFORE]) ? "within noise"
+                                                                            : "N/A");
+    if (!(change.low > 0 && isfinite(change.high)))
+        return figure_of("N/A");
+    bool mixed = change.low < 2 && change.high >= 2; /* one would be a percentage, and one not */
+    return figure_of("%s to %s",
+                     (mixed ? figure_of("%.2fx", change.low) : format_ratio(change.low)).text,
+                     format_ratio(change.high).text);
 }

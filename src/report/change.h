@@ -3,6 +3,8 @@
 #define REPORT_CHANGE_H
 
 #include "base/format.h"
+#include "model/parts.h"
+#include "report/document.h"
 #include "report/saved_report.h"
 
 enum {
@@ -18,17 +20,25 @@ struct change {
     /* The 95% interval of after / before, or of a share's after - before. NAN if the runs are too
      * short to have one. */
     double low, high;
-    bool real;     /* it is more than noise */
-    bool is_share; /* so that a difference says more than a ratio */
+    bool real; /* it is more than noise */
+};
+
+/* What is shown of every case. */
+enum measure {
+    MEASURE_SPEED,    /* entries, or runs, a second */
+    MEASURE_RESPONSE, /* the median of the timed request */
+    MEASURE_REQUESTS, /* a second, by the kernel's count */
+    MEASURE_COUNT
 };
 
 /* A run and its repeats. */
 struct compared_case {
     char name[MAX_TITLE_BYTES + 1]; /* its title, or else its file; raw bytes */
+    struct phrase label; /* for people: its title, or else its setting, or else its file */
     unsigned run_count;
     const struct saved_report *runs[MAX_COMPARED_REPORTS];
-    struct breakdown sum; /* over its runs */
-    struct change speed;  /* against the first case */
+    struct parts parts;                    /* over its runs */
+    struct change measures[MEASURE_COUNT]; /* against the first case */
 };
 
 /* The running totals that figures are quotients of. */
@@ -65,14 +75,8 @@ static inline double change_ratio(struct change change)
     return change.side[AFTER] / change.side[BEFORE];
 }
 
-static inline bool change_is_measured(struct change change)
-{
-    return !isnan(change.side[BEFORE]) || !isnan(change.side[AFTER]);
-}
-
 /* These give "N/A" for what is not known. */
 struct figure format_ratio(double ratio);                   /* +92.0%, -3.1%, 14.2x */
-struct figure format_change(struct change change);          /* likewise, or for a share +12.3 pt */
 struct figure format_change_interval(struct change change); /* +88.1% to +95.9%, or noise */
 
 #endif

@@ -10,16 +10,12 @@
 #define LEAST_EFFECT 1.02
 #define LEAST_PART 0.1
 /* A change of this size is not called "no difference", however noisy the runs are. */
-#define LARGE_CHANGE_PERCENT 10
+#define LARGE_CHANGE 0.1
+#define MANY_TIMES 2 /* from which a change is a ratio, as in format_ratio */
 
 const char *side_name(unsigned side)
 {
     return side == BEFORE ? "before" : "after";
-}
-
-struct figure format_speed(const struct comparison *comparison, double speed)
-{
-    return comparison->by_run ? format_duration(NS_PER_S / speed) : format_count(speed);
 }
 
 /* ---- Cases ---- */
@@ -39,7 +35,10 @@ static void group_runs(struct comparison *comparison, bool by_title)
             text_keep_tail(own->name, sizeof own->name, *title ? title : run->file);
         }
         own->runs[own->run_count++] = run;
-        breakdown_add(&own->sum, &run->end.sum);
+        struct period whole = period_until(&run->end);
+        struct parts parts = parts_of(&whole.sum, 0);
+        parts_divide(&parts, queued_share(&whole));
+        parts_add(&own->parts, &parts);
     }
 }
 
@@ -61,16 +60,19 @@ static struct change change_of(const struct comparison *comparison, unsigned top
 static void take_figures(struct comparison *comparison)
 {
     enum total unit = unit_of(comparison);
-    for (unsigned i = 0; i < comparison->case_count; i++)
-        comparison->cases[i].speed = change_between(comparison->cases, &comparison->cases[i],
-                                                    (struct quotient){unit, TOTAL_SECONDS, false});
-    comparison->cases->speed.low = comparison->cases->speed.high = NAN; /* it is against itself */
-    comparison->speed = comparison_side(comparison, AFTER)->speed;
+    const struct quotient quotients[MEASURE_COUNT] = {
+        {unit, TOTAL_SECONDS, false},
+        {TOTAL_RESPONSE, TOTAL_TIMED, false},
+        {TOTAL_REQUESTS, TOTAL_COUNTED_SECONDS, false}};
+    struct compared_case *first = comparison->cases;
+    for (enum measure id = 0; id < MEASURE_COUNT; id++) {
+        for (struct compared_case *each = first; each < first + comparison->case_count; each++)
+            each->measures[id] = change_between(first, each, quotients[id]);
+        first->measures[id].low = first->measures[id].high = NAN; /* it is against itself */
+    }
+    comparison->speed = comparison_side(comparison, AFTER)->measures[MEASURE_SPEED];
     comparison->cpus = change_of(comparison, TOTAL_USES + USE_ON_CPU, TOTAL_ELAPSED, false);
     comparison->wall_ns_per_entry = change_of(comparison, TOTAL_WALL, unit, false);
-    comparison->response_ns = change_of(comparison, TOTAL_RESPONSE, TOTAL_TIMED, false);
-    comparison->requests_per_s =
-        change_of(comparison, TOTAL_REQUESTS, TOTAL_COUNTED_SECONDS, false);
     for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
         comparison->activity_share[activity] =
             change_of(comparison, TOTAL_ACTIVITIES + activity, TOTAL_WALL, true);
@@ -80,10 +82,54 @@ static void take_figures(struct comparison *comparison)
     }
 }
 
-static struct figure format_small_count(double count)
+static struct figure format_amount(double count)
 {
     int decimals = count < 0.1 ? 3 : count < 10 ? 2 : count < 100;
-    return count < 999.5 ? figure_of("%.*f", decimals, count) : format_count(count);
+    return count < 999.5     ? figure_of("%.*f", decimals, count)
+           : isfinite(count) ? format_exact((uint64_t)fmin(round(count), 1e18))
+                             : format_count(count);
+}
+
+/* Nobody asks what a run that was served from the cache did to the storage. */
+static bool waits_for_storage(const struct comparison *comparison)
+{
+    bool any = false;
+    for (unsigned i = 0; i < comparison->case_count; i++)
+        any |= state_share(&comparison->cases[i].parts, PART_BLOCKED) >= LEAST_STORAGE_SHARE;
+    return any;
+}
+
+struct shown_measure comparison_measure(const struct comparison *comparison, enum measure measure)
+{
+    static const struct shown_measure kinds[MEASURE_COUNT + 1] = {
+        {"Speed", "files and directories a second; more is better", " entries/s",
+         .format = format_amount},
+        {"Load on the storage", "how long it takes to answer; less is better", "",
+         .format = format_duration},
+        {"Requests to the storage", "from all programs on this machine", " requests/s",
+         .format = format_amount},
+        {"Time", "how long one run takes; less is better", "", .format = format_duration}};
+    bool inverse = measure == MEASURE_SPEED && comparison->by_run;
+    struct shown_measure shown = kinds[inverse ? MEASURE_COUNT : measure];
+    for (unsigned i = 0; i < comparison->case_count; i++) {
+        struct change own = comparison->cases[i].measures[measure];
+        shown.changes[i] =
+            !inverse ? own
+                     : (struct change){{NS_PER_S / own.side[BEFORE], NS_PER_S / own.side[AFTER]},
+                                       1 / own.high,
+                                       1 / own.low,
+                                       own.real};
+        shown.largest = fmax(shown.largest, shown.changes[i].side[AFTER]);
+    }
+    shown.shown = shown.largest > 0 && (measure == MEASURE_SPEED || waits_for_storage(comparison));
+    return shown;
+}
+
+struct figure format_measure(const struct shown_measure *shown, unsigned index)
+{
+    double value = shown->changes[index].side[AFTER];
+    return isfinite(value) ? figure_of("%s%s", shown->format(value).text, shown->unit)
+                           : figure_of("not measured");
 }
 
 /* A sum's difference over this mean is the logarithm of its ratio. So the same mean divides that
@@ -110,23 +156,25 @@ static void take_factors(struct comparison *comparison)
     struct factor *factors = comparison->factors;
     double cost_ns = logarithmic_mean(change_of(comparison, TOTAL_BUSY_OR_IDLE, unit, false));
     factors[FACTOR_BLOCKED] =
-        term_of(comparison, "blocked_ns_per_entry", by_run ? "blocked time" : "blocked per entry",
-                TOTAL_BLOCKED, cost_ns);
+        term_of(comparison, "blocked_ns_per_entry",
+                by_run ? "wait for storage" : "storage time per entry", TOTAL_BLOCKED, cost_ns);
     factors[FACTOR_CPU] =
-        term_of(comparison, "cpu_ns_per_entry", by_run ? "CPU time" : "CPU per entry",
+        term_of(comparison, "cpu_ns_per_entry", by_run ? "CPU time" : "CPU time per entry",
                 TOTAL_USES + USE_ON_CPU, cost_ns);
     factors[FACTOR_RUN_QUEUE] = term_of(comparison, "run_queue_ns_per_entry",
-                                        by_run ? "run-queue time" : "run queue per entry",
+                                        by_run ? "wait for a CPU" : "wait for a CPU per entry",
                                         TOTAL_USES + WALKTOP_REASON_SCHEDULER, cost_ns);
-    factors[FACTOR_IDLE] = term_of(comparison, "idle_ns_per_entry",
-                                   by_run ? "idle time" : "idle per entry", TOTAL_IDLE, cost_ns);
+    factors[FACTOR_IDLE] =
+        term_of(comparison, "idle_ns_per_entry", by_run ? "idle time" : "idle time per entry",
+                TOTAL_IDLE, cost_ns);
     if (factors[FACTOR_IDLE].change.side[BEFORE] + factors[FACTOR_IDLE].change.side[AFTER] == 0)
         factors[FACTOR_IDLE].effect = NAN;
 
     struct change at_least_one = change_of(comparison, TOTAL_BUSY_OR_IDLE, TOTAL_ELAPSED, false);
     struct change busy = change_of(comparison, TOTAL_BUSY, TOTAL_ELAPSED, false);
-    factors[FACTOR_BUSY] = (struct factor){"workers_busy", by_run ? "threads busy" : "workers busy",
-                                           format_small_count, busy, change_ratio(at_least_one)};
+    factors[FACTOR_BUSY] = (struct factor){
+        "workers_busy", by_run ? "number of busy threads" : "number of busy workers", format_amount,
+        busy, change_ratio(at_least_one)};
 
     /* The blocked time is a product, whose effect is divided between its two factors. */
     struct change waits = change_of(comparison, TOTAL_WAITS, unit, false);
@@ -134,8 +182,8 @@ static void take_factors(struct comparison *comparison)
     double weight = logarithmic_mean(factors[FACTOR_BLOCKED].change) / cost_ns;
     bool divisible = isfinite(weight + log(change_ratio(waits)) + log(change_ratio(wait_ns)));
     factors[FACTOR_WAITS] =
-        (struct factor){"waits_per_entry", by_run ? "waits" : "waits per entry", format_small_count,
-                        waits, divisible ? pow(change_ratio(waits), -weight) : NAN};
+        (struct factor){"waits_per_entry", by_run ? "number of waits" : "number of waits per entry",
+                        format_amount, waits, divisible ? pow(change_ratio(waits), -weight) : NAN};
     factors[FACTOR_WAIT_TIME] =
         (struct factor){"ns_per_wait", "time per wait", format_duration, wait_ns,
                         divisible ? pow(change_ratio(wait_ns), -weight) : NAN};
@@ -159,36 +207,93 @@ static void find_obstacle(struct comparison *comparison)
                                                             : "A run counted no entries.");
 }
 
+static bool is_level(struct change change)
+{
+    return !change.real && fabs(change_ratio(change) - 1) < LARGE_CHANGE;
+}
+
 static const char *finding_of(const struct comparison *comparison)
 {
     struct change speed = comparison->speed;
     bool faster = change_ratio(speed) > 1;
-    if (*comparison->obstacle.text)
-        return "Not comparable";
     if (speed.real)
         return faster ? "Faster" : "Slower";
     if (isnan(speed.low))
         return "Too short to tell from noise";
-    if (fabs(comparison_loss(comparison)) >= LARGE_CHANGE_PERCENT)
+    if (!is_level(speed))
         return faster ? "Faster, but that may be noise" : "Slower, but that may be noise";
     return "No difference beyond noise";
 }
 
+/* Such as "2.1 times as fast" or "33% slower". */
+static struct phrase in_proportion(double ratio, const char *as, const char *more, const char *less)
+{
+    if (ratio >= MANY_TIMES)
+        return phrase_of("%.*f times as %s", ratio < 10, ratio, as);
+    return phrase_of("%.*f%% %s", ratio<0.01, 100 * fabs(ratio - 1), ratio> 1 ? more : less);
+}
+
+static struct phrase as_speed(double ratio)
+{
+    return in_proportion(ratio, "fast", "faster", "slower");
+}
+
 static void write_headline(struct comparison *comparison)
 {
-    struct change speed = comparison->speed;
     char *headline = comparison->headline;
-    snprintf(headline, SENTENCE_SIZE, "%s", finding_of(comparison));
-    struct phrase interval = phrase_of(", 95%% interval %s to %s", format_ratio(speed.low).text,
-                                       format_ratio(speed.high).text);
-    if (has_speeds(comparison))
-        text_append(headline, SENTENCE_SIZE, ": from %s to %s%s (%s%s%s)",
-                    format_speed(comparison, speed.side[BEFORE]).text,
-                    format_speed(comparison, speed.side[AFTER]).text,
-                    comparison->by_run ? "" : " entries/s", comparison->by_run ? "speed " : "",
-                    format_change(speed).text, isnan(speed.low) ? "" : interval.text);
-    text_append(headline, SENTENCE_SIZE, ".%s%s", *comparison->obstacle.text ? " " : "",
-                comparison->obstacle.text);
+    size_t size = sizeof comparison->headline;
+    if (*comparison->obstacle.text) {
+        snprintf(headline, size, "Not comparable. %s", comparison->obstacle.text);
+        return;
+    }
+    struct shown_measure shown = comparison_measure(comparison, MEASURE_SPEED);
+    const double *sides = shown.changes[comparison->case_count - 1].side;
+    const struct compared_case *first = comparison->cases,
+                               *last = comparison_side(comparison, AFTER), *fastest = last;
+    double ratio = change_ratio(comparison->speed);
+    bool level = is_level(comparison->speed);
+    snprintf(headline, size, "%s: \"%s\" is %s %s \"%s\" (%s against %s%s).",
+             finding_of(comparison), last->label.text,
+             level ? "about as fast" : as_speed(ratio).text,
+             level || ratio >= MANY_TIMES ? "as" : "than", first->label.text,
+             shown.format(sides[AFTER]).text, shown.format(sides[BEFORE]).text,
+             comparison->by_run ? "" : " entries a second");
+    /* A case between the two may be the real news. */
+    for (const struct compared_case *each = first; each < last; each++)
+        if (each->measures->side[AFTER] > fastest->measures->side[AFTER] &&
+            (each == first || !*obstacle_between(first, each).text))
+            fastest = each;
+    if (fastest != first && fastest != last && fastest->measures->real &&
+        change_between(last, fastest, (struct quotient){unit_of(comparison), TOTAL_SECONDS, false})
+            .real)
+        text_append(headline, size, " The fastest is \"%s\".", fastest->label.text);
+}
+
+/* By the response time if both sides have it, since that is what other users may feel. */
+static void write_load(struct comparison *comparison)
+{
+    const struct compared_case *last = comparison_side(comparison, AFTER);
+    bool timed = isfinite(change_ratio(last->measures[MEASURE_RESPONSE]));
+    struct change load = last->measures[timed ? MEASURE_RESPONSE : MEASURE_REQUESTS];
+    struct figure (*format)(double) = timed ? format_duration : format_amount;
+    double ratio = change_ratio(load);
+    struct phrase amount = timed ? in_proportion(ratio, "long", "more time", "less time")
+                                 : in_proportion(ratio, "many", "more", "fewer");
+    if (is_level(load))
+        amount = phrase_of("about as %s", timed ? "long" : "many");
+    *comparison->load = '\0';
+    if (*comparison->obstacle.text || isnan(comparison->factors[FACTOR_BUSY].effect))
+        return;
+    if (!waits_for_storage(comparison))
+        strcpy(comparison->load, "Neither waits much for the storage.");
+    else if (!isfinite(log(ratio)))
+        strcpy(comparison->load, "The load on the storage was not measured for both.");
+    else
+        snprintf(comparison->load, SENTENCE_SIZE,
+                 timed ? "The storage takes %s to answer (%s against %s)%s."
+                       : "The storage gets %s requests (%s against %s a second)%s.",
+                 amount.text, format(load.side[AFTER]).text, format(load.side[BEFORE]).text,
+                 load.real || is_level(load) ? "" : ", but that may be noise");
 }
 
 static void explain(struct comparison *comparison, const char *sentence)
@@ -217,41 +322,36 @@ static const struct factor *strongest_factor(const struct comparison *comparison
 static void write_explanation(struct comparison *comparison)
 {
     *comparison->explanation = '\0';
-    if (comparison->by_run && !has_speeds(comparison))
+    if (*comparison->obstacle.text)
         return;
     const struct factor *first = strongest_factor(comparison, INFINITY), *factor = first;
     for (int said = 0;
          factor && said < 3 && fabs(log(factor->effect)) >= LEAST_PART * fabs(log(first->effect));
          said++) {
         explain(comparison,
-                phrase_of("%c%s went from %s to %s, which alone gives %s.", *factor->name & ~0x20,
-                          factor->name + 1, factor->format(factor->change.side[BEFORE]).text,
+                phrase_of("The %s went from %s to %s, which alone would make the run %s.",
+                          factor->name, factor->format(factor->change.side[BEFORE]).text,
                           factor->format(factor->change.side[AFTER]).text,
-                          format_ratio(factor->effect).text)
+                          as_speed(factor->effect).text)
                     .text);
         factor = strongest_factor(comparison, fabs(log(factor->effect)));
     }
     if (isnan(comparison->factors[FACTOR_BUSY].effect))
         explain(comparison,
-                "A run lacks CPU time and park reasons, so a change cannot be explained.");
+                "A run did not measure why its threads waited, so a change cannot be explained.");
     else if (!first)
         explain(comparison, comparison->speed.real
-                                ? "No one cause stands out from the noise."
+                                ? "No single cause stands out from the noise."
                                 : "Nothing that makes up the speed changed by more than noise.");
-    const struct factor *waits = &comparison->factors[FACTOR_WAITS];
-    bool lacking[] = {isnan(waits->change.side[BEFORE]), isnan(waits->change.side[AFTER])};
-    if (isfinite(comparison->factors[FACTOR_BLOCKED].effect) && (lacking[BEFORE] || lacking[AFTER]))
+    const double *waits = comparison->factors[FACTOR_WAITS].change.side;
+    if (isfinite(comparison->factors[FACTOR_BLOCKED].effect) && isnan(waits[BEFORE] + waits[AFTER]))
         explain(comparison,
-                phrase_of(
-                    "A report %s has no count of waits, so their number and length are one figure.",
-                    lacking[BEFORE] && lacking[AFTER] ? "on each side" : side_name(lacking[AFTER]))
-                    .text);
+                "A report has no count of waits, so their number and length are one figure.");
     if (comparison_side(comparison, BEFORE)->run_count +
             comparison_side(comparison, AFTER)->run_count ==
         2)
-        explain(
-            comparison,
-            "One run each cannot show what varies between runs: repeat each under one --title.");
+        explain(comparison, "Each case ran only once, so what varies from run to run is not known: "
+                            "repeat each under its own --title.");
 }
 
 void comparison_work_out(struct comparison *comparison)
@@ -273,10 +373,12 @@ void comparison_work_out(struct comparison *comparison)
     group_runs(comparison, true);
     if (comparison->case_count == 1) /* there would be nothing to compare it with */
         group_runs(comparison, false);
+    describe_experiment(comparison->experiment, comparison->cases, comparison->case_count);
     take_figures(comparison);
     take_factors(comparison);
     find_obstacle(comparison);
     write_headline(comparison);
+    write_load(comparison);
     write_explanation(comparison);
     warn_of_differences(&comparison->warnings, comparison->cases, comparison->case_count);
 }

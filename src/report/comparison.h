@@ -1,7 +1,7 @@
 /* Two to eight saved reports, and what changed between them.
  *
- * Reports with the same title are repeats of one case. Each case's rate is compared with the
- * first's; all else is of the first case, "before", against the last, "after". */
+ * Reports with the same title are repeats of one case. Each case's measures are compared with
+ * the first's; all else is of the first case, "before", against the last, "after". */
 #ifndef REPORT_COMPARISON_H
 #define REPORT_COMPARISON_H
 
@@ -45,17 +45,17 @@ struct comparison {
     struct change speed; /* entries, or runs, a second */
     struct change cpus;  /* kept busy by the workers */
     struct change wall_ns_per_entry;
-    struct change response_ns,
-        requests_per_s; /* the median of the timed request; the kernel's count */
     struct change activity_share[ACTIVITY_COUNT]; /* of wall, by enum walktop_activity */
     struct change use_share[USE_COUNT];           /* of settled time */
     struct change use_ns_per_entry[USE_COUNT];
     struct factor factors[FACTOR_COUNT];
 
     /* Sentences, which may quote raw bytes. */
-    struct phrase obstacle;       /* why the first and the last case cannot be compared, or empty */
-    char headline[SENTENCE_SIZE]; /* the change in speed */
-    char explanation[2 * SENTENCE_SIZE]; /* what made it, and how far the interval can be trusted */
+    struct phrase obstacle; /* why the first and the last case cannot be compared, or empty */
+    char headline[2 * SENTENCE_SIZE];    /* the change in speed */
+    char load[SENTENCE_SIZE];            /* what that means for the storage; may be empty */
+    char experiment[SENTENCE_SIZE];      /* see describe_experiment */
+    char explanation[3 * SENTENCE_SIZE]; /* what made the change, and how far to trust it */
     struct warnings warnings;
 };
 
@@ -87,7 +87,19 @@ int comparison_write_csv(const struct comparison *comparison, FILE *stream);
 
 /* "before" or "after". */
 const char *side_name(unsigned side);
-/* Entries a second, or where the runs count none the time of one: 2.00 k, or 3.10 s. */
-struct figure format_speed(const struct comparison *comparison, double speed);
+
+/* How people see a measure. */
+struct shown_measure {
+    const char *title, *meaning, *unit;
+    struct figure (*format)(double);
+    bool shown; /* some case has it */
+    struct change changes[MAX_COMPARED_REPORTS];
+    double largest;
+};
+
+/* Where the runs count no entries, the time that one takes stands for their speed. */
+struct shown_measure comparison_measure(const struct comparison *comparison, enum measure measure);
+/* Of the case with that index, with its unit. */
+struct figure format_measure(const struct shown_measure *shown, unsigned index);
 
 #endif

@@ -1,7 +1,7 @@
 #include "report/comparison_conditions.h"
 
+#include <limits.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -20,19 +20,21 @@ enum {
 struct run_pair {
     struct warnings *warnings;
     const struct saved_report *runs[SIDE_COUNT];
+    bool repeats; /* of one case */
 };
 
-PRINTF_LIKE(2, 3) static void warn(struct warnings *warnings, const char *format, ...)
+/* Only the first sentence of a kind is kept, and the others are counted. */
+static void warn(struct warnings *warnings, const char *kind, const char *sentence)
 {
-    if (warnings->count == MAX_WARNINGS) {
-        strcpy(warnings->texts[MAX_WARNINGS - 1],
-               "And in more ways: compare two at a time to see them all.");
+    unsigned place = 0;
+    while (place < warnings->count && strcmp(warnings->kinds[place], kind) != 0)
+        place++;
+    if (place < warnings->count) {
+        warnings->further_runs[place]++;
         return;
     }
-    va_list values;
-    va_start(values, format);
-    vsnprintf(warnings->texts[warnings->count++], SENTENCE_SIZE, format, values);
-    va_end(values);
+    warnings->kinds[warnings->count++] = kind;
+    strcpy(warnings->texts[place], sentence);
 }
 
 /* The text, or as much as fits from a little before `differs_at`. */
@@ -47,18 +49,29 @@ static struct phrase quote(const char *text, size_t differs_at)
                      end < length ? "..." : "");
 }
 
-/* Returns whether they differ. */
-static bool warn_if_other(const struct run_pair *pair, const char *what, const char *before,
-                          const char *after)
+/* Returns whether they differ. If so, the empty sentence is made to say how. */
+static bool tell_apart(char *sentence, const struct run_pair *pair, const char *subject,
+                       const char *before, const char *after)
 {
     if (strcmp(before, after) == 0)
         return false;
     size_t shared = 0;
     while (before[shared] == after[shared])
         shared++;
-    warn(pair->warnings, "Other %s: %s %s, %s %s.", what, quote(before, shared).text,
-         pair->runs[BEFORE]->where, quote(after, shared).text, pair->runs[AFTER]->where);
+    text_append(sentence, SENTENCE_SIZE, "The %s: %s %s; %s %s.", subject,
+                quote(before, shared).text, pair->runs[BEFORE]->where, quote(after, shared).text,
+                pair->runs[AFTER]->where);
     return true;
+}
+
+static bool warn_if_other(const struct run_pair *pair, const char *subject, const char *before,
+                          const char *after)
+{
+    char sentence[SENTENCE_SIZE] = "";
+    bool differ = tell_apart(sentence, pair, subject, before, after);
+    if (differ)
+        warn(pair->warnings, subject, sentence);
+    return differ;
 }
 
 /* ---- The tree ---- */
@@ -111,11 +124,11 @@ static void check_tree(const struct run_pair *pair)
     bool nested = (a->watched.pid || b->watched.pid) && gone && added &&
                   (path_is_within(gone, added) || path_is_within(added, gone));
     if ((gone || added) && !nested)
-        warn_if_other(pair, "tree", gone ? gone : "one path fewer",
+        warn_if_other(pair, "path differs", gone ? gone : "one path fewer",
                       added ? added : "one path fewer");
     if (a->complete && b->complete &&
         fabs(ratio(b->totals.entries, a->totals.entries) - 1) > TREE_MARGIN)
-        warn_if_other(pair, "size of tree",
+        warn_if_other(pair, "tree's size differs",
                       phrase_of("%s entries", format_exact(a->totals.entries).text).text,
                       format_exact(b->totals.entries).text);
     if (a->conditions.root_count == 0 || b->conditions.root_count == 0)
@@ -123,8 +136,8 @@ static void check_tree(const struct run_pair *pair)
     const struct root *first = &a->conditions.roots[0],
                       *twin = find_root(&b->conditions, first->path);
     twin = twin ? twin : &b->conditions.roots[0];
-    if (!warn_if_other(pair, "file system", first->fs_type, twin->fs_type))
-        warn_if_other(pair, "mount option",
+    if (!warn_if_other(pair, "file system differs", first->fs_type, twin->fs_type))
+        warn_if_other(pair, "mount options differ",
                       unshared_option(first->mount_options, twin->mount_options).text,
                       unshared_option(twin->mount_options, first->mount_options).text);
 }
@@ -144,47 +157,64 @@ static size_t word_length(const char *word)
     return (size_t)(end - word);
 }
 
-/* How many words to leave out from this one on: those of an option that only chooses an output,
- * and those of what another check compares, such as the workload and the roots. */
-static int words_to_skip(const struct conditions *conditions, const char *word)
+/* What a word of walktop's command line bears on. */
+enum role {
+    ROLE_NONE = 0, /* it only chooses an output, or another check compares what it does */
+    ROLE_KNOB = 1,
+    ROLE_OTHER = 2
+};
+
+/* Returns how many words, from this one on, have the role. */
+static int find_role(enum role *role, const struct conditions *conditions, const char *word)
 {
-    static const struct {
-        const char *name;
-        int words;
-    } options[] = {
-        {"-b", 1},       {"--batch", 1},           {"--json", 1},        {"--stream", 1},
-        {"--ascii", 1},  {"--report", 2},          {"--title", 2},       {"--theme", 2},
-        {"--record", 2}, {"--screenshot-dir", 2},  {"--op", 2},          {"--read-limit", 2},
-        {"-x", 1},       {"--one-file-system", 1}, {"--full-command", 1}};
+    /* An option that takes a value ends in an =. */
+    static const char *const names[] = {
+        [ROLE_NONE] = " -b --batch --json --stream --ascii --report= --title= --theme= --record= "
+                      "--screenshot-dir= --op= --read-limit= -x --one-file-system --full-command ",
+        [ROLE_KNOB] = " -j= --workers= -c= --chunk= --max-workers= --serial --tune --at= --gentle "
+                      "--max-rate= --max-slowdown= --launcher= --clients= --steer --run "};
     word += strncmp(word, "$'", 2) == 0 ? 2 : *word == '\''; /* as in '--title=a b' */
-    size_t length = strcspn(word, "=");
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (strlen(options[i].name) == length && strncmp(word, options[i].name, length) == 0)
-            return word[length] ? 1 : options[i].words;
+    bool letter = *word == '-' && word[1] != '-' && word[1];
+    int length = letter ? 2 : (int)strcspn(word, "=");
+    for (*role = ROLE_NONE; *role < ROLE_OTHER; ++*role) {
+        if (strstr(names[*role], phrase_of(" %.*s= ", length, word).text))
+            return word[length] ? 1 : 2;
+        if (strstr(names[*role],
+                   phrase_of(" %.*s ", letter ? (int)strlen(word) : length, word).text))
+            return 1;
+    }
     char path[LISTED_PATH_SIZE];
     saved_path_absolute(path, conditions, phrase_of("%.*s", (int)strcspn(word, "'"), word).text);
-    return measured(conditions, MEASURED_TREE) && find_root(conditions, path);
+    if (measured(conditions, MEASURED_TREE) && find_root(conditions, path))
+        *role = ROLE_NONE;
+    return 1;
 }
 
-/* The options that bear on the speed. */
-static void take_options(char *options, const struct conditions *conditions)
+struct words {
+    char text[sizeof((struct conditions *)NULL)->command];
+};
+
+/* The words that have one of the roles. A watched program's own are all knobs. */
+static struct words words_of(const struct saved_report *run, unsigned roles)
 {
-    char *end = options;
-    bool ours = true;
-    int skipping = 1; /* the program's name */
-    for (const char *at = conditions->command; *at; at += *at == ' ') {
+    struct words words = {"none"};
+    char *end = words.text;
+    enum role role = ROLE_NONE;
+    int left = 1; /* the program's name */
+    for (const char *at = run->conditions.command; *at; at += *at == ' ', left--) {
         size_t length = word_length(at);
         struct phrase word = phrase_of("%.*s", (int)length, at);
-        if (skipping == 0 && ours)
-            skipping = words_to_skip(conditions, word.text);
-        if (skipping > 0)
-            skipping--;
-        else
-            end = mempcpy(stpcpy(end, end > options ? " " : ""), at, length);
-        ours &= strcmp(word.text, "--run") != 0;
+        if (left == 0)
+            left = find_role(&role, &run->conditions, word.text);
+        if (role == ROLE_KNOB && strncmp(word.text, "--run", strlen("--run")) == 0)
+            left = INT_MAX;
+        if (role & roles) {
+            end = mempcpy(stpcpy(end, end > words.text ? " " : ""), at, length);
+            *end = '\0';
+        }
         at += length;
     }
-    strcpy(end, end > options ? "" : "none");
+    return words;
 }
 
 static struct phrase workload_of(const struct conditions *conditions)
@@ -195,13 +225,93 @@ static struct phrase workload_of(const struct conditions *conditions)
 
 static void check_command(const struct run_pair *pair)
 {
-    const struct conditions *a = &pair->runs[BEFORE]->conditions,
-                            *b = &pair->runs[AFTER]->conditions;
-    char options[SIDE_COUNT][sizeof a->command];
-    take_options(options[BEFORE], a);
-    take_options(options[AFTER], b);
-    warn_if_other(pair, "workload", workload_of(a).text, workload_of(b).text);
-    warn_if_other(pair, "options", options[BEFORE], options[AFTER]);
+    const struct saved_report *a = pair->runs[BEFORE], *b = pair->runs[AFTER];
+    unsigned roles = ROLE_OTHER | (pair->repeats ? ROLE_KNOB : 0);
+    warn_if_other(pair, "work differs", workload_of(&a->conditions).text,
+                  workload_of(&b->conditions).text);
+    warn_if_other(pair, "options differ", words_of(a, roles).text, words_of(b, roles).text);
+}
+
+/* ---- The experiment ---- */
+
+enum term {
+    TERM_CLIENTS,
+    TERM_WORKERS,
+    TERM_CHUNK,
+    TERM_LIMITS,
+    TERM_COUNT
+};
+
+/* One term of a run's setting in words; empty if that was not the user's choice. */
+static struct phrase setting_term(const struct saved_report *run, enum term term)
+{
+    const struct limits *limits = &run->end.limits;
+    unsigned workers = run->end.setting.workers, clients = frame_clients(&run->end);
+    if (!measured(&run->conditions, MEASURED_CALLS) && !measured(&run->conditions, MEASURED_TREE))
+        return (struct phrase){""};
+    if (term == TERM_CLIENTS)
+        return phrase_of("%u client%s", clients, plural(clients));
+    if (term == TERM_WORKERS && (run->conditions.serial || run->automatic))
+        return phrase_of(run->automatic ? "auto" : "serial");
+    if (term == TERM_WORKERS)
+        return phrase_of("%u worker%s%s", workers, plural(workers),
+                         run->turned ? " at the end" : "");
+    if (term == TERM_CHUNK)
+        return run->automatic || !run->end.setting.chunk
+                   ? (struct phrase){""}
+                   : phrase_of("chunk %u", run->end.setting.chunk);
+    return limits->max_rate > 0       ? phrase_of("up to %.0f calls/s", limits->max_rate)
+           : limits->max_slowdown > 0 ? phrase_of("slowdown limit %g", limits->max_slowdown)
+                                      : phrase_of("no limit");
+}
+
+/* The terms of a case's setting in which the cases differ, such as "8 workers, chunk 4". */
+static struct phrase setting_of(const struct saved_report *run, const struct compared_case *cases,
+                                unsigned count)
+{
+    struct phrase setting = {""};
+    bool usual_limits = run->end.limits.max_rate == 0 &&
+                        run->end.limits.max_slowdown == (run->automatic ? DEFAULT_SLOWDOWN : 0);
+    for (enum term term = 0; term < TERM_COUNT; term++) {
+        struct phrase own = setting_term(run, term);
+        bool differs = false;
+        for (unsigned i = 0; i < count; i++) {
+            struct phrase other = setting_term(cases[i].runs[0], term);
+            differs |= *own.text && *other.text && strcmp(own.text, other.text) != 0;
+        }
+        if (differs && !(term == TERM_LIMITS && usual_limits && *setting.text))
+            text_append(setting.text, sizeof setting.text, "%s%s", *setting.text ? ", " : "",
+                        own.text);
+    }
+    return setting;
+}
+
+void describe_experiment(char sentence[SENTENCE_SIZE], struct compared_case *cases, unsigned count)
+{
+    struct phrase settings[MAX_COMPARED_REPORTS] = {0};
+    bool distinct = true;
+    for (unsigned i = 0; i < count; i++) {
+        settings[i] = setting_of(cases[i].runs[0], cases, count);
+        distinct &= *settings[i].text != '\0';
+        for (unsigned other = 0; other < i; other++)
+            distinct &= strcmp(settings[i].text, settings[other].text) != 0;
+    }
+    bool told = distinct;
+    for (unsigned i = 0; i < count; i++) {
+        bool titled = strcmp(cases[i].name, cases[i].runs[0]->conditions.title) == 0;
+        cases[i].label = distinct && !titled
+                             ? settings[i]
+                             : quote(cases[i].name, titled ? 0 : strlen(cases[i].name));
+        told &= strcmp(cases[i].label.text, settings[i].text) == 0;
+    }
+    struct run_pair pair = {.runs = {cases->runs[0], cases[count - 1].runs[0]}};
+    *sentence = '\0';
+    bool named = *settings->text && *settings[count - 1].text &&
+                 strcmp(settings->text, settings[count - 1].text) != 0;
+    if (!told)
+        tell_apart(sentence, &pair, "setting was changed",
+                   named ? settings->text : words_of(pair.runs[BEFORE], ROLE_KNOB).text,
+                   named ? settings[count - 1].text : words_of(pair.runs[AFTER], ROLE_KNOB).text);
 }
 
 /* ---- The machine, and its cache ---- */
@@ -210,12 +320,12 @@ static void check_machine(const struct run_pair *pair)
 {
     const struct conditions *a = &pair->runs[BEFORE]->conditions,
                             *b = &pair->runs[AFTER]->conditions;
-    if (!warn_if_other(pair, "host", a->host, b->host))
-        warn_if_other(pair, "kernel", a->kernel, b->kernel);
+    if (!warn_if_other(pair, "host differs", a->host, b->host))
+        warn_if_other(pair, "kernel differs", a->kernel, b->kernel);
     if (a->cpus > 0 && b->cpus > 0)
-        warn_if_other(pair, "number of CPUs", phrase_of("%g", a->cpus).text,
+        warn_if_other(pair, "number of CPUs differs", phrase_of("%g", a->cpus).text,
                       phrase_of("%g", b->cpus).text);
-    warn_if_other(pair, "version of walktop", a->version, b->version);
+    warn_if_other(pair, "version of walktop differs", a->version, b->version);
 }
 
 static void check_cache(const struct run_pair *pair)
@@ -226,20 +336,21 @@ static void check_cache(const struct run_pair *pair)
         blocked[side] =
             ratio(period_storage_ns(&(struct period){.sum = *sum}), breakdown_settled_ns(sum));
         if (pair->runs[side]->repeat && !pair->runs[!side]->repeat) {
-            warn(pair->warnings,
-                 "Other cache state: the run %s has repeat passes, which are probably cached, and "
-                 "the run %s has none.",
-                 pair->runs[side]->where, pair->runs[!side]->where);
+            warn(pair->warnings, "cache",
+                 phrase_of("The cache differs: only the run %s went over the tree again, and so "
+                           "probably found it cached.",
+                           pair->runs[side]->where)
+                     .text);
             return;
         }
     }
     for (unsigned side = 0; side < SIDE_COUNT; side++)
         if (blocked[side] < WARM_SHARE && blocked[!side] > COLD_SHARE)
-            warn(pair->warnings,
-                 "Probably another cache state: the run %s hardly waited for storage, and the run "
-                 "%s did for %s of its time.",
-                 pair->runs[side]->where, pair->runs[!side]->where,
-                 format_share(blocked[!side]).text);
+            warn(pair->warnings, "cache",
+                 phrase_of("The cache probably differs: the run %s hardly waited for storage, "
+                           "unlike the run %s.",
+                           pair->runs[side]->where, pair->runs[!side]->where)
+                     .text);
 }
 
 /* ---- Runs that went wrong ---- */
@@ -283,27 +394,35 @@ struct phrase obstacle_between(const struct compared_case *before,
 static void check_wholeness(struct warnings *warnings, const struct saved_report *run)
 {
     if (*failure_of(run).text)
-        warn(warnings, "%s", failure_of(run).text);
+        warn(warnings, "failure", failure_of(run).text);
     else if (!run->complete)
-        warn(warnings, "The run %s is partial: it ended before %s.", run->where,
-             measured(&run->conditions, MEASURED_ENTRIES) ? "a whole pass" : "the program did");
+        warn(warnings, "end",
+             phrase_of("The run %s is partial: it ended before %s.", run->where,
+                       measured(&run->conditions, MEASURED_ENTRIES) ? "it had seen the whole tree"
+                                                                    : "the program did")
+                 .text);
 }
 
 void warn_of_differences(struct warnings *warnings, const struct compared_case *cases,
                          unsigned count)
 {
-    warnings->count = 0;
-    /* Partial runs come first, since a long list is cut. */
+    *warnings = (struct warnings){0};
     for (const struct compared_case *each = cases; each < cases + count; each++)
         for (unsigned i = 0; i < each->run_count; i++)
             check_wholeness(warnings, each->runs[i]);
     for (const struct compared_case *each = cases; each < cases + count; each++) {
         for (unsigned i = each == cases; i < each->run_count; i++) {
-            struct run_pair pair = {warnings, {(i == 0 ? cases : each)->runs[0], each->runs[i]}};
+            struct run_pair pair = {
+                warnings, {(i == 0 ? cases : each)->runs[0], each->runs[i]}, i > 0};
             check_cache(&pair);
             check_tree(&pair);
             check_machine(&pair);
             check_command(&pair);
         }
     }
+    for (unsigned i = 0; i < warnings->count; i++)
+        if (warnings->further_runs[i] > 0)
+            text_append(warnings->texts[i], sizeof *warnings->texts,
+                        " This also affects %u more run%s.", warnings->further_runs[i],
+                        plural(warnings->further_runs[i]));
 }

@@ -1,19 +1,25 @@
-/* How the runs of a comparison are not alike, which a reader must know before any figure. */
+/* How the runs of a comparison differ. A difference in the knobs is the experiment; any other may
+ * be the true cause of a change, and is warned of. */
 #ifndef REPORT_COMPARISON_CONDITIONS_H
 #define REPORT_COMPARISON_CONDITIONS_H
 
 #include "report/change.h"
-#include "report/document.h"
 
 enum {
-    MAX_WARNINGS = 16
+    MAX_WARNINGS = 16 /* more than there are kinds */
 };
 
-/* Sentences, which may quote raw bytes. */
+/* One for each kind of difference. They may quote raw bytes. */
 struct warnings {
     unsigned count;
-    char texts[MAX_WARNINGS][SENTENCE_SIZE];
+    const char *kinds[MAX_WARNINGS];
+    unsigned further_runs[MAX_WARNINGS];
+    char texts[MAX_WARNINGS][2 * SENTENCE_SIZE];
 };
+
+/* Gives each case its label, and says how the last one's setting differs from the first one's,
+ * unless it does not or the labels say so. */
+void describe_experiment(char sentence[SENTENCE_SIZE], struct compared_case *cases, unsigned count);
 
 /* Compares each case with the first, and each repeat with the first run of its case. */
 void warn_of_differences(struct warnings *warnings, const struct compared_case *cases,

@@ -2,6 +2,7 @@
 #include "report/comparison.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/write.h"
 #include "report/csv.h"
@@ -74,11 +75,17 @@ static json_t *cases_json(const struct comparison *comparison)
         json_t *files = json_array();
         for (unsigned i = 0; i < each->run_count; i++)
             files = value_append(files, value_text(each->runs[i]->file));
-        list = value_append(list,
-                            OBJECT({"name", value_text(each->name)},
-                                   {"runs", value_count(each->run_count)}, {"files", files},
-                                   {"bound", value_text(bound_name(each->runs[0]->verdict.bound))},
-                                   {"speed", change_json(each->speed, DECIMALS)}));
+        double queued =
+            state_share(&each->parts, PART_QUEUED) / state_share(&each->parts, PART_BLOCKED);
+        list = value_append(
+            list, OBJECT({"name", value_text(each->name)}, {"runs", value_count(each->run_count)},
+                         {"files", files},
+                         {"bound", value_text(bound_name(each->runs[0]->verdict.bound))},
+                         {"speed", change_json(each->measures[MEASURE_SPEED], DECIMALS)},
+                         {"label", value_text(each->label.text)},
+                         {"response_ns", change_json(each->measures[MEASURE_RESPONSE], 0)},
+                         {"requests_per_s", change_json(each->measures[MEASURE_REQUESTS], 3)},
+                         {"queued_share", value_number(queued, DECIMALS)}));
     }
     return list;
 }
@@ -89,24 +96,26 @@ int comparison_write_json(const struct comparison *comparison, FILE *stream)
     for (unsigned i = 0; i < comparison->warnings.count; i++)
         warnings = value_append(warnings, value_text(comparison->warnings.texts[i]));
     const struct change unknown = {{NAN, NAN}, NAN, .high = NAN};
-    json_t *whole =
-        OBJECT({"schema", value_count(REPORT_SCHEMA)}, {"version", value_text(walktop_version())},
-               {"title", value_text(comparison->title)}, {"warnings", warnings},
-               {"before", side_json(comparison_side(comparison, BEFORE)->runs[0])},
-               {"after", side_json(comparison_side(comparison, AFTER)->runs[0])},
-               {"headline", value_text(comparison->headline)},
-               {"moved", value_text(comparison->explanation)},
-               {"unit", value_text(comparison->by_run ? "run" : "entry")},
-               {"cases", cases_json(comparison)},
-               {"entries_per_s", change_json(comparison->by_run ? unknown : comparison->speed, 3)},
-               {"factors", factors_json(comparison->factors)},
-               {"response_ns", change_json(comparison->response_ns, 0)},
-               {"requests_per_s", change_json(comparison->requests_per_s, 3)},
-               {"cpus_busy", change_json(comparison->cpus, 3)},
-               {"wall_ns_per_entry", change_json(comparison->wall_ns_per_entry, 0)},
-               {"attribution_shares", activities_json(comparison->activity_share)},
-               {"time_shares", uses_json(comparison->use_share, DECIMALS)},
-               {"time_ns_per_entry", uses_json(comparison->use_ns_per_entry, 0)});
+    const struct change *last = comparison_side(comparison, AFTER)->measures;
+    json_t *whole = OBJECT(
+        {"schema", value_count(REPORT_SCHEMA)}, {"version", value_text(walktop_version())},
+        {"title", value_text(comparison->title)}, {"warnings", warnings},
+        {"before", side_json(comparison_side(comparison, BEFORE)->runs[0])},
+        {"after", side_json(comparison_side(comparison, AFTER)->runs[0])},
+        {"headline", value_text(comparison->headline)}, {"load", value_text(comparison->load)},
+        {"experiment", value_text(comparison->experiment)},
+        {"moved", value_text(comparison->explanation)},
+        {"unit", value_text(comparison->by_run ? "run" : "entry")},
+        {"cases", cases_json(comparison)},
+        {"entries_per_s", change_json(comparison->by_run ? unknown : comparison->speed, 3)},
+        {"factors", factors_json(comparison->factors)},
+        {"response_ns", change_json(last[MEASURE_RESPONSE], 0)},
+        {"requests_per_s", change_json(last[MEASURE_REQUESTS], 3)},
+        {"cpus_busy", change_json(comparison->cpus, 3)},
+        {"wall_ns_per_entry", change_json(comparison->wall_ns_per_entry, 0)},
+        {"attribution_shares", activities_json(comparison->activity_share)},
+        {"time_shares", uses_json(comparison->use_share, DECIMALS)},
+        {"time_ns_per_entry", uses_json(comparison->use_ns_per_entry, 0)});
     return value_write(whole, stream, false);
 }
 
@@ -117,99 +126,77 @@ int comparison_write_csv(const struct comparison *comparison, FILE *stream)
 
 /* ---- Markdown ---- */
 
-static const struct column change_columns[] = {{"", -21},     {"before", 9},        {"after", 9},
-                                               {"change", 9}, {"95% interval", 16}, {0}};
-
-/* A table with no column for the effect leaves it out. */
-static void write_change(struct document *document, const char *name, struct change change,
-                         struct figure (*format)(double), double effect)
+static void write_measure(struct document *document, const struct comparison *comparison,
+                          enum measure id)
 {
-    DOCUMENT_ROW(document, name, format(change.side[BEFORE]).text, format(change.side[AFTER]).text,
-                 format_change(change).text, format_change_interval(change).text,
-                 format_ratio(effect).text);
-}
-
-static void write_share(struct document *document, const char *name, struct change share)
-{
-    write_change(document, name, share, format_share, NAN);
-}
-
-static void write_cases(struct document *document, const struct comparison *comparison)
-{
-    const struct column columns[] = {{comparison->by_run ? "time" : "entries/s", 9},
-                                     {"speed", 9},
+    struct shown_measure shown = comparison_measure(comparison, id);
+    const struct column columns[] = {{"", -12},
+                                     {"", 17},
+                                     {"", -1},
+                                     {*comparison->obstacle.text ? NULL : "Change", 8},
                                      {"95% interval", 16},
-                                     {"runs", 4},
-                                     {"case", -4},
                                      {0}};
+    if (!shown.shown)
+        return;
+    document_heading(document, phrase_of("%s: %s", shown.title, shown.meaning).text);
     document_table(document, columns);
-    for (const struct compared_case *each = comparison->cases;
-         each < comparison->cases + comparison->case_count; each++) {
-        bool first = each == comparison->cases;
-        DOCUMENT_ROW(document, format_speed(comparison, each->speed.side[AFTER]).text,
-                     first ? "" : format_change(each->speed).text,
-                     first ? "" : format_change_interval(each->speed).text,
-                     format_exact(each->run_count).text, each->name);
+    for (unsigned i = 0; i < comparison->case_count; i++) {
+        struct change change = shown.changes[i];
+        DOCUMENT_ROW(document, comparison->cases[i].label.text, format_measure(&shown, i).text,
+                     document_bar(document, change.side[AFTER] / shown.largest).text,
+                     i ? format_ratio(change_ratio(change)).text : "",
+                     i ? format_change_interval(change).text : "");
     }
 }
 
-static void write_factors(struct document *document, const struct factor *factors)
+static void write_states(struct document *document, const struct comparison *comparison)
 {
-    static const struct column columns[] = {{"", -21},
-                                            {"before", 9},
-                                            {"after", 9},
-                                            {"change", 9},
-                                            {"95% interval", 16},
-                                            {"effect on speed", 15},
-                                            {0}};
+    const struct compared_case *a = comparison->cases, *b = comparison_side(comparison, AFTER);
+    const struct column columns[] = {{"", -42}, {a->label.text, 10}, {b->label.text, 10}, {0}};
+    document_heading(document, comparison->by_run ? "Where the threads' time went"
+                                                  : "Where the workers' time went");
+    document_table(document, columns);
+    for (enum part part = 0; part < PART_COUNT; part++)
+        if (state_is_listed(&a->parts, part) || state_is_listed(&b->parts, part))
+            DOCUMENT_ROW(document, state_label(part).text,
+                         format_share(state_share(&a->parts, part)).text,
+                         format_share(state_share(&b->parts, part)).text);
+}
+
+static void write_factors(struct document *document, const struct comparison *comparison)
+{
+    const struct column columns[] = {{"", -25},
+                                     {comparison->cases->label.text, 10},
+                                     {comparison_side(comparison, AFTER)->label.text, 10},
+                                     {"95% interval of the change", 26},
+                                     {"Effect on speed", 15},
+                                     {0}};
+    const struct factor *factors = comparison->factors;
+    if (!*comparison->explanation)
+        return;
+    document_heading(document, "What makes up the speed");
+    document_paragraph(document, NULL, "%s", comparison->explanation);
     if (isnan(factors[FACTOR_BUSY].effect))
         return;
-    document_heading(document, "What multiplies into the change");
     document_table(document, columns);
     for (const struct factor *each = factors; each < factors + FACTOR_COUNT; each++)
         if (isfinite(each->effect))
-            write_change(document, each->name, each->change, each->format, each->effect);
+            DOCUMENT_ROW(document, each->name, each->format(each->change.side[BEFORE]).text,
+                         each->format(each->change.side[AFTER]).text,
+                         format_change_interval(each->change).text,
+                         format_ratio(each->effect).text);
 }
 
-static void write_storage(struct document *document, const struct comparison *comparison)
-{
-    if (!change_is_measured(comparison->response_ns) &&
-        !change_is_measured(comparison->requests_per_s))
-        return;
-    document_heading(document, "Load on the storage");
-    document_table(document, change_columns);
-    write_change(document, "response time", comparison->response_ns, format_duration, NAN);
-    write_change(document, "requests a second", comparison->requests_per_s, format_count, NAN);
-}
-
-static void write_shares(struct document *document, const struct comparison *comparison)
-{
-    document_heading(document, "What the workers did");
-    document_table(document, change_columns);
-    for (int i = 1; i <= ACTIVITY_COUNT; i++) /* "other" comes last */
-        write_share(document, activity_name(i % ACTIVITY_COUNT),
-                    comparison->activity_share[i % ACTIVITY_COUNT]);
-
-    document_heading(document, "Where the time went: on a CPU, or parked for a reason");
-    document_table(document, change_columns);
-    write_share(document, use_name(USE_ON_CPU), comparison->use_share[USE_ON_CPU]);
-    for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
-        if (fmax(comparison->use_share[reason].side[BEFORE],
-                 comparison->use_share[reason].side[AFTER]) > 0)
-            write_share(document, use_name(reason), comparison->use_share[reason]);
-}
-
-static void write_case(struct document *document, const char *heading,
-                       const struct compared_case *subject)
+static void write_case(struct document *document, const struct compared_case *subject)
 {
     const struct saved_report *first = subject->runs[0];
-    document_heading(document, heading);
-    document_paragraph(document, verdict_label(&first->verdict), "%s", first->verdict.text);
+    document_heading(document, phrase_of("How \"%s\" was measured", subject->label.text).text);
+    document_item(document, "Verdict", "%s", first->verdict.text);
     for (unsigned i = 0; i < subject->run_count; i++)
-        document_item(document, "Report", "%s: %s, %s", subject->runs[i]->file,
+        document_item(document, "Report", "%s, a run of %s%s", subject->runs[i]->file,
                       format_duration((double)subject->runs[i]->end.elapsed_ns).text,
-                      subject->runs[i]->repeat ? "with repeat passes" : "first pass");
-    if (*first->conditions.title)
+                      subject->runs[i]->repeat ? " that went over the tree again" : "");
+    if (*first->conditions.title && strcmp(first->conditions.title, subject->label.text) != 0)
         document_item(document, "Title", "%s", first->conditions.title);
     section_roots(document, &first->conditions);
     section_conditions(document, &first->conditions);
@@ -220,18 +207,18 @@ int comparison_write_markdown(const struct comparison *comparison, FILE *stream)
     struct document document = {.stream = stream, .markdown = true, .rule = TEXT_SHOWN};
     document_title(&document, "walktop: %s",
                    *comparison->title ? comparison->title : "before and after");
+    document_paragraph(&document, comparison->headline, "%s", comparison->load);
+    for (enum measure id = 0; id < MEASURE_COUNT; id++)
+        write_measure(&document, comparison, id);
+    if (*comparison->experiment)
+        document_paragraph(&document, NULL, "%s", comparison->experiment);
+    if (comparison->warnings.count > 0)
+        document_heading(&document, "Other differences, which may affect the result");
     for (unsigned i = 0; i < comparison->warnings.count; i++)
-        document_item(&document, "Not alike", "%s", comparison->warnings.texts[i]);
-    document_paragraph(&document, comparison->headline, "%s", comparison->explanation);
-    write_cases(&document, comparison);
-    write_factors(&document, comparison->factors);
-    write_storage(&document, comparison);
-    write_shares(&document, comparison);
+        document_item(&document, NULL, "%s", comparison->warnings.texts[i]);
+    write_states(&document, comparison);
+    write_factors(&document, comparison);
     for (unsigned i = 0; i < comparison->case_count; i++)
-        write_case(&document,
-                   i == 0                            ? "Before"
-                   : i + 1 == comparison->case_count ? "After"
-                                                     : phrase_of("Case %u", i + 1).text,
-                   &comparison->cases[i]);
+        write_case(&document, &comparison->cases[i]);
     return finish_writing(stream);
 }

@@ -8,7 +8,7 @@
 enum {
     LINE_SIZE = 2048, /* a listed path and the words around it */
     LABEL_WIDTH = 10,
-    BAR_WIDTH = 25
+    BAR_WIDTH = 16
 };
 
 static bool is_word_byte(char byte)
@@ -111,12 +111,10 @@ void document_item(struct document *document, const char *label, const char *for
     if (!document->in_list)
         begin_block(document, "");
     document->in_list = true;
-    fputs(document->markdown ? "- **" : "  ", document->stream);
-    put_text(document, label);
     if (document->markdown)
-        fputs(":** ", document->stream);
+        fprintf(document->stream, label ? "- **%s:** " : "- ", label);
     else
-        fprintf(document->stream, "%*s", (int)minus(LABEL_WIDTH, strlen(label)) + 1, "");
+        fprintf(document->stream, "  %-*s ", LABEL_WIDTH, label ? label : "");
     va_list values;
     va_start(values, format);
     put_line(document, format, values);
@@ -133,6 +131,8 @@ static void put_cell(struct document *document, const struct column *column, con
     *owed = (document->markdown ? 1 : *owed + 2) + (column->width > 0 ? padding : 0);
     if (*text) {
         fprintf(document->stream, "%*s", *owed, "");
+        for (; document->markdown && *text == ' '; text++) /* Markdown would drop an indent */
+            fputs("&ensp;", document->stream);
         put_text(document, text);
         *owed = 0;
     }

@@ -9,7 +9,7 @@
 #include "base/common.h"
 #include "base/text.h"
 
-/* Only the last column of a table may hold anything but ASCII, since it needs no padding. */
+/* In plain text, only the last column may hold anything but ASCII, since it needs no padding. */
 struct column {
     const char *title; /* NULL ends the columns */
     int width;         /* negative to align left */
@@ -30,7 +30,7 @@ void document_heading(struct document *document, const char *text);
 /* A paragraph, behind a word that stands out unless `lead` is NULL. */
 void document_paragraph(struct document *document, const char *lead, const char *format, ...)
     PRINTF_LIKE(3, 4);
-/* A labelled line. Those that follow one another make a list. */
+/* A line behind a label of our own words, or NULL. Those that follow one another make a list. */
 void document_item(struct document *document, const char *label, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
@@ -45,7 +45,7 @@ struct phrase {
 };
 
 struct phrase phrase_of(const char *format, ...) PRINTF_LIKE(1, 2);
-/* A bar for a table's last column; empty if the share is not a number. */
+/* A bar for a table; empty if the share is not a number. */
 struct phrase document_bar(const struct document *document, double share);
 
 #endif

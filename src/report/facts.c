@@ -68,6 +68,35 @@ struct long_phrase caveat_phrase(const struct snapshot *snapshot, enum caveat ca
     return phrase;
 }
 
+static bool divides_storage(enum part part)
+{
+    return part == PART_SERVED || part == PART_QUEUED;
+}
+
+double state_share(const struct parts *parts, enum part part)
+{
+    double divided = part_share(parts, PART_SERVED) + part_share(parts, PART_QUEUED);
+    if (divides_storage(part) && (parts->ns[PART_BLOCKED] > 0 || divided == 0))
+        return NAN;
+    return part == PART_WORK ? work_share(parts)
+                             : part_share(parts, part) + (part == PART_BLOCKED ? divided : 0);
+}
+
+bool state_is_listed(const struct parts *parts, enum part part)
+{
+    /* That nothing was queued is worth knowing. */
+    return state_share(parts, part) >= LEAST_LISTED_SHARE ||
+           (part == PART_QUEUED && state_is_listed(parts, PART_SERVED));
+}
+
+struct phrase state_label(enum part part)
+{
+    int indent = 2 * (part > PART_WORK && part < PART_STARVED) + 2 * divides_storage(part);
+    if (strchr(part_name(part), ' '))
+        return phrase_of("%*s%s", indent, "", part_name(part));
+    return phrase_of("%*s%s (%s)", indent, "", part_name(part), part_meaning(part));
+}
+
 const char *use_name(unsigned use)
 {
     return use == USE_ON_CPU ? "on CPU" : walktop_reason_name(use);

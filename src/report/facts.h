@@ -6,6 +6,7 @@
 #include "base/common.h"
 #include "base/format.h"
 #include "evidence/stuck.h"
+#include "model/parts.h"
 #include "report/document.h"
 
 /* A pass reached its end; for what is not a directory walk, the trace or the program did. */
@@ -19,6 +20,18 @@ struct long_phrase {
 };
 
 struct long_phrase caveat_phrase(const struct snapshot *snapshot, enum caveat caveat);
+
+#define LEAST_LISTED_SHARE 0.0005 /* that does not read as 0.0% */
+#define LEAST_STORAGE_SHARE \
+    0.01 /* of the threads' time, below which the storage is not mentioned */
+
+/* Tables list the parts as states within states: work includes the wait for storage, and that
+ * includes served and queued. Those two are NAN unless all of that wait is divided. */
+double state_share(const struct parts *parts, enum part part);
+/* False for a share that would read as 0%. */
+bool state_is_listed(const struct parts *parts, enum part part);
+/* Indented, and with its meaning if the name is only one word. */
+struct phrase state_label(enum part part);
 
 /* The uses of a thread's time: each park reason at its own index, then on a CPU. */
 enum {

@@ -23,30 +23,25 @@ static const char *one_or_many(uint64_t count, const char *one, const char *many
 
 /* ---- What was walked, and the verdict ---- */
 
-static struct phrase sizes_phrase(const struct run *run)
-{
-    const struct walktop_totals *totals = &run->now.totals;
-    if (!measured(&run->conditions, MEASURED_SIZES))
-        return phrase_of("N/A");
-    return phrase_of("%s on disk (%s bytes), %s apparent", format_bytes(totals->bytes).text,
-                     format_exact(totals->bytes).text, format_bytes(totals->apparent_bytes).text);
-}
-
 static void write_totals(struct document *document, const struct run *run)
 {
     const struct walktop_totals *totals = &run->now.totals;
     document_item(document, "Entries", "%s, of which %s %s%s", format_exact(totals->entries).text,
                   format_exact(totals->dirs).text,
-                  one_or_many(totals->dirs, "directory", "directories"),
+                  one_or_many(totals->dirs, "is a directory", "are directories"),
                   run_is_partial(run) ? " (partial)" : "");
-    document_item(document, "Size", "%s", sizes_phrase(run).text);
+    if (measured(&run->conditions, MEASURED_SIZES))
+        document_item(document, "Size", "%s on disk (%s bytes); apparent size %s",
+                      format_bytes(totals->bytes).text, format_exact(totals->bytes).text,
+                      format_bytes(totals->apparent_bytes).text);
     if (totals->errors)
         document_item(document, "Errors", "%s %s not be read, so the totals are partial",
                       format_exact(totals->errors).text,
                       one_or_many(totals->errors, "entry could", "entries could"));
     if (totals->vanished)
-        document_item(document, "Vanished", "%s, listed but gone when looked at",
-                      format_exact(totals->vanished).text);
+        document_item(document, "Vanished", "%s %s listed, but removed before being looked at",
+                      format_exact(totals->vanished).text,
+                      one_or_many(totals->vanished, "entry was", "entries were"));
 }
 
 static void write_ending(struct document *document, const struct run *run)
@@ -60,11 +55,12 @@ static void write_ending(struct document *document, const struct run *run)
     const char *ending =
         run->now.stopped_by_tuner ? "stopped by the tuner" : endings[run->now.ending];
     if (frame->repeat)
-        document_item(document, "Passes", "%s whole, %s; repeats were probably cached",
-                      format_exact(frame->passes).text, ending);
+        document_item(document, "Walk", "%s after %s whole %s; repeats were probably cached",
+                      ending, format_exact(frame->passes).text,
+                      one_or_many(frame->passes, "pass", "passes"));
     else
-        document_item(document, "Passes", "first pass%s, %s", frame->passes ? "" : " not complete",
-                      ending);
+        document_item(document, "Walk", "%s%s", ending,
+                      frame->passes ? "" : "; it has not seen the whole tree");
 }
 
 static void write_speed(struct document *document, const struct run *run)
@@ -74,19 +70,35 @@ static void write_speed(struct document *document, const struct run *run)
     struct period whole = run_period(run, WINDOW_WHOLE);
     double rate = measured(conditions, MEASURED_ENTRIES) ? period_rate(&whole) : NAN;
     double cpus = measured(conditions, MEASURED_PARKS) ? period_cpus(&whole) : NAN;
-    document_item(document, "Time", "%s, %s entries/s%s",
-                  format_duration((double)frame->elapsed_ns).text, format_count(rate).text,
+    document_item(document, "Time", "%s%s%s", format_duration((double)frame->elapsed_ns).text,
+                  isfinite(rate) ? phrase_of(", %s entries/s", format_count(rate).text).text : "",
                   isfinite(cpus) ? phrase_of(", %.2f CPUs busy", cpus).text : "");
+}
+
+static void write_setting(struct document *document, const struct run *run)
+{
+    const struct conditions *conditions = &run->conditions;
+    const struct frame *frame = &run->now.frame;
+    unsigned chunk = frame->setting.chunk;
+    const char *chooser = run->steering.pilot == PILOT_AUTO ? ", chosen by auto" : "";
     if (traits_of(run)->has_clients)
         document_item(document, "Clients", "%u of %u, each with these workers", frame->clients,
                       frame->ranks);
-    if (conditions->serial)
+    if (traits_of(run)->gated)
+        document_item(
+            document, "Gate", "%s%s; it held up to %u thread%s back for %s in all",
+            frame->gate.open ? "open"
+                             : phrase_of("lets %u in at once", frame->setting.workers).text,
+            chooser, frame->gate.threads, plural(frame->gate.threads),
+            format_duration((double)frame->gate.waited_ns + (double)frame->sum.held_ns).text);
+    else if (conditions->serial)
         document_item(document, "Workers", "1 (serial)");
-    else
-        document_item(document, "Workers", "%u%s%s", frame->setting.workers,
-                      run->steering.pilot == PILOT_AUTO ? " (auto)" : "",
+    else if (traits_of(run)->sets_workers)
+        document_item(document, "Workers", "%u%s%s", frame->setting.workers, chooser,
                       measured(conditions, MEASURED_TREE)
-                          ? phrase_of(", chunk %u", frame->setting.chunk).text
+                          ? phrase_of(", with a chunk of %u %s", chunk,
+                                      one_or_many(chunk, "directory", "directories"))
+                                .text
                           : "");
 }
 
@@ -111,36 +123,19 @@ static void write_program(struct document *document, const struct run *run)
                   unit ? unit->per_second : "waits/s", format_cpus(period_cpus(&whole)).text);
 }
 
-static void write_gate(struct document *document, const struct frame *frame)
+static void write_limits(struct document *document, const struct run *run)
 {
-    const struct gate_figures *gate = &frame->gate;
-    if (!gate->present)
-        return;
-    document_item(document, "Gate", "%s, for up to %u %s, which %s held there for %s in all",
-                  gate->open ? "open" : phrase_of("%u at once", frame->setting.workers).text,
-                  gate->threads, one_or_many(gate->threads, "thread", "threads"),
-                  one_or_many(gate->threads, "was", "were"),
-                  format_duration((double)gate->waited_ns + (double)frame->sum.held_ns).text);
-}
-
-static void write_limits(struct document *document, const struct frame *frame)
-{
-    const struct limits *limits = &frame->limits;
+    const struct limits *limits = &run->now.frame.limits;
     char holding[SENTENCE_SIZE];
     if (limits->max_rate > 0)
-        document_item(document, "Limit", "%s calls a second", format_count(limits->max_rate).text);
+        document_item(document, "Limit", "at most %s file-system calls a second",
+                      format_count(limits->max_rate).text);
     if (limits->max_slowdown > 0)
-        document_item(document, "Limit", "a slowdown of %g for others%s", limits->max_slowdown,
-                      limits->slowdown_given ? "" : ", by default");
-    if (limits_explain(limits, holding, sizeof holding) || frame->sum.held_ns > 0)
-        document_item(document, "Held", "%s%s",
-                      frame->sum.held_ns
-                          ? phrase_of("%s of worker time, which no share below includes.%s",
-                                      format_duration((double)frame->sum.held_ns).text,
-                                      *holding ? " " : "")
-                                .text
-                          : "",
-                      holding);
+        document_item(document, "Limit",
+                      "the storage may answer up to %g times as slowly as when idle%s",
+                      limits->max_slowdown, limits->slowdown_given ? "" : " (default)");
+    if (limits_explain(limits, holding, sizeof holding) && !run->verdict.leads_with_load_limit)
+        document_item(document, "Held", "%s", holding);
 }
 
 static void write_overview(struct document *document, const struct run *run)
@@ -157,15 +152,15 @@ static void write_overview(struct document *document, const struct run *run)
         write_program(document, run);
     else
         write_speed(document, run);
-    write_gate(document, &run->now.frame);
-    write_limits(document, &run->now.frame);
+    write_setting(document, run);
+    write_limits(document, run);
     if (run->trace.present)
         document_item(document, "Trace", "%s spans on %s threads%s",
                       format_exact(run->trace.spans).text, format_exact(run->trace.threads).text,
                       run->trace.truncated ? "; truncated, so the figures are partial" : "");
     for (unsigned caveat = 1; caveat_text(caveat); caveat <<= 1)
         if (run->now.caveats & caveat)
-            document_item(document, "Caveat", "%s", caveat_phrase(&run->now, caveat).text);
+            document_item(document, "Note", "%s", caveat_phrase(&run->now, caveat).text);
 }
 
 static void write_stuck_workers(struct document *document, const struct run *run)
@@ -187,43 +182,44 @@ static void write_stuck_workers(struct document *document, const struct run *run
 
 /* ---- Where the time went ---- */
 
-static const struct column share_columns[] = {{"", -18}, {"time", 9}, {"share", 6}, {"", -1}, {0}};
-
-static void write_share(struct document *document, const char *name, uint64_t ns, double share)
+static void write_states(struct document *document, const struct run *run)
 {
-    DOCUMENT_ROW(document, name, format_duration(isnan(share) ? NAN : (double)ns).text,
-                 format_share(share).text, document_bar(document, share).text);
-}
-
-static void write_attribution(struct document *document, const struct run *run)
-{
-    const struct walktop_attribution *value = &run->now.frame.sum.attribution;
-    const char *worker = traits_of(run)->thread.one;
-    document_heading(document, phrase_of("What the %ss did, in %s of %s time", worker,
-                                         format_duration((double)value->wall_ns).text, worker)
-                                   .text);
-    document_table(document, share_columns);
-    for (int i = 1; i <= ACTIVITY_COUNT; i++) {
-        enum walktop_activity activity = i % ACTIVITY_COUNT; /* "other" comes last */
-        double share = activity_share(&run->conditions, value, activity);
-        if (!isnan(share) || !traits_of(run)->sampled)
-            write_share(document, activity_name(activity), activity_ns(value, activity), share);
+    static const struct column columns[] = {{"", -42}, {"time", 8}, {"share", 6}, {"", -1}, {0}};
+    struct period whole = period_until(&run->now.frame);
+    struct parts parts = parts_of(&whole.sum, 0);
+    parts_divide(&parts, queued_share(&whole));
+    double total_ns = parts_total_ns(&parts);
+    if (!(total_ns > 0))
+        return;
+    document_heading(document,
+                     phrase_of("Where the %s' time went (%s, added up over all of them)",
+                               traits_of(run)->thread.many, format_duration(total_ns).text)
+                         .text);
+    document_table(document, columns);
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        double share = state_share(&parts, part);
+        if (state_is_listed(&parts, part) && is_part_measured(&run->conditions, part))
+            DOCUMENT_ROW(document, state_label(part).text, format_duration(share * total_ns).text,
+                         format_share(share).text,
+                         document_bar(document, part_share(&parts, part)).text);
     }
 }
 
 static void write_park_reasons(struct document *document, const struct run *run)
 {
+    static const struct column columns[] = {{"reason", -18}, {"time", 9}, {"share", 6}, {0}};
     const struct breakdown *sum = &run->now.frame.sum;
-    uint64_t settled_ns = breakdown_settled_ns(sum);
     if (!measured(&run->conditions, MEASURED_PARKS))
         return;
-    document_heading(document, "Where the time went: on a CPU, or parked for a reason");
-    document_table(document, share_columns);
-    write_share(document, use_name(USE_ON_CPU), sum->cpu_ns, ratio(sum->cpu_ns, settled_ns));
-    for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++)
-        if (sum->park_ns[reason])
-            write_share(document, walktop_reason_name(reason), sum->park_ns[reason],
-                        ratio(sum->park_ns[reason], settled_ns));
+    document_heading(document, "Why threads were not on a CPU, by the names in the JSON report");
+    document_table(document, columns);
+    for (int reason = 0; reason < WALKTOP_REASON_COUNT; reason++) {
+        double share = ratio(sum->park_ns[reason], breakdown_settled_ns(sum));
+        if (share >= LEAST_LISTED_SHARE)
+            DOCUMENT_ROW(document, walktop_reason_name(reason),
+                         format_duration((double)sum->park_ns[reason]).text,
+                         format_share(share).text);
+    }
 }
 
 static void write_clients(struct document *document, const struct run *run)
@@ -249,11 +245,12 @@ static void write_clients(struct document *document, const struct run *run)
 
 static void write_operators(struct document *document, const struct run *run)
 {
-    static const struct column columns[] = {{"calls", 7}, {"real", 9},      {"CPU", 9}, {"p50", 9},
-                                            {"p99", 9},   {"operator", -8}, {0}};
+    static const struct column columns[] = {
+        {"runs", 7}, {"in all", 9}, {"on a CPU", 9}, {"median", 9}, {"99% under", 9}, {"stage", -5},
+        {0}};
     if (run->now.operator_count == 0)
         return;
-    document_heading(document, "Operators");
+    document_heading(document, "Time in each stage (operator)");
     document_table(document, columns);
     bool has_cpu = measured(&run->conditions, MEASURED_PARKS);
     for (unsigned i = 0; i < run->now.operator_count; i++) {
@@ -270,14 +267,15 @@ static void write_operators(struct document *document, const struct run *run)
 
 /* ---- Where in the tree ---- */
 
-static void write_costs(struct document *document, const struct run *run, const char *heading,
-                        const struct path_cost *costs, unsigned count)
+static void write_subtrees(struct document *document, const struct run *run)
 {
+    const struct path_cost *costs = run->now.paths.subtrees;
+    unsigned count = run->now.paths.subtree_count;
     static const struct column columns[] = {
         {"worker time", 11}, {"entries", 8}, {"size", 9}, {"path", -4}, {0}};
     if (count == 0)
         return;
-    document_heading(document, heading);
+    document_heading(document, "The subtrees that took the most time");
     document_table(document, columns);
     bool sized = measured(&run->conditions, MEASURED_SIZES);
     for (unsigned i = 0; i < count && i < LISTED_ROWS; i++)
@@ -305,8 +303,7 @@ static void write_summary(struct document *document, const struct run *run)
 {
     write_overview(document, run);
     write_stuck_workers(document, run);
-    write_attribution(document, run);
-    write_park_reasons(document, run);
+    write_states(document, run);
     write_clients(document, run);
     section_storage(document, run);
     section_settings_tried(document, run);
@@ -326,12 +323,12 @@ int report_write_summary(const struct run *run, FILE *stream, bool ascii)
 
 int report_write_markdown(const struct run *run, FILE *stream)
 {
-    const struct paths *paths = &run->now.paths;
     struct document document = {.stream = stream, .markdown = true, .rule = TEXT_SHOWN};
     write_summary(&document, run);
-    write_operators(&document, run);
-    write_costs(&document, run, "Costliest subtrees", paths->subtrees, paths->subtree_count);
+    write_subtrees(&document, run);
     write_errors(&document, run);
+    write_park_reasons(&document, run);
+    write_operators(&document, run);
     document_heading(&document, "Conditions");
     section_conditions(&document, &run->conditions);
     return finish_writing(stream);

@@ -138,6 +138,8 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
     check_sums(&reader, &report->end.sum);
     read_last_states(&reader, value, report);
     count_stuck_calls(value, report);
+    report->automatic = json_array_size(json_object_get(value, "decisions")) > 0;
+    report->turned = json_array_size(json_object_get(value, "settings")) > 1;
     json_decref(value);
 
     text_keep_tail(report->file, sizeof report->file, file);

@@ -17,6 +17,7 @@ struct saved_report {
     bool repeat;                  /* it went over the tree more than once, so probably cached */
     bool cut_short; /* it is not complete, and neither --duration, `q` nor the tuner ended it */
     bool lost_rank;
+    bool automatic, turned; /* `auto` chose its count; its setting changed while it ran */
     struct frame end;
     struct walktop_totals totals;
     struct verdict verdict;

@@ -4,9 +4,8 @@
 
 #include "advice/peer_flags.h"
 #include "advice/words.h"
+#include "model/traits.h"
 #include "report/facts.h"
-
-#define LEAST_STORAGE_SHARE 0.01 /* below which the storage is not worth a section */
 
 enum {
     LISTED_ROOTS = 8,
@@ -37,12 +36,12 @@ void section_conditions(struct document *document, const struct conditions *cond
     if (*conditions->command)
         document_item(document, "Command", "%s", conditions->command);
     if (measured(conditions, MEASURED_TREE))
-        document_item(document, "Workload", "%s%s", workload_phrase(conditions).text,
+        document_item(document, "Work", "%s%s", workload_phrase(conditions).text,
                       conditions->serial ? ", serial" : "");
     if (conditions->root_count > 0 && *conditions->roots[0].mount_options)
         document_item(document, conditions->root_count > 1 ? "First mount" : "Mount", "%s %s",
                       conditions->roots[0].fs_type, conditions->roots[0].mount_options);
-    document_item(document, "Host", "%s, kernel %s, usable CPUs %s", or_unknown(conditions->host),
+    document_item(document, "Host", "%s, kernel %s, usable CPUs: %s", or_unknown(conditions->host),
                   or_unknown(conditions->kernel),
                   conditions->cpus > 0 ? phrase_of("%g", conditions->cpus).text : "N/A");
     document_item(document, "Started", "%s", or_unknown(format_date(conditions->started_at).text));
@@ -91,10 +90,10 @@ static void write_mounts(struct document *document, const struct storage *storag
     if (listed > 0)
         document_paragraph(
             document, NULL,
-            "Requests are the kernel's count, of every process on this machine; "
-            "times are for one.%s",
-            used > listed ? phrase_of(" These are the busiest %u of %u mounts.", listed, used).text
-                          : "");
+            "These are the requests of every process on this machine, and the mean times of one.%s",
+            used > listed
+                ? phrase_of(" Only the busiest %u of %u mounts are listed.", listed, used).text
+                : "");
 }
 
 void section_storage(struct document *document, const struct run *run)
@@ -106,16 +105,21 @@ void section_storage(struct document *document, const struct run *run)
         frame->sum.waits == 0)
         return;
     document_heading(document, "Storage");
-    document_item(document, "Waits", "%s, of %s each%s", format_exact(frame->sum.waits).text,
-                  format_duration(ratio(period_storage_ns(&whole), frame->sum.waits)).text,
-                  measured(&run->conditions, MEASURED_CALLS)
-                      ? phrase_of(", in %s calls", format_exact(frame->sum.calls).text).text
-                      : "");
+    if (measured(&run->conditions, MEASURED_CALLS))
+        document_item(document, "Calls", "%s file-system calls, %s a second",
+                      format_exact(frame->sum.calls).text,
+                      format_count(NS_PER_S * ratio(frame->sum.calls, frame->elapsed_ns)).text);
+    document_item(document, "Waits", "the %s waited for the storage %s%s time%s",
+                  traits_of(run)->thread.many, traits_of(run)->sampled ? "about " : "",
+                  format_exact(frame->sum.waits).text, plural((double)frame->sum.waits));
     if (response->median_ns > 0)
-        document_item(document, "Response", "median %s, 90%% within %s, idle %s",
+        document_item(document, "Response",
+                      "it answered in %s (median); 90%% of answers took %s or less",
                       format_duration((double)response->median_ns).text,
-                      format_duration((double)response->p90_ns).text,
-                      format_duration(response->idle_ns ? (double)response->idle_ns : NAN).text);
+                      format_duration((double)response->p90_ns).text);
+    if (response->median_ns > 0 && response->idle_ns > 0)
+        document_item(document, "When idle", "it answers in %s",
+                      format_duration((double)response->idle_ns).text);
     write_mounts(document, &run->now.storage);
 }
 
@@ -141,17 +145,19 @@ static void write_outcome(struct document *document, struct setting setting, uns
 void section_settings_tried(struct document *document, const struct run *run)
 {
     bool any = false;
+    if (run->trial_count < 2 || !measured(&run->conditions, MEASURED_ENTRIES))
+        return;
     for (const struct trial *trial = run->trials; trial < run->trials + run->trial_count; trial++) {
         /* A setting that lasted too briefly to have a rate would be a row of N/A. */
-        if (!isfinite(trial->entries_per_s.value) || !measured(&run->conditions, MEASURED_ENTRIES))
+        if (!isfinite(trial->entries_per_s.value))
             continue;
         if (!any) {
             document_heading(document, "Settings tried");
             document_table(document, outcome_columns);
         }
         any = true;
-        const char *note =
-            trial->repeat ? (trial->best ? "repeat, best" : "repeat") : (trial->best ? "best" : "");
+        const char *note = trial->repeat ? (trial->best ? "repeat pass, best" : "repeat pass")
+                                         : (trial->best ? "best" : "");
         if (trial->easier_conditions)
             note = "under easier conditions";
         write_outcome(document, trial->setting, trial->clients, trial->entries_per_s,
@@ -217,8 +223,8 @@ void section_tuning(struct document *document, const struct tuning *tuning)
         return;
     document_heading(document, tuning->conclusive ? "Tuning"
                                : tuning->provisional_workers
-                                   ? "Tuning: inconclusive, with a provisional answer"
-                                   : "Tuning: inconclusive");
+                                   ? "Tuning: no firm answer, only a provisional one"
+                                   : "Tuning: no answer");
     document_paragraph(document, NULL, "%s", tuning->text);
     char cost[SENTENCE_SIZE];
     if (tuning_explain_cost(tuning, cost, sizeof cost))

@@ -21,9 +21,9 @@ test_it_shows_the_change_in_every_format() {
     cmp out c.txt
     local file
     for file in c.json c.md c.txt; do
-        contains $file 4.00x
+        contains $file "4.0 times as fast"
         contains $file "four times"
-        contains $file "Other host"
+        contains $file "The host differs"
         lacks $file $'\e'
     done
     lacks c.md "<b>"
@@ -130,9 +130,9 @@ test_a_worker_that_the_summary_calls_stuck_is_stuck_however_short_the_run() {
 
 test_an_end_by_duration_another_path_and_other_knobs_are_only_noted() {
     jq '.complete = false | .ended_by = "duration" | .roots[0].path = "/other" |
-        .conditions.command = "walktop -j 9 /other"' "$fixture" >b.json
+        .conditions.command = "walktop -j 9 --interval 500 /other"' "$fixture" >b.json
     walktop --compare "$fixture" b.json --fail-if-slower 10 --json >c.json
-    holds c.json '.warnings | length == 3'
+    holds c.json '(.warnings | length == 2) and (.experiment | contains("-j 9"))'
 }
 
 test_repeats_that_agree_make_a_result_of_a_change_in_one_part_of_the_tree() {
@@ -150,7 +150,7 @@ test_a_longer_sleep_is_put_down_to_idle_time() {
     walktop --report b.json --run sleep 1.2 2>/dev/null
     wait $!
     walktop --compare a.json b.json --json >c.json
-    holds c.json '(.moved | startswith("Idle time went from")) and
+    holds c.json '(.moved | startswith("The idle time went from")) and
         ([.factors[].effect | values | log] | add | exp) / .cases[1].speed.ratio > 0.999 and
         ([.factors[].effect | values | log] | add | exp) / .cases[1].speed.ratio < 1.001'
 }
@@ -165,10 +165,10 @@ test_a_relative_path_is_of_the_directory_that_the_walk_ran_in() {
     walktop --replay a.trace --report replayed.txt >/dev/null
     contains replayed.txt "$PWD/a"
     walktop --compare a.json b.json --json >c.json
-    holds c.json --arg top "$PWD" '.warnings | index("Other tree: \($top)/a before, \($top)/b after.")'
+    holds c.json --arg top "$PWD" '.warnings | index("The path differs: \($top)/a before; \($top)/b after.")'
     walktop --compare a.json absolute.json a-from-b.json >out
-    lacks out "Other tree"
-    lacks out "Other options"
+    lacks out "The path differs"
+    lacks out "The options differ"
 }
 
 test_the_last_line_of_a_stream_of_any_length_is_read() {
@@ -195,22 +195,40 @@ test_the_response_time_and_the_requests_are_compared() {
             (.before - ($run.storage_totals | .requests / .span_ns * 1e9) | fabs) < 1e-3)'
     local file
     for file in c.md c.txt; do
-        grep -qE 'response time.* 52.3 ms.* 157 ms.* 3.00x' $file
-        grep -qE 'requests a second.* 36.* 72.* 2.00x' $file
+        contains $file "The storage takes 3.0 times as long to answer (157 ms against 52.3 ms)."
+        grep -qE '█.* 157 ms.* 3.00x| 157 ms.*█.* 3.00x' $file
+        grep -qE ' 7[12]\.[0-9] requests/s.* 2.00x' $file
     done
     walktop --compare "$fixture" "$fixture" --report c.json >c.txt
     holds c.json '[.response_ns[], .requests_per_s[]] | length == 14 and all(. == null)'
-    lacks c.txt "response time"
+    lacks c.txt "Load on the storage"
+    holds c.json '.load | contains("not measured")'
 }
 
-test_a_long_list_of_differences_keeps_a_partial_run_and_says_that_it_is_cut() {
+test_the_wait_for_storage_is_divided_in_every_format() {
+    local queued
+    for queued in 0 0.75; do
+        jq --argjson queued $queued '.title = "\($queued)" | .park_ns.storage_metadata as $ns |
+            .storage_wait = {served_ns: ($ns * (1 - $queued) | round), queued_ns: ($ns * $queued | round)}' \
+            "$fixture" >$queued.json
+    done
+    walktop --compare 0.json 0.75.json "$fixture" --json --report c.csv >c.json
+    holds c.json '[.cases[].queued_share] == [0, 0.75, null]'
+    equal "$(awk -F , '{ print $NF }' c.csv | tr -d '\r' | xargs)" "queued_share 0 0.75"
+    walktop --compare 0.json 0.75.json --report c.md >c.txt
+    grep -qE '^ 0.75 .* queued (6[89]|7[0-5])%' c.txt
+    grep -qE 'queued .*\| +0.0% \| +(6[89]|7[0-5])\.[0-9]% \|' c.md
+}
+
+test_each_kind_of_difference_takes_one_line() {
     local i
     for i in {1..8}; do
         jq --arg i "$i" '.title = $i | .host.name = $i | .version = $i | .roots[0].path = $i
             | .complete = ($i != "8")' "$fixture" >"$i.json"
     done
     walktop --compare {1..8}.json --json >out
-    holds out '.warnings | any(contains("8.json is partial")) and (last | startswith("And in more"))'
+    holds out '.warnings | length == 4 and any(contains("8.json is partial")) and
+        (last | startswith("The version") and endswith("6 more runs."))'
 }
 
 test_it_draws_pictures_or_names_the_build_option() {
@@ -228,7 +246,7 @@ test_it_reads_what_walktop_writes_today() {
     walktop --json tree >a.json
     walktop --stream --op list --loop --duration 0.1 --interval 10 tree >b.jsonl
     walktop --compare a.json b.jsonl --json >c.json
-    holds c.json 'any(.warnings[]; . == "Other workload: stat before, list after.")'
+    holds c.json 'any(.warnings[]; . == "The work differs: stat before; list after.")'
     diff <(jq .entries_per_s c.json) \
         <(walktop --compare a.json <(tail -n 1 b.jsonl) --json | jq .entries_per_s)
     head -n -1 b.jsonl >cut.jsonl
@@ -241,7 +259,7 @@ test_an_op_that_is_not_known_is_not_taken_for_another() {
     for change in '.conditions.op = "checksum"' 'del(.conditions.op)'; do
         jq "$change" "$fixture" >other.json
         walktop --compare "$fixture" other.json --json >c.json
-        holds c.json '.warnings == ["Other workload: stat before, unknown after."]'
+        holds c.json '.warnings == ["The work differs: stat before; unknown after."]'
     done
 }
 

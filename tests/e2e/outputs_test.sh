@@ -45,12 +45,15 @@ test_the_formats_agree() {
     needs_slowfs
     with-slowfs dirs=100 walktop -j 8 {} --report r.json --report r.md --report r.txt >summary
     local share file
-    for share in '.attribution | .work_ns / .wall_ns' '.attribution | .starved_ns / .wall_ns' \
-        '.park_ns.storage_metadata / (.cpu_ns + (.park_ns | add))'; do
-        share=$(printf '%.1f%%' "$(jq "100 * ($share)" r.json)")
+    for share in work starved; do
+        share=$(printf '%.1f%%' "$(jq "100 * .attribution.${share}_ns / (.attribution.wall_ns + .held_ns)" r.json)")
         for file in r.md r.txt summary; do contains $file "${share/100.0/100}"; done
     done
-    contains r.md "1,100, of which 100 directories"
+    share=$(awk '/^ +waiting for storage/ { print $6 + 0 }' summary)
+    holds r.json "100 * .park_ns.storage_metadata / (.attribution.wall_ns + .held_ns) - $share | fabs < 0.5"
+    share=$(awk '$2 == "storage_metadata" { print $7 + 0 }' r.md)
+    holds r.json "100 * .park_ns.storage_metadata / (.cpu_ns + (.park_ns | add)) - $share | fabs < 0.0501"
+    contains r.md "1,100, of which 100 are directories"
     contains summary "$(jq -r .verdict.text r.json)"
 }
 

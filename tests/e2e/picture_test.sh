@@ -33,10 +33,14 @@ agree() {
 }
 
 check_agreement() {
-    local name share='([0-9.]+)%' count='([0-9.]+( [kM])?)' row=' +\|[^|]*\| +'
+    local name exact share='([0-9.]+)%' count='([0-9.]+( [kM])?)' row=' +\|[^|]*\| +'
     for name in work starved lock-wait send; do
-        agree "$name ([0-9]+\\.[0-9]|100)%" "$name$row$share" \
-            "100 * .attribution.${name/-/_}_ns / .attribution.wall_ns" 0.0501
+        exact="100 * .attribution.${name/-/_}_ns / (.attribution.wall_ns + .held_ns)"
+        if grep -q "^| $name (" run.md; then
+            agree "$name ([0-9]+\\.[0-9]|100)%" "$name [^|]*$row$share" "$exact" 0.0501
+        else
+            holds run.json "$exact < 0.05"
+        fi
     done
     agree "$count entries\/s " "$count entries\/s," '.entries_seen / .elapsed_ns * 1e9' \
         '0.5 + $value / 199'
@@ -59,7 +63,8 @@ test_they_agree_on_slow_storage_with_a_knob_turned() {
         --report run.txt --report run.md --report run.json {} >/dev/null
     check_agreement
     holds run.json --argjson shown "$(figure run.txt 'Storage: list and stat +([0-9]+)%')" \
-        '100 * .park_ns.storage_metadata / (.cpu_ns + (.park_ns | add)) - $shown | fabs <= 0.501'
+        '100 * .park_ns.storage_metadata / (.cpu_ns + (.park_ns | add)) *
+        .attribution.wall_ns / (.attribution.wall_ns + .held_ns) - $shown | fabs <= 0.501'
     grep -qE 'workers ─+2─.*8─' run.txt || fail "the curve lacks a count: $(<run.txt)"
 }
 

@@ -86,7 +86,8 @@ TEST(like_runs_get_no_warning)
     comparison->report[AFTER].totals.entries += 100;
     comparison_work_out(comparison);
     assert_int_equal(comparison->warnings.count, 0);
-    assert_has(comparison->headline, "No difference beyond noise: from 1.98 k to 1.98 k entries/s");
+    assert_has(comparison->headline, "No difference beyond noise: \"2.json\" is about as fast as "
+                                     "\"1.json\" (1,980 against 1,980 entries a second).");
     assert_has(comparison->explanation, "Nothing that makes up the speed changed");
     free(comparison);
 }
@@ -185,7 +186,8 @@ TEST(runs_that_all_share_a_title_are_compared_one_by_one)
     struct comparison *comparison =
         COMPARE(1, {"nightly", 4, 1, 2e6, 0, 0}, {"nightly", 8, 1, 2e6, 0, 0});
     assert_int_equal(comparison->case_count, 2);
-    assert_has(comparison->headline, "Faster: from 1.98 k to 3.96 k");
+    assert_has(comparison->headline,
+               "Faster: \"2.json\" is 2.0 times as fast as \"1.json\" (3,960 against 1,980");
     free(comparison);
 }
 
@@ -197,15 +199,16 @@ TEST(a_change_is_explained_by_factors_that_multiply_into_it)
         product *= isnan(comparison->factors[id].effect) ? 1 : comparison->factors[id].effect;
     assert_between(product / (comparison->speed.side[AFTER] / comparison->speed.side[BEFORE]),
                    0.9999, 1.0001);
-    assert_has(
-        comparison->explanation,
-        "Workers busy went from 4.00 to 16.0, which alone gives 4.00x. Waits per entry went from "
-        "1.00 to 0.50, which alone gives +98.4%. Time per wait went from 2.00 ms to 3.00 ms");
+    assert_has(comparison->explanation,
+               "The number of busy workers went from 4.00 to 16.0, which alone would make the run "
+               "4.0 times as fast. "
+               "The number of waits per entry went from 1.00 to 0.50, which alone would make the "
+               "run 98% faster. The time per wait went from 2.00 ms to 3.00 ms");
 
     comparison->report[BEFORE].conditions.measured &= ~MEASURED_STORAGE_WAITS;
     comparison_work_out(comparison);
-    assert_has(comparison->explanation, "Blocked per entry went from 2.00 ms to 1.50 ms");
-    assert_has(comparison->explanation, "A report before has no count of waits");
+    assert_has(comparison->explanation, "The storage time per entry went from 2.00 ms to 1.50 ms");
+    assert_has(comparison->explanation, "A report has no count of waits");
     free(comparison);
 }
 
@@ -214,7 +217,8 @@ TEST(without_a_history_only_a_large_change_is_a_result)
     struct comparison *comparison = COMPARE(1, usual, {"", 5, 1, 2e6, 0, 0}, {"", 8, 1, 2e6, 0, 0});
     comparison->report[BEFORE].frame_count = 2;
     comparison_work_out(comparison);
-    assert_true(!comparison->cases[1].speed.real && comparison->cases[2].speed.real);
+    assert_true(!comparison->cases[1].measures[MEASURE_SPEED].real &&
+                comparison->cases[2].measures[MEASURE_SPEED].real);
     comparison->report_count = 2;
     comparison_work_out(comparison);
     assert_has(comparison->headline, "Too short to tell from noise");
@@ -228,8 +232,8 @@ TEST(programs_that_count_no_entries_are_compared_by_their_whole_time)
         comparison->report[side].conditions.measured =
             MEASURED_IDLING | MEASURED_PARKS | MEASURED_STORAGE_WAITS;
     comparison_work_out(comparison);
-    assert_has(comparison->headline, "Faster: from 10.1 s to 2.52 s (speed 4.00x");
-    assert_has(comparison->explanation, "Threads busy went from 4.00 to 16.0");
+    assert_has(comparison->headline, "is 4.0 times as fast as \"1.json\" (2.52 s against 10.1 s)");
+    assert_has(comparison->explanation, "busy threads went from 4.00 to 16.0");
     comparison->report[AFTER].watched.exit_status = 1;
     comparison_work_out(comparison);
     assert_true(isnan(comparison->speed.side[AFTER]));
@@ -262,8 +266,10 @@ TEST(a_program_that_only_sleeps_has_no_interval)
                                          : (struct breakdown){0};
     }
     comparison_work_out(comparison);
-    assert_string_equal(comparison->headline, "Slower: from 10.1 s to 20.2 s (speed -50.0%).");
-    assert_has(comparison->explanation, "Idle time went from 10.1 s to 20.2 s");
+    assert_string_equal(
+        comparison->headline,
+        "Slower: \"2.json\" is 50% slower than \"1.json\" (20.2 s against 10.1 s).");
+    assert_has(comparison->explanation, "The idle time went from 10.1 s to 20.2 s");
     free(comparison);
 }
 
@@ -280,13 +286,13 @@ TEST(a_program_caught_in_part_of_a_tree_is_not_on_another)
     struct comparison *comparison = COMPARE(1, usual, usual);
     struct saved_report *after = &comparison->report[AFTER];
     strcpy(after->conditions.roots[0].path, "/srv/a");
-    assert_warns(comparison, "Other tree: /srv before, /srv/a after.");
+    assert_warns(comparison, "The path differs: /srv before; /srv/a after.");
     comparison->report[BEFORE].watched.pid = after->watched.pid = 7;
     strcpy(after->conditions.roots[0].path, "/srv/a");
     comparison_work_out(comparison);
     assert_int_equal(comparison->warnings.count, 0);
     strcpy(after->conditions.roots[0].path, "/srv2");
-    assert_warns(comparison, "Other tree: /srv before, /srv2 after.");
+    assert_warns(comparison, "The path differs: /srv before; /srv2 after.");
     free(comparison);
 }
 
@@ -295,30 +301,31 @@ TEST(each_difference_gets_its_warning)
     struct comparison *comparison = COMPARE(1, usual, usual);
     struct saved_report *after = &comparison->report[AFTER];
     strcpy(after->conditions.roots[0].path, "/srv2");
-    assert_warns(comparison, "Other tree: /srv before, /srv2 after.");
+    assert_warns(comparison, "The path differs: /srv before; /srv2 after.");
     after->totals.entries = 30000;
-    assert_warns(comparison, "Other size of tree: 20,000 entries before, 30,000 after.");
+    assert_warns(comparison, "The tree's size differs: 20,000 entries before; 30,000 after.");
     strcpy(after->conditions.roots[0].fs_type, "ext4");
-    assert_warns(comparison, "Other file system: nfs4 before, ext4 after.");
+    assert_warns(comparison, "The file system differs: nfs4 before; ext4 after.");
     strcpy(after->conditions.roots[0].mount_options, "rw,rsize=8,noac");
-    assert_warns(comparison, "Other mount option: none before, noac after.");
+    assert_warns(comparison, "The mount options differ: none before; noac after.");
     strcpy(after->conditions.command,
            "walktop --title '-j 2' '--report=a b.md' -j 8 --exclude '*.o' /srv");
-    assert_warns(comparison, "Other options: none before, -j 8 --exclude '*.o' after.");
+    assert_warns(comparison, "The options differ: none before; --exclude '*.o' after.");
     after->conditions.op = WALKTOP_OP_LIST;
-    assert_warns(comparison, "Other workload: stat before, list after.");
+    assert_warns(comparison, "The work differs: stat before; list after.");
     strcpy(after->conditions.host, "b");
-    assert_warns(comparison, "Other host: unknown before, b after.");
+    assert_warns(comparison, "The host differs: unknown before; b after.");
     after->conditions.cpus = 0.5;
-    assert_warns(comparison, "Other number of CPUs: 2 before, 0.5 after.");
+    assert_warns(comparison, "The number of CPUs differs: 2 before; 0.5 after.");
     after->repeat = true;
-    assert_warns(comparison, "Other cache state: the run after has repeat passes, which are "
-                             "probably cached, and the run before has none.");
+    assert_warns(comparison, "The cache differs: only the run after went over the tree again, and "
+                             "so probably found it cached.");
     after->end.sum.park_ns[WALKTOP_REASON_STORAGE_METADATA] = 0;
-    assert_warns(comparison, "Probably another cache state: the run after hardly waited for "
-                             "storage, and the run before did for 99.0% of its time.");
+    assert_warns(comparison, "The cache probably differs: the run after hardly waited for storage, "
+                             "unlike the run before.");
     after->complete = false;
-    assert_warns(comparison, "The run after is partial: it ended before a whole pass.");
+    assert_warns(comparison,
+                 "The run after is partial: it ended before it had seen the whole tree.");
     after->totals.errors = 3;
     assert_warns(comparison, "The run after is partial: it could not read 3 of its entries.");
     free(comparison);
@@ -332,20 +339,83 @@ TEST(a_run_with_nothing_measured_gives_no_figures)
     assert_true(isnan(comparison->speed.side[BEFORE]));
     assert_true(isnan(comparison->use_share[USE_ON_CPU].side[BEFORE]));
     assert_has(comparison->headline, "Not comparable. A ");
-    assert_has(comparison->explanation, "cannot be explained");
+    assert_string_equal(comparison->explanation, "");
     free(comparison);
 }
 
 TEST(changes_read_well)
 {
-    assert_string_equal(format_change((struct change){.side = {100, 192}}).text, "+92.0%");
-    assert_string_equal(format_change((struct change){.side = {100, 99.999}}).text, "+0.0%");
-    assert_string_equal(format_change((struct change){.side = {100, 1420}}).text, "14.2x");
-    assert_string_equal(format_change((struct change){.side = {0, 1}}).text, "N/A");
-    assert_string_equal(format_change((struct change){.is_share = true, .side = {0.5, 0.377}}).text,
-                        "-12.3 pt");
-    assert_string_equal(format_change((struct change){.is_share = true, .side = {NAN, 0.1}}).text,
-                        "N/A");
+    assert_string_equal(format_ratio(1.92).text, "+92.0%");
+    assert_string_equal(format_ratio(0.99999).text, "+0.0%");
+    assert_string_equal(format_ratio(14.2).text, "14.2x");
+    assert_string_equal(format_ratio(INFINITY).text, "N/A");
+    assert_string_equal(format_change_interval((struct change){{1, 2}, 1.9, 2.1, true}).text,
+                        "1.90x to 2.10x");
+}
+
+static void set_knobs(struct saved_report *report, unsigned workers, const char *command)
+{
+    report->end.setting = (struct setting){workers, 4};
+    strcpy(report->conditions.command, command);
+}
+
+TEST(a_difference_in_the_knobs_is_the_experiment_and_names_the_cases)
+{
+    struct comparison *comparison = COMPARE(1, usual, {"", 16, 1, 2e6, 0, 0});
+    struct saved_report *before = &comparison->report[BEFORE], *after = &comparison->report[AFTER];
+    set_knobs(before, 4, "walktop -j4 /srv");
+    set_knobs(after, 16, "walktop --workers 16 /srv");
+    comparison_work_out(comparison);
+    assert_has(comparison->headline, "\"16 workers\" is 4.0 times as fast as \"4 workers\"");
+    assert_int_equal(comparison->warnings.count + strlen(comparison->experiment), 0);
+
+    /* A title must not hide it. */
+    strcpy(after->conditions.title, "new server");
+    comparison_work_out(comparison);
+    assert_has(comparison->headline, "\"new server\" is 4.0 times as fast as \"4 workers\"");
+    assert_string_equal(comparison->experiment,
+                        "The setting was changed: 4 workers before; 16 workers after.");
+
+    *after->conditions.title = '\0';
+    set_knobs(after, 4, "walktop -j4 --max-rate=500 /srv");
+    after->end.limits.max_rate = 500;
+    comparison_work_out(comparison);
+    assert_string_equal(comparison->cases[BEFORE].label.text, "no limit");
+    assert_string_equal(comparison->cases[AFTER].label.text, "up to 500 calls/s");
+
+    /* Where auto happened to end is no setting. */
+    set_knobs(before, 12, "walktop /srv");
+    set_knobs(after, 16, "walktop --max-workers 32 /srv");
+    before->automatic = after->automatic = true;
+    after->end.limits.max_rate = 0;
+    comparison_work_out(comparison);
+    assert_string_equal(comparison->cases[AFTER].label.text, "2.json");
+    assert_string_equal(comparison->experiment,
+                        "The setting was changed: none before; --max-workers 32 after.");
+    free(comparison);
+}
+
+TEST(repeats_with_other_knobs_are_warned_of)
+{
+    const struct made_up_walk old = {"old", 4, 1, 2e6, 0, 0};
+    struct comparison *comparison = COMPARE(1, old, old, usual);
+    set_knobs(&comparison->report[1], 8, "walktop -j 8 /srv");
+    comparison_work_out(comparison);
+    assert_int_equal(comparison->warnings.count, 1);
+    assert_string_equal(comparison->warnings.texts[0],
+                        "The options differ: none in 1.json; -j 8 in 2.json.");
+    free(comparison);
+}
+
+TEST(a_faster_case_between_the_first_and_the_last_is_named)
+{
+    struct comparison *comparison =
+        COMPARE(1, usual, {"", 16, 1, 2e6, 0, 0}, {"", 8, 1, 2e6, 0, 0});
+    assert_has(comparison->headline, "The fastest is \"2.json\".");
+    comparison->report[1].totals.errors = 1;
+    comparison_work_out(comparison);
+    assert_null(strstr(comparison->headline, "fastest"));
+    free(comparison);
 }
 
 TEST(long_commands_are_quoted_where_they_differ)
@@ -356,10 +426,12 @@ TEST(long_commands_are_quoted_where_they_differ)
     strcpy(comparison->report[AFTER].conditions.command,
            "walktop --run rclone size --checkers 43 " TREE);
 #undef TREE
-    assert_warns(
-        comparison,
-        "Other options: --run rclone size /mnt/projects/a-rather-long-name/and-an... before, "
-        "--run rclone size --checkers 43 /mnt/projects/a-rather-lo... after.");
+    comparison_work_out(comparison);
+    assert_int_equal(comparison->warnings.count, 0);
+    assert_string_equal(comparison->experiment,
+                        "The setting was changed: --run rclone size "
+                        "/mnt/projects/a-rather-long-name/and-an... before; "
+                        "--run rclone size --checkers 43 /mnt/projects/a-rather-lo... after.");
     free(comparison);
 }
 
@@ -379,6 +451,9 @@ int main(void)
         cmocka_unit_test(each_difference_gets_its_warning),
         cmocka_unit_test(a_run_with_nothing_measured_gives_no_figures),
         cmocka_unit_test(changes_read_well),
+        cmocka_unit_test(a_difference_in_the_knobs_is_the_experiment_and_names_the_cases),
+        cmocka_unit_test(repeats_with_other_knobs_are_warned_of),
+        cmocka_unit_test(a_faster_case_between_the_first_and_the_last_is_named),
         cmocka_unit_test(long_commands_are_quoted_where_they_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

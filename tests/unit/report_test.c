@@ -173,8 +173,8 @@ TEST(what_was_not_measured_is_null_or_not_available)
     ASSERT_WRITES(report_write_json_line, run, "\"totals\":null,\"entries_seen\":null",
                   "\"starved_ns\":null", "!\"starved_ns\":8", "\"cpu_ns\":null,\"park_ns\":null",
                   "\"op\":null", "\"tuning\":null", "\"subtrees\":null");
-    ASSERT_WRITES(write_ascii_summary, run, "starved                   N/A     N/A", "!Entries",
-                  "!on CPU", "N/A entries/s", "scan\\xff", "truncated");
+    ASSERT_WRITES(write_ascii_summary, run, "!starved (", "!Entries", "!CPU (", "!entries/s",
+                  "scan\\xff", "truncated");
     run_destroy(run);
 }
 
@@ -212,17 +212,31 @@ TEST(history_spans_the_run_in_a_bounded_number_of_points)
 TEST(the_summary_tells_all_that_matters)
 {
     struct run *run = full_run();
-    ASSERT_WRITES(write_ascii_summary, run, "STORAGE-BOUND", "/mnt/projects (nfs4)",
-                  "10,000, of which 30 directories (partial)", "1 entry could not be read",
-                  "10.0 s, 1.00 k entries/s, 0.12 CPUs busy",
-                  "  work                   18.6 s   93.0%  #######################\n",
-                  "  storage_metadata       18.0 s   90.0%", "Settings tried",
-                  "worker 1, for 12.0 s, in /mnt/projects/old", "the last 1 of 40",
-                  "2 to 8  blocked", "7.90 k to 8.10 k", "recommended", "--checkers 16",
-                  "ulimit -u", "! \n", "!network");
+    ASSERT_WRITES(
+        write_ascii_summary, run, "STORAGE-BOUND", "/mnt/projects (nfs4)",
+        "10,000, of which 30 are directories (partial)", "1 entry could not be read",
+        "10.0 s, 1.00 k entries/s, 0.12 CPUs busy",
+        "  work (running, or waiting in a call)          18.6 s   93.0%\n",
+        "    waiting for storage                         18.0 s   90.0%  ##############\n",
+        "!storage_metadata", "!lock-wait", "!served", "worker 1, for 12.0 s, in /mnt/projects/old",
+        "the last 1 of 40", "2 to 8  blocked", "7.90 k to 8.10 k", "recommended", "--checkers 16",
+        "ulimit -u", "! \n", "!network");
     char line[80];
     report_progress_line(run, line, sizeof line);
     assert_string_equal(line, "0:10  10.0 k entries  1.00 k/s  2 workers  1 error  STORAGE-BOUND");
+    run_destroy(run);
+}
+
+TEST(the_wait_for_storage_is_divided_where_that_is_known)
+{
+    struct run *run = full_run();
+    run->now.frame.storage_wait = (struct storage_wait){6 * NS_PER_S, 12 * NS_PER_S};
+    ASSERT_WRITES(write_ascii_summary, run, "18.0 s   90.0%\n      served (",
+                  "6.00 s   30.0%  #####\n      queued (", "12.0 s   60.0%");
+    ASSERT_WRITES(report_write_markdown, run, "| &ensp;&ensp;&ensp;&ensp;queued (",
+                  "| storage_metadata ");
+    run->now.frame.storage_wait = (struct storage_wait){18 * NS_PER_S, 0};
+    ASSERT_WRITES(write_ascii_summary, run, "queued (", "0 ns    0.0%");
     run_destroy(run);
 }
 
@@ -372,6 +386,7 @@ int main(void)
         cmocka_unit_test(sizes_past_63_bits_do_not_wrap),
         cmocka_unit_test(history_spans_the_run_in_a_bounded_number_of_points),
         cmocka_unit_test(the_summary_tells_all_that_matters),
+        cmocka_unit_test(the_wait_for_storage_is_divided_where_that_is_known),
         cmocka_unit_test(
             a_worker_is_stuck_after_a_second_or_half_of_a_brief_run_unless_all_calls_are_slow),
         cmocka_unit_test(names_stay_text),

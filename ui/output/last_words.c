@@ -52,6 +52,7 @@ static void write_shares(FILE *stream, const struct run *run, const struct perio
     const struct snapshot *now = &run->now;
     const struct source_traits *traits = traits_of(run);
     struct parts parts = parts_of(&whole->sum, 0);
+    parts_divide(&parts, queued_share(whole));
     if (!(parts_total_ns(&parts) > 0))
         return;
     unsigned workers = now->frame.setting.workers ? now->frame.setting.workers : now->worker_count;

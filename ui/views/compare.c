@@ -1,3 +1,4 @@
+/* A comparison as one page: the answer, its bars, what else differs, and then the details. */
 #include <limits.h>
 #include <math.h>
 
@@ -5,15 +6,12 @@
 #include "views/parts.h"
 
 enum {
-    COMPARE_WIDTH = 120,
-    NAME_WIDTH = 24,
-    INTERVAL_WIDTH = 19
+    COMPARE_WIDTH = 80,
+    WIDEST_LABEL = 26,
+    FACTOR_WIDTH = 25
 };
 
-static const struct table_column columns[] = {
-    {"before", 7}, {"after", 7}, {"change", 9}, {"95% interval", 15}};
-
-static void draw_summary(struct sheet *sheet, const struct comparison *comparison)
+static void draw_answer(struct sheet *sheet, const struct comparison *comparison)
 {
     struct pen pen = sheet_line(sheet);
     pen_text(&pen, INK_ACCENT | CELL_BOLD, "walktop");
@@ -21,167 +19,142 @@ static void draw_summary(struct sheet *sheet, const struct comparison *compariso
     sheet_wrap(sheet, pen, INT_MAX, CELL_BOLD,
                comparison->title[0] ? comparison->title : "Before and after");
     sheet->row++;
-    for (unsigned i = 0; i < comparison->warnings.count; i++) {
-        pen = sheet_line(sheet);
-        pen_text(&pen, INK_ALARM | CELL_BOLD, "Not alike  ");
-        sheet_wrap(sheet, pen, INT_MAX, INK_TEXT, comparison->warnings.texts[i]);
-    }
-    sheet->row += comparison->warnings.count > 0;
-    sheet_paragraph(sheet, CELL_BOLD, comparison->headline);
-    sheet_paragraph(sheet, INK_TEXT, comparison->explanation);
+    sheet_paragraph(sheet, (*comparison->obstacle.text ? INK_ALARM : INK_TEXT) | CELL_BOLD,
+                    comparison->headline);
+    if (*comparison->load)
+        sheet_paragraph(sheet, INK_TEXT, comparison->load);
 }
 
-static struct pen start_case(struct sheet *sheet, const struct compared_case *subject)
+static void start_section(struct sheet *sheet, const char *title, const char *remark)
 {
-    struct pen pen = sheet_line(sheet), name = pen_take(&pen, NAME_WIDTH);
-    pen_name(&name, INK_TEXT, subject->name);
-    pen_skip(&pen, 1);
+    sheet->row++;
+    sheet_heading(sheet, title, remark);
+}
+
+/* Returns what is left of a row after the case's label. If any label is too long to share a row,
+ * each gets one of its own. Without a case, the row is only indented. */
+static struct pen start_row(struct sheet *sheet, const struct comparison *comparison,
+                            const struct compared_case *subject)
+{
+    struct shown shown;
+    int width = 0;
+    for (unsigned i = 0; i < comparison->case_count; i++)
+        width =
+            max_int(width, text_width(show(&shown, sheet->grid, comparison->cases[i].label.text)));
+    struct pen pen = sheet_line(sheet), label = width > WIDEST_LABEL ? pen : pen_take(&pen, width);
+    if (subject)
+        pen_name(&label, INK_TEXT, subject->label.text);
+    if (subject && width > WIDEST_LABEL)
+        pen = sheet_line(sheet);
+    pen_skip(&pen, 2);
     return pen;
 }
 
-static void draw_speeds(struct sheet *sheet, const struct comparison *comparison)
+static void draw_measure(struct sheet *sheet, const struct comparison *comparison, enum measure id)
 {
-    const struct compared_case *first = comparison->cases, *end = first + comparison->case_count;
-    double fastest = 0;
-    for (const struct compared_case *each = first; each < end; each++)
-        fastest = fmax(fastest, each->speed.side[AFTER]);
-    sheet_heading(sheet, comparison->by_run ? "Time, and speed" : "Entries a second",
-                  "against the first, with its 95% interval");
-    for (const struct compared_case *each = first; each < end; each++) {
-        struct pen pen = start_case(sheet, each), facts = pen_take_last(&pen, 58);
-        pen_right(&pen, 8, CELL_BOLD, format_speed(comparison, each->speed.side[AFTER]).text);
-        pen_skip(&pen, 1);
-        draw_meter(&pen, pen_room(&pen), INK_RATE, each->speed.side[AFTER] / fastest);
-        pen_right(&facts, 8, each->speed.real ? CELL_BOLD : INK_MUTED,
-                  each > first ? format_change(each->speed).text : "");
-        pen_skip(&facts, 2);
-        pen_left(&facts, INTERVAL_WIDTH, INK_MUTED,
-                 each > first ? format_change_interval(each->speed).text : "");
-        pen_left(&facts, 8, INK_MUTED,
-                 figure_of("%u run%s", each->run_count, each->run_count == 1 ? "" : "s").text);
-        const struct verdict *verdict = &each->runs[0]->verdict;
-        pen_printf(&facts, verdict_ink(verdict) | CELL_REVERSE | CELL_BOLD | CELL_SLIM, " %s ",
-                   verdict_label(verdict));
+    struct shown_measure shown = comparison_measure(comparison, id);
+    if (!shown.shown)
+        return;
+    start_section(sheet, shown.title, shown.meaning);
+    for (unsigned i = 0; i < comparison->case_count; i++) {
+        struct change change = shown.changes[i];
+        struct pen pen = start_row(sheet, comparison, &comparison->cases[i]);
+        struct pen against = pen_take_last(&pen, sizeof "within noise");
+        double share = change.side[AFTER] / shown.largest;
+        int longest = pen_room(&pen) - (int)sizeof "1,250,000 entries/s";
+        struct pen bar = pen;
+        draw_meter(&bar, longest, id == MEASURE_SPEED ? INK_RATE : INK_STORAGE, share);
+        pen_skip(&pen, share > 0 ? (int)ceil(share * longest) + 1 : 0);
+        pen_text(&pen, CELL_BOLD, format_measure(&shown, i).text);
+        if (i > 0 && isfinite(change_ratio(change)) && !*comparison->obstacle.text)
+            pen_right(&against, pen_room(&against), change.real ? CELL_BOLD : INK_MUTED,
+                      change.real ? format_ratio(change_ratio(change)).text : "within noise");
     }
 }
 
-static const struct table_column wide_columns[] = {{"before", 10},
-                                                   {"after", 10},
-                                                   {"change", 10},
-                                                   {"95% interval", INTERVAL_WIDTH + 2},
-                                                   {"effect on speed", 18}};
-
-/* Only a table of factors has the last column. */
-static void start_changes(struct sheet *sheet, const char *title, bool of_factors)
+static void draw_differences(struct sheet *sheet, const struct comparison *comparison)
 {
-    sheet_heading(sheet, title, "from the first to the last");
-    struct pen pen = sheet_line(sheet);
-    pen_skip(&pen, NAME_WIDTH);
-    draw_titles(&pen, wide_columns, COUNT_OF(wide_columns) - !of_factors);
+    if (*comparison->experiment) {
+        sheet->row++;
+        sheet_paragraph(sheet, INK_TEXT, comparison->experiment);
+    }
+    if (comparison->warnings.count > 0)
+        start_section(sheet, "Other differences", "which may affect the result");
+    for (unsigned i = 0; i < comparison->warnings.count; i++) {
+        struct pen pen = sheet_line(sheet);
+        pen_text(&pen, INK_ALARM | CELL_BOLD, "! ");
+        sheet_wrap(sheet, pen, INT_MAX, INK_TEXT, comparison->warnings.texts[i]);
+    }
 }
 
-/* `effect` is NAN for what is no factor. */
-static void draw_change(struct sheet *sheet, const char *name, struct change change,
-                        struct figure (*format)(double), double effect)
+static void draw_states(struct sheet *sheet, const struct comparison *comparison)
 {
-    const struct figure figures[] = {format(change.side[BEFORE]), format(change.side[AFTER]),
-                                     format_change(change), format_change_interval(change),
-                                     format_ratio(effect)};
-    unsigned look = !change.real ? INK_MUTED : fabs(effect - 1) < 0.05 ? INK_TEXT : CELL_BOLD;
-    struct pen pen = sheet_line(sheet);
-    pen_left(&pen, NAME_WIDTH, INK_TEXT, name);
-    draw_figures(&pen, wide_columns, COUNT_OF(wide_columns) - (isnan(effect) ? 1 : 0), look,
-                 figures);
-}
-
-static void draw_factors(struct sheet *sheet, const struct factor *factors)
-{
-    if (isnan(factors[FACTOR_BUSY].effect))
-        return;
-    start_changes(sheet, "What multiplies into the change", true);
-    for (const struct factor *each = factors; each < factors + FACTOR_COUNT; each++)
-        if (!isnan(each->effect))
-            draw_change(sheet, each->name, each->change, each->format, each->effect);
-    sheet->row++;
-}
-
-static void draw_storage_load(struct sheet *sheet, const struct comparison *comparison)
-{
-    if (!change_is_measured(comparison->response_ns) &&
-        !change_is_measured(comparison->requests_per_s))
-        return;
-    start_changes(sheet, "Load on the storage", false);
-    draw_change(sheet, "response time", comparison->response_ns, format_duration, NAN);
-    draw_change(sheet, "requests a second", comparison->requests_per_s, format_count, NAN);
-    sheet->row++;
-}
-
-static void draw_bars(struct sheet *sheet, const struct comparison *comparison)
-{
-    sheet_heading(sheet, "Workers by state", "share of their time");
+    start_section(
+        sheet, comparison->by_run ? "Where the threads' time went" : "Where the workers' time went",
+        NULL);
     bool seen[PART_COUNT] = {0};
     for (unsigned i = 0; i < comparison->case_count; i++) {
-        struct parts parts = parts_of(&comparison->cases[i].sum, 0);
-        struct pen pen = start_case(sheet, &comparison->cases[i]);
-        draw_labelled_parts(&pen, pen_room(&pen), &parts);
+        const struct parts *parts = &comparison->cases[i].parts;
+        struct pen pen = start_row(sheet, comparison, &comparison->cases[i]);
+        draw_labelled_parts(&pen, pen_room(&pen), parts);
         for (enum part part = 0; part < PART_COUNT; part++)
-            seen[part] |= part_share(&parts, part) >= 0.005;
+            seen[part] |= part_share(parts, part) * COMPARE_WIDTH >= 0.5;
     }
-    struct pen legend = sheet_line(sheet);
-    pen_skip(&legend, NAME_WIDTH + 1);
     for (enum part part = 0; part < PART_COUNT; part++) {
-        if (seen[part]) {
-            draw_part_key(&legend, part);
-            pen_skip(&legend, GUTTER);
-        }
+        if (!seen[part])
+            continue;
+        struct pen pen = start_row(sheet, comparison, NULL);
+        draw_part_key(&pen, part);
+        pen_printf(&pen, INK_MUTED, ": %s",
+                   part == PART_BLOCKED ? part_name(part) : part_meaning(part));
     }
 }
 
-static void start_shares(struct sheet *sheet, const char *title)
+static void draw_factors(struct sheet *sheet, const struct comparison *comparison)
 {
-    sheet_heading(sheet, title, NULL);
-    struct pen pen = sheet_line(sheet);
-    pen_skip(&pen, USE_LABEL_WIDTH - 1);
-    draw_titles(&pen, columns, COUNT_OF(columns));
-}
-
-/* A share that is nothing on both sides gives way. */
-static void draw_share(struct sheet *sheet, const char *name, struct change share)
-{
-    if (!(fmax(share.side[BEFORE], share.side[AFTER]) >= 0.0005))
+    static const struct table_column columns[] = {
+        {"before", 9}, {"after", 9}, {"95% interval", 18}, {"effect on speed", 17}};
+    const struct factor *factors = comparison->factors;
+    if (!*comparison->explanation)
         return;
-    const struct figure figures[] = {format_share(share.side[BEFORE]),
-                                     format_share(share.side[AFTER]), format_change(share),
-                                     format_change_interval(share)};
+    start_section(sheet, "What makes up the speed", NULL);
+    sheet_paragraph(sheet, INK_TEXT, comparison->explanation);
+    if (isnan(factors[FACTOR_BUSY].effect))
+        return;
+    sheet->row++;
     struct pen pen = sheet_line(sheet);
-    pen_left(&pen, USE_LABEL_WIDTH - 1, INK_TEXT, name);
-    draw_figures(&pen, columns, COUNT_OF(columns), share.real ? CELL_BOLD : INK_MUTED, figures);
-}
-
-static void draw_shares(struct sheet *sheet, const struct comparison *comparison)
-{
-    struct sheet left, right;
-    sheet_split(sheet, (sheet->area.width - GUTTER) / 2, &left, &right);
-    start_shares(&left, "What the workers did");
-    for (int i = 1; i <= ACTIVITY_COUNT; i++) /* "other" comes last */
-        draw_share(&left, activity_name(i % ACTIVITY_COUNT),
-                   comparison->activity_share[i % ACTIVITY_COUNT]);
-    start_shares(&right, "Where the time went");
-    for (int place = 0; place < USE_COUNT; place++)
-        draw_share(
-            &right,
-            use_label(use_at(place), &comparison_side(comparison, AFTER)->runs[0]->conditions),
-            comparison->use_share[use_at(place)->index]);
-    sheet_join(sheet, &left, &right);
+    pen_skip(&pen, FACTOR_WIDTH);
+    draw_titles(&pen, columns, COUNT_OF(columns));
+    struct shown_measure shown = comparison_measure(comparison, MEASURE_SPEED);
+    const struct factor whole = {NULL, comparison->by_run ? "time of a run" : "entries a second",
+                                 shown.format, shown.changes[comparison->case_count - 1],
+                                 change_ratio(comparison->speed)};
+    for (int id = 0; id <= FACTOR_COUNT; id++) {
+        const struct factor *each = id < FACTOR_COUNT ? &factors[id] : &whole;
+        if (isnan(each->effect))
+            continue;
+        const struct figure figures[] = {
+            each->format(each->change.side[BEFORE]), each->format(each->change.side[AFTER]),
+            format_change_interval(each->change), format_ratio(each->effect)};
+        unsigned look = each == &whole ? CELL_BOLD : each->change.real ? INK_TEXT : INK_MUTED;
+        pen = sheet_line(sheet);
+        pen_left(&pen, FACTOR_WIDTH, look, each->name);
+        draw_figures(&pen, columns, COUNT_OF(columns), look, figures);
+    }
 }
 
 static void draw_sources(struct sheet *sheet, const struct comparison *comparison)
 {
     for (unsigned side = 0; side < SIDE_COUNT; side++) {
-        const struct saved_report *report = comparison_side(comparison, side)->runs[0];
+        const struct compared_case *subject = comparison_side(comparison, side);
+        const struct saved_report *report = subject->runs[0];
         struct shown file;
-        sheet->row += side > 0;
-        sheet_heading(sheet, side_name(side), show(&file, sheet->grid, report->file));
+        start_section(sheet, side == BEFORE ? "Before" : "After",
+                      show(&file, sheet->grid,
+                           subject->run_count == 1 ? report->file
+                                                   : phrase_of("%u runs, the first in %s",
+                                                               subject->run_count, report->file)
+                                                         .text));
         draw_conditions(sheet, &report->conditions, report->end.passes, report->repeat);
     }
 }
@@ -190,16 +163,12 @@ static void draw_sources(struct sheet *sheet, const struct comparison *compariso
 static int draw_comparison(struct grid *grid, const struct comparison *comparison)
 {
     struct sheet sheet = {.grid = grid, .area = {1, 0, grid->width - 2, grid->height}};
-    draw_summary(&sheet, comparison);
-    sheet.row++;
-    draw_speeds(&sheet, comparison);
-    sheet.row++;
-    draw_factors(&sheet, comparison->factors);
-    draw_storage_load(&sheet, comparison);
-    draw_bars(&sheet, comparison);
-    sheet.row++;
-    draw_shares(&sheet, comparison);
-    sheet.row++;
+    draw_answer(&sheet, comparison);
+    for (enum measure id = 0; id < MEASURE_COUNT; id++)
+        draw_measure(&sheet, comparison, id);
+    draw_differences(&sheet, comparison);
+    draw_states(&sheet, comparison);
+    draw_factors(&sheet, comparison);
     draw_sources(&sheet, comparison);
     return sheet.row;
 }
