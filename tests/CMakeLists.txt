@@ -15,8 +15,13 @@ add_executable(barewalk tools/barewalk.c)
 target_link_libraries(barewalk PRIVATE Threads::Threads)
 add_executable(on_pty tools/on_pty.c)
 target_link_libraries(on_pty PRIVATE walktop_core util)
-add_executable(example ${PROJECT_SOURCE_DIR}/docs/example.c)
-target_link_libraries(example PRIVATE libwalktop Threads::Threads)
+foreach(example IN ITEMS example gate_example)
+  add_executable(${example} ${PROJECT_SOURCE_DIR}/docs/${example}.c)
+  target_link_libraries(${example} PRIVATE libwalktop Threads::Threads)
+endforeach()
+add_executable(loopback_pool tools/loopback_pool.c)
+target_include_directories(loopback_pool PRIVATE ../src)
+target_link_libraries(loopback_pool PRIVATE libwalktop Threads::Threads)
 enable_language(CXX)
 add_executable(from_cxx tools/from_cxx.cpp)
 target_compile_options(from_cxx PRIVATE -std=c++11 -Wpedantic)
@@ -85,6 +90,7 @@ set_tests_properties(unit/probe_test unit/truth_test e2e/accounts_test
 # These hold figures against slowfs's, so it must answer on time. They use little CPU, and run only
 # beside each other, once the emulator and the tests that fill the CPUs have ended.
 set(punctual unit/slow_walk_test e2e/dead_mounts_test e2e/keys_test e2e/limit_keys_test
+  unit/library_gate_test e2e/library_gate_test
   e2e/response_test e2e/storage_test e2e/tuning_test e2e/verdict_test e2e/watch_test)
 get_property(others DIRECTORY PROPERTY TESTS)
 list(REMOVE_ITEM others ${punctual} ${simulations})

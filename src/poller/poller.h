@@ -14,8 +14,12 @@ struct poller_methods {
     bool (*sample)(void *context, struct snapshot *snapshot, struct conditions *conditions);
     /* NULL if nothing is steered. */
     void (*turn)(void *context, const struct knob_values *knobs);
-    /* May be NULL. For each snapshot, once the run has observed it and has been steered by it. */
-    void (*publish)(void *context, struct run *run);
+
+    /* These may be NULL. They go before and after each poll, and are called between polls too, as
+     * soon as the second asks. The first returns whether it has changed anything, which brings a
+     * poll at once. */
+    bool (*obey)(void *context, struct knobs *knobs, struct run *run);
+    uint64_t (*publish)(void *context, struct run *run, const struct knobs *knobs);
 };
 
 /* `auto` and the tuner keep to `limits`, whose CPUs and seed are filled in here. Returns NULL if
@@ -24,6 +28,8 @@ struct poller *poller_create(const struct poller_methods *methods, void *context
                              struct steering_limits limits);
 /* Polls once, and starts the thread. Returns 0 or a negative errno. */
 int poller_start(struct poller *poller);
+/* The same in a forked child, for a new run under the parent's choices. */
+int poller_start_in_child(struct poller *poller);
 /* Ends the thread, publishes a last snapshot, and frees the poller. In a forked child, which has
  * no such thread, it only frees. Takes NULL too. */
 void poller_destroy(struct poller *poller);

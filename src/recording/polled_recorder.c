@@ -37,9 +37,11 @@ static bool sample(void *context, struct snapshot *now, struct conditions *condi
     return true;
 }
 
-static void record(void *context, struct run *run)
+static uint64_t record(void *context, struct run *run, const struct knobs *knobs)
 {
+    (void)knobs;
     recorder_feed(((struct walktop_recorder *)context)->recorder, run);
+    return UINT64_MAX;
 }
 
 static int start(struct walktop_recorder *polled, const char *path, unsigned version)

@@ -77,7 +77,7 @@ static int start_poller(struct walk_steering *steered)
 /* It takes over the knobs as they stand. */
 static bool create_poller(struct walktop_walk *walk)
 {
-    static const struct poller_methods methods = {sample, turn, NULL};
+    static const struct poller_methods methods = {.sample = sample, .turn = turn};
     struct walk_steering *steered = &walk->steered;
     struct steering_limits limits = {.max_workers = DEFAULT_MAX_WORKERS,
                                      .chunk_given = steered->chunk_given};

@@ -1,6 +1,7 @@
 // Uses every public header from C++ and links against the shared library.
 #include <walktop/api.h>
 #include <walktop/attribution.h>
+#include <walktop/gate.h>
 #include <walktop/probe.h>
 #include <walktop/recorder.h>
 #include <walktop/trace.h>
@@ -24,6 +25,7 @@ int main()
         WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_STORAGE_READ);
     }
     walktop_detach();
+    walktop_gate_destroy(walktop_gate_create("cxx", 1));
     int error = walktop_recorder_finish(recorder);
     walktop_profiler_destroy(profiler);
     return error != 0;
