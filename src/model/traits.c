@@ -20,7 +20,7 @@ static const struct source_traits program = {
     .has_program = true, .sampled = true, .thread = THREADS, .row = THREADS, ROWS_OF_THREADS};
 #define PLACES \
     .gated = true, .sets_workers = true, .thread = WORKERS, .row = WORKERS, ROWS_OF_THREADS
-static const struct source_traits gated_pool = {PLACES};
+static const struct source_traits gated_pool = {.mixes_waits = true, PLACES};
 static const struct source_traits gated_program = {.has_program = true, PLACES};
 static const struct source_traits clients = {.sets_workers = true,
                                              .has_clients = true,

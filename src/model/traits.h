@@ -16,6 +16,9 @@ struct source_traits {
     bool has_program; /* the snapshot's `watched` describes a program */
     bool sampled;     /* its threads are seen from outside, so their park reasons are estimates */
     bool gated;       /* its workers are the places of a gate, which the frame's `gate` describes */
+    /* It cannot tell what its threads sleep on. All of that is under `storage_metadata`, though it
+     * may be reads, writes or a server on the network. */
+    bool mixes_waits;
 
     /* Its knobs. A source with MEASURED_TREE has a chunk as well. */
     bool sets_workers; /* if not, a setting's `workers` only counts the threads that are alive */
