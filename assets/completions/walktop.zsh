@@ -5,11 +5,11 @@ local operands='*:path:_files -/'
 
 _arguments -s -S \
     '(-j --workers --serial)'{-j+,--workers=}'[worker threads]:count (1 to 1024):(auto)' \
-    '(-c --chunk --serial)'{-c+,--chunk=}'[directories a claim]:count (1 to 4096):' \
+    '(-c --chunk --serial)'{-c+,--chunk=}'[directories that a worker takes at once]:count (1 to 4096):' \
     '(--serial)--max-workers=[the most that auto and the tuner may use]:count (1 to 1024):' \
-    '(-j --workers -c --chunk --max-workers --tune --at)--serial[one thread, with no queue]' \
-    '(--serial)--tune[find the scaling curve and recommend a setting]' \
-    '(--serial)*--at=[turn a knob at a time]:SECONDS\:workers=N or SECONDS\:chunk=N:' \
+    '(-j --workers -c --chunk --max-workers --tune --at)--serial[do all the work in one thread]' \
+    '(--serial)--tune[try many worker counts and recommend the best]' \
+    '(--serial)*--at=[change workers or chunk at that time]:SECONDS\:workers=N or SECONDS\:chunk=N:' \
     '--max-rate=[the most file-system calls a second]:calls a second:(off)' \
     '(--gentle)--max-slowdown=[how much slower the storage may answer]:factor:(off)' \
     '(--max-slowdown)--gentle[keep the storage within 1.25 times its idle response time]' \
@@ -27,17 +27,17 @@ _arguments -s -S \
     '*--exclude=[skip what matches]:glob:' \
     '--loop[walk again and again]' \
     '--duration=[stop then, with the figures so far]:seconds:' \
-    '--detail=[which operators and steps to profile]:detail:(off basic full)' \
-    '--interval=[polling period]:milliseconds:' \
+    '--detail=[how many stages of the work to time]:detail:(off basic full)' \
+    '--interval=[how often to update the figures]:milliseconds:' \
     '(-b --batch)'{-b,--batch}'[no screen, and a summary at the end]' \
     '(--stream)--json[no screen, and the report on standard output]' \
-    '(--json)--stream[no screen, and one JSON line a poll]' \
+    '(--json)--stream[no screen, and a line of JSON at each update]' \
     '--list=[write every path, each ended by a NUL]:file:_files' \
     '*--report=[write .json, .md, .csv, .png, .svg or .txt at the end]:file:_files' \
-    '--screenshot-dir=[where the s key saves]:folder:_files -/' \
+    '--screenshot-dir=[where the s key saves]:directory:_files -/' \
     '--title=[a caption for screenshots and reports]:text:' \
     '--ascii[draw with ASCII characters only]' \
-    '--theme=[the ground of pictures]:theme:(dark light)' \
+    '--theme=[the background of pictures]:theme:(dark light)' \
     '(--replay)--compare[compare 2 to 8 JSON reports]' \
     '--fail-if-slower=[fail if the last case is that much slower]:percent:' \
     '(--replay)--record=[write a Turbopack trace]:file:_files' \

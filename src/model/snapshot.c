@@ -350,57 +350,63 @@ const char *caveat_text(enum caveat caveat)
 {
     switch (caveat) {
     case CAVEAT_NO_RUN_QUEUE:
-        return "Run-queue time could not be read, so blocked time may include waits for a CPU.";
+        return "The kernel does not tell how long threads wait for a CPU, so some of that may "
+               "count as waiting for storage.";
     case CAVEAT_FEW_THREADS:
-        return "The system refused more threads (ulimit -u), so fewer workers run than asked.";
+        return "The system refused more threads (ulimit -u), so there are fewer workers than you "
+               "asked for.";
     case CAVEAT_FEW_DESCRIPTORS:
-        return "The descriptor limit (ulimit -n) keeps some workers waiting; they show as starved.";
+        return "The limit on open files (ulimit -n) keeps some workers idle, which shows as "
+               "starved.";
     case CAVEAT_SIZE_SATURATED:
-        return "A size passed 16 EiB and stopped there.";
+        return "The total size passed 16 EiB, the most that walktop can count.";
     case CAVEAT_TRACE_DROPPED:
-        return "The recording left out some spans; its samples are whole.";
+        return "The recording could not keep up and lacks some spans, but its figures are "
+               "complete.";
     case CAVEAT_TRACE_FAILED:
         return "The recording could not be written and has stopped.";
     case CAVEAT_SNAPSHOTS:
         return "The walk entered a directory of snapshots, which holds the same files again.";
     case CAVEAT_OFFLINE_FILES:
-        return "Files that look offline (a length but no blocks) were left unread.";
+        return "Files that seem to be offline (they have a length but no blocks) were not read.";
     case CAVEAT_ACCESS_TIMES:
-        return "Reading may have changed access times, on a network mount or of other users' "
-               "files.";
+        return "Reading may have changed the access times of files on a network mount, or of other "
+               "users' files.";
     case CAVEAT_MANY_STUCK:
-        return "More workers are stuck than are replaced (64), so work may be waiting behind them.";
+        return "More than 64 workers are stuck, and no more are replaced, so other work may have "
+               "to wait.";
     case CAVEAT_CACHED_SIZES:
-        return "Sizes are those that this client had cached (--cached-sizes), and may be stale.";
+        return "Sizes come from this machine's cache (--cached-sizes), and may be out of date.";
     case CAVEAT_SAMPLED:
-        return "CPU and run-queue times are exact; the reasons for sleep, and the waits, are "
-               "sampled.";
+        return "The time on a CPU and waiting for one is exact. Other waits are sampled, so they "
+               "are estimates.";
     case CAVEAT_CALLS_HIDDEN:
-        return "Its system calls cannot be read (kernel.yama.ptrace_scope, or a 32-bit program), "
-               "so paths are missing and reasons are coarse.";
+        return "The program's system calls are hidden (by kernel.yama.ptrace_scope, or as it is "
+               "32-bit), so paths are missing and the reasons for waits are rough.";
     case CAVEAT_SLEEP_HIDDEN:
-        return "Some of it runs as another user or is protected, so why it sleeps cannot be seen; "
-               "CPU and run-queue times still can.";
+        return "Part of the program runs as another user or is protected, so walktop sees its use "
+               "of the CPUs, but not what else it waits for.";
     case CAVEAT_IO_URING:
-        return "It uses io_uring. Work done that way is not seen as the program's own, and its "
-               "waits are unattributed.";
+        return "The program uses io_uring. walktop cannot see that work, and shows its waits as "
+               "having no known reason.";
     case CAVEAT_NOT_ALL_FOLLOWED:
-        return "Some of its threads or processes could not be followed.";
+        return "Some of the program's threads or processes could not be watched.";
     case CAVEAT_OUTSIDE_TURNS:
-        return "A knob was turned from outside, with --attach.";
+        return "Somebody changed this run's settings with --attach.";
     case CAVEAT_LOST_TRACK:
-        return "A directory was moved away or removed while work below it was waiting, so the "
-               "totals may be short.";
+        return "A directory was moved away or removed before all below it was walked, so the "
+               "totals may be too low.";
     case CAVEAT_OWN_PATHS:
-        return "It has its own root or mounts. Paths are as it spells them, and may lead elsewhere "
-               "from here.";
+        return "The program has its own root or mounts, as in a container, so its paths may lead "
+               "elsewhere on this machine.";
     case CAVEAT_BYPASSED:
-        return "Some of its waits for storage bypass the gate, so no limit holds for them.";
+        return "Some of the program's waits for storage bypass the gate, so no limit holds for "
+               "them.";
     case CAVEAT_RANK_LOST:
-        return "The ranks ended before the walk did, so the totals are partial.";
+        return "The clients ended before the walk did, so the totals are partial.";
     case CAVEAT_RANKS_BOUND:
-        return "The launcher gives a rank fewer CPUs than it could use. Try mpirun --bind-to none, "
-               "or srun --cpus-per-task.";
+        return "The launcher gives a client fewer CPUs than it could use. Try mpirun --bind-to "
+               "none, or srun --cpus-per-task.";
     }
     return NULL;
 }

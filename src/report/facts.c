@@ -57,11 +57,12 @@ struct long_phrase caveat_phrase(const struct snapshot *snapshot, enum caveat ca
                  caveat_text(caveat));
     else if (caveat == CAVEAT_SNAPSHOTS && *name)
         snprintf(phrase.text, sizeof phrase.text,
-                 "%s holds snapshots, so the same files count again: --exclude '%s' skips it.",
+                 "%s holds snapshots, so the same files count again. Skip it with --exclude '%s'.",
                  path, name);
     else if (caveat == CAVEAT_OFFLINE_FILES && snapshot->offline_files > 0)
         snprintf(phrase.text, sizeof phrase.text,
-                 "Left unread, as they look offline (a length but no blocks): %s of the files.",
+                 "walktop did not read %s of the files, since they seem to be offline (they have a "
+                 "length but no blocks).",
                  format_exact(snapshot->offline_files).text);
     else
         snprintf(phrase.text, sizeof phrase.text, "%s", caveat_text(caveat));

@@ -309,7 +309,7 @@ test_anything_else_gets_the_file_and_the_cause() {
 
 test_a_failed_output_does_not_lose_the_others() {
     exits 2 walktop --compare "$fixture" "$fixture" --report c.json >/dev/full 2>err
-    equal "$(<err)" "walktop: standard output: No space left on device"
+    equal "$(<err)" "walktop: cannot write to standard output: No space left on device"
     holds c.json '.entries_per_s.ratio == 1'
 }
 

@@ -78,7 +78,7 @@ test_a_tilde_in_a_pattern_is_the_home_folder() {
 test_a_pattern_that_can_hardly_match_is_named() {
     small_tree
     walktop --json --exclude=~somebody/x --exclude $'a\r' --exclude '~*' tree >report.json 2>errors
-    contains errors "~somebody/x is taken as it stands"
+    contains errors "~somebody/x the ~ is an ordinary character"
     contains errors "ends in a line break"
     lacks errors '~*'
 }
@@ -94,7 +94,7 @@ test_a_path_that_is_excluded_but_never_met_is_named() {
 
 test_an_empty_path_is_named() {
     small_tree
-    refused "a name is empty" "" tree
+    refused "a path is empty" "" tree
 }
 
 test_a_mounted_report_is_written_into() {
@@ -185,12 +185,11 @@ test_no_spelling_of_a_root_gets_it_overwritten() {
 
 test_inputs_may_be_piped_or_compressed() {
     small_tree
-    walktop -b --record t.zst --report a.json tree >/dev/null
-    walktop --json tree >b.json
+    walktop -b --record t.zst --title a --report a.json tree >/dev/null
+    walktop --json --title b tree >b.json
     diff <(walktop --replay t.zst --json) <(walktop --replay - --json < <(cat t.zst))
     figures() {
-        walktop --compare "$@" --json | jq 'walk(if type == "object" then del(.file, .files) else . end)' |
-            sed -E 's/[ab]\.json(\.gz)?|standard input|"-"/"NAME"/g; s/""/"/g'
+        walktop --compare "$@" --json | jq 'walk(if type == "object" then del(.file, .files) else . end)'
     }
     figures a.json b.json >expected
     contains expected entries

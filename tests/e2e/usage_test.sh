@@ -35,7 +35,7 @@ test_a_bad_value_is_named_with_its_limits() {
 test_bad_syntax_is_named() {
     refused "unknown option --frobnicate" --frobnicate=3
     refused "unknown option -z" -bz
-    refused "--re is ambiguous: --read-limit --report --record --replay" --re x
+    refused "--re is ambiguous; it could be any of --read-limit --report --record --replay" --re x
     refused "--workers needs a value" -j
     refused "--title needs a value" --title
     refused "--json takes no value" --json=yes
@@ -80,7 +80,7 @@ test_options_that_do_not_go_together_are_refused() {
 
 test_an_abbreviation_must_fit_one_option() {
     refused "--max-workers needs a value" --max-w
-    refused "option --max is ambiguous: --max-workers --max-rate --max-slowdown" --max 4
+    refused "option --max is ambiguous; it could be any of --max-workers --max-rate --max-slowdown" --max 4
 }
 
 test_lists_past_their_limits_are_refused() {

@@ -492,7 +492,7 @@ test_it_runs_without_proc() {
         mount -t tmpfs none /proc
         agrees_with_du -j4 t
         holds report.json '.roots[0].fs_type == null'
-        contains report.json "Run-queue time could not be read"
+        contains report.json "how long threads wait for a CPU"
     }
     with_mounts inside
 }

@@ -18,127 +18,140 @@ enum {
 
 const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_WORKERS] = {"workers", 'j', STEERED | MODE_ATTACH, "N|auto", "1 to 1,024, or auto",
-                        "worker threads, 1 to 1,024; the default, auto, follows the storage",
+                        "use N worker threads, 1 to 1,024; the default, auto, adds workers while "
+                        "that makes it faster",
                         .heading = "Workers"},
     [OPTION_CHUNK] = {"chunk", 'c', MODE_WALK | MODE_ATTACH, "N", "1 to 4,096",
-                      .help = "directories a claim, 1 to 4,096 (default 4)"},
-    [OPTION_MAX_WORKERS] = {"max-workers", 0, STEERED, "N", "1 to 1,024",
-                            .help = "the most that auto and the tuner may use, 1 to 1,024 "
-                                    "(default 128)"},
+                      .help = "let a worker take N directories at once, 1 to 4,096 (default 4)"},
+    [OPTION_MAX_WORKERS] =
+        {"max-workers", 0, STEERED, "N", "1 to 1,024",
+         .help = "let auto and --tune use at most N workers, 1 to 1,024 (default 128)"},
     [OPTION_SERIAL] = {"serial", 0, MODE_WALK, SETS(serial),
-                       .help = "one thread, with no queue and no merger"},
+                       .help = "do all the work in one thread, as du does"},
     [OPTION_TUNE] = {"tune", 0, STEERED, SETS(tune),
-                     .help = "find the scaling curve and recommend a setting; without a screen, "
-                             "stop once it is known"},
+                     .help = "try many worker counts and recommend the best; without a screen, "
+                             "stop once that is known"},
     [OPTION_AT] = {"at", 0, STEERED, "SECONDS:KNOB=N",
                    "SECONDS:workers=N (1 to 1,024) or SECONDS:chunk=N (1 to 4,096), within 365d",
-                   .help = "set workers or chunk at that time; may repeat, up to 10,000 times"},
+                   .help = "change workers or chunk at that time, as in 30:workers=8; may be given "
+                           "up to 10,000 times"},
 
-    [OPTION_MAX_RATE] =
-        {"max-rate", 0, STEERED | MODE_ATTACH, "N|off",
-         "calls a second from 1 to 1000M, such as 500 or 2k, or off",
-         "at most N file-system calls a second, over all workers; 1 to 1000M, such as 2k",
-         .heading = "Shared storage"},
-    [OPTION_MAX_SLOWDOWN] = {"max-slowdown", 0, STEERED | MODE_ATTACH, "X|off",
-                             "a factor from 1.01 to 1,000, such as 1.5, or off",
-                             .help = "keep each wait for the storage within X times its idle value "
-                                     "(default 2 under auto on network and FUSE file systems)"},
-    [OPTION_GENTLE] = {"gentle", 0, STEERED | MODE_ATTACH,
-                       .help = "the same as --max-slowdown 1.25"},
+    [OPTION_MAX_RATE] = {"max-rate", 0, STEERED | MODE_ATTACH, "N|off",
+                         "calls a second from 1 to 1000M, such as 500 or 2k, or off",
+                         "make at most N file-system calls a second in all, 1 to 1000M, such as 2k",
+                         .heading = "Shared storage"},
+    [OPTION_MAX_SLOWDOWN] =
+        {"max-slowdown", 0, STEERED | MODE_ATTACH, "X|off",
+         "a factor from 1.01 to 1,000, such as 1.5, or off",
+         .help = "ease off if the storage answers more than X times as slowly as when it is idle "
+                 "(default 2 under auto on network and FUSE file systems)"},
+    [OPTION_GENTLE] =
+        {"gentle", 0, STEERED | MODE_ATTACH,
+         .help = "leave room for the storage's other users; the same as --max-slowdown 1.25"},
     [OPTION_CACHED_SIZES] = {"cached-sizes", 0, MODE_WALK, SETS(cached_sizes),
-                             .help = "accept the sizes that this client has cached"},
+                             .help = "use the sizes that this machine has cached, without asking "
+                                     "the server if they still hold"},
 
     [OPTION_OP] = {"op", 0, MODE_WALK, "list|stat|read", "list, stat or read",
-                   "the work to imitate: names only (find), sizes (du; the default), or contents "
-                   "too (rg)",
+                   "only list names, as find does; get sizes too, as du does (the default); or "
+                   "also read files, as a search does",
                    .heading = "The walk"},
-    [OPTION_READ_LIMIT] = {"read-limit", 0, MODE_WALK, "SIZE",
-                           "a size from 1 to 1T, such as 64K or 1.5M",
-                           .help = "with --op read, how much of each file, 1 to 1T (default 64K)"},
+    [OPTION_READ_LIMIT] =
+        {"read-limit", 0, MODE_WALK, "SIZE", "a size from 1 to 1T, such as 64K or 1.5M",
+         .help = "with --op read, read this much of each file, 1 to 1T (default 64K)"},
     [OPTION_ONE_FILE_SYSTEM] = {"one-file-system", 'x', MODE_WALK, SETS(one_file_system),
                                 .help = "skip directories on other file systems"},
-    [OPTION_EXCLUDE] = {"exclude", 0, MODE_WALK, "GLOB", "a pattern",
-                        .help = "skip what matches, as du does; may repeat"},
+    [OPTION_EXCLUDE] =
+        {"exclude", 0, MODE_WALK, "GLOB", "a pattern",
+         .help = "skip the files and directories that match, as du does; may be given many times"},
     [OPTION_LOOP] = {"loop", 0, MODE_WALK, SETS(loop),
-                     .help = "walk again and again; repeats are probably cached"},
+                     .help =
+                         "walk again and again; after the first pass, the tree is probably cached"},
     [OPTION_DURATION] = {"duration", 0, LIVE_RUN, "SECONDS",
                          "a time from 1ms to 365d, such as 30, 1.5 or 2m",
-                         .help = "stop then, with the figures so far; 1ms to 365d"},
-    [OPTION_DETAIL] = {"detail", 0, MODE_WALK, "off|basic|full", "off, basic or full",
-                       .help = "which operators and steps to profile (default basic)"},
+                         .help =
+                             "stop after that time, 1ms to 365d, and report the figures so far"},
+    [OPTION_DETAIL] =
+        {"detail", 0, MODE_WALK, "off|basic|full", "off, basic or full",
+         .help = "choose how many stages of the work the Profile view times (default basic)"},
     [OPTION_INTERVAL] = {"interval", 0, ANY_RUN, "MS", "a time from 1ms to 60s, such as 250 or 2s",
-                         .help = "polling period, 1ms to 60s (default 100)"},
+                         .help = "update the figures this often, 1ms to 60s (default 100 ms)"},
 
     [OPTION_LAUNCHER] = {"launcher", 0, MODE_WALK, "COMMAND",
                          "a command such as 'mpirun -n 8' or 'srun -N8'",
-                         "walk from many clients, which COMMAND starts, such as 'mpirun -n 8' or "
-                         "'srun -N8'; -j is then for each",
+                         "walk from many machines at once, started by a command such as 'mpirun -n "
+                         "8' or 'srun -N8'; each of these clients gets -j workers",
                          .heading = "Many clients"},
     [OPTION_CLIENTS] = {"clients", 0, MODE_WALK, "N", "1 to 1,024",
-                        .help = "how many of them take part (default all)"},
+                        .help = "let only N of the clients walk (default all)"},
 
     [OPTION_RUN] =
         {"run", 0, MODE_WATCH, "COMMAND", "a program and its arguments",
-         "start a program and watch it and its descendants; all that follows is the program's",
+         "start a program, and watch it and its descendants; all later arguments go to it",
          .heading = "Other programs"},
     [OPTION_PID] = {"pid", 'p', MODE_WATCH, "PID", "a process id",
                     .help = "watch a running process and its descendants", .once = true},
     [OPTION_STEER] = {"steer", 0, MODE_STEER,
-                      .help = "with --run, pass its file-system calls through a gate, so that the "
-                              "keys act on it; -j, --tune, --at and the limits imply this"},
-    [OPTION_FULL_COMMAND] = {"full-command", 0, MODE_WATCH, SETS(full_command),
-                             .help = "show and save its whole command line, secrets included"},
+                      .help = "with --run, control how many file-system calls the program makes at "
+                              "once; -j, --tune, --at and the limits turn this on too"},
+    [OPTION_FULL_COMMAND] =
+        {"full-command", 0, MODE_WATCH, SETS(full_command),
+         .help = "show and save the program's whole command line, even if it has passwords in it"},
 
-    [OPTION_ATTACH] = {"attach", 0, MODE_ATTACH, "[PID]", "a process id",
-                       "show and turn a running walktop or gate, by default your only one; "
-                       "without a screen, apply -j, -c and the limits, report, and end",
-                       .heading = "A run that has started", .once = true},
+    [OPTION_ATTACH] =
+        {"attach", 0, MODE_ATTACH, "[PID]", "a process id",
+         "show and control a walktop or a gate that is already running (no PID is needed if you "
+         "have only one); without a screen, apply -j, -c and the limits, print a report and exit",
+         .heading = "A run that has started", .once = true},
 
     [OPTION_BATCH] = {"batch", 'b', ANY_MODE, SETS(batch),
-                      .help = "no screen: a summary at the end", .heading = "Output"},
+                      .help = "show no screen, and print a summary at the end",
+                      .heading = "Output"},
     [OPTION_JSON] = {"json", 0, ANY_MODE, SETS(json),
-                     .help = "no screen: the report on standard output"},
-    [OPTION_STREAM] = {"stream", 0, ANY_RUN | MODE_ATTACH, SETS(stream),
-                       .help = "no screen: one JSON line a poll, then the whole report"},
+                     .help = "show no screen, and print the report as JSON"},
+    [OPTION_STREAM] =
+        {"stream", 0, ANY_RUN | MODE_ATTACH, SETS(stream),
+         .help = "show no screen, and print a line of JSON at each update, then the whole report"},
     [OPTION_LIST] = {"list", 0, MODE_WALK, "FILE", "a file name, or - for standard output",
-                     .help = "write every path as find -print0 does; - is standard output",
+                     .help = "write every path to FILE, as find -print0 does; - is standard output",
                      SETS(list), .once = true},
     [OPTION_REPORT] = {"report", 0, ANY_MODE, "FILE", "a file name",
-                       .help =
-                           "at the end write .json, .md, .csv, .png, .svg or .txt, by extension; "
-                           "may repeat"},
-    [OPTION_SCREENSHOT_DIR] = {"screenshot-dir", 0, ANY_RUN | MODE_ATTACH, "DIR", "a folder name",
-                               .help =
-                                   "where the s and S keys save (default $XDG_STATE_HOME/walktop)",
-                               SETS(screenshot_dir)},
+                       .help = "at the end, save a report whose name ends in .json, .md, .csv, "
+                               ".png, .svg or .txt; may be given many times"},
+    [OPTION_SCREENSHOT_DIR] =
+        {"screenshot-dir", 0, ANY_RUN | MODE_ATTACH, "DIR", "a directory's name",
+         .help = "let the s and S keys save their files in DIR (default $XDG_STATE_HOME/walktop)",
+         SETS(screenshot_dir)},
     [OPTION_TITLE] = {"title", 0, ANY_MODE, "TEXT", "at most 400 bytes",
-                      .help = "a caption for screenshots and reports, up to 400 bytes"},
+                      .help = "give pictures and reports a title, of up to 400 bytes"},
     [OPTION_ASCII] = {"ascii", 0, ANY_MODE, SETS(ascii), .help = "draw with ASCII characters only"},
     [OPTION_THEME] = {"theme", 0, ANY_MODE, "dark|light", "dark or light",
-                      .help = "the ground of pictures (default dark)"},
+                      .help = "choose the background of pictures (default dark)"},
 
     [OPTION_COMPARE] = {"compare", 0, MODE_COMPARE,
-                        .help = "compare 2 to 8 JSON reports, of up to 16 MiB each; those with one "
-                                "title are repeats of one case",
+                        .help = "compare 2 to 8 JSON reports, of up to 16 MiB each; those with the "
+                                "same title count as repeats of one case",
                         .heading = "Comparing"},
     [OPTION_FAIL_IF_SLOWER] =
         {"fail-if-slower", 0, MODE_COMPARE, "PERCENT", "a percentage from 0 to 99.9, such as 10",
-         .help = "fail if the last case is slower than the first by that much: exit 3, or 2 if "
-                 "that may be noise or the runs cannot be compared"},
+         .help = "exit with 3 if the last case is that much slower than the first; with 2 if such "
+                 "a loss may be noise, or the runs cannot be compared"},
 
     [OPTION_RECORD] = {"record", 0, LIVE_RUN, "FILE", "a file name",
-                       "write a Turbopack trace, compressed if FILE ends in .gz or .zst",
+                       "record the run for --replay, as a Turbopack trace, compressed if FILE ends "
+                       "in .gz or .zst",
                        .heading = "Traces", SETS(record), .once = true},
     [OPTION_TRACE_VERSION] = {"trace-version", 0, LIVE_RUN, "0|1", "0 or 1",
-                              .help = "the format that --record writes (default 0)"},
+                              .help = "let --record write this version of the format (default 0)"},
     [OPTION_REPLAY] = {"replay", 0, MODE_REPLAY, "FILE", "a file name",
-                       .help = "show a trace in place of a walk; - is standard input", SETS(replay),
-                       .once = true},
+                       .help = "play a recorded trace instead of walking; - is standard input",
+                       SETS(replay), .once = true},
     [OPTION_FOLLOW] = {"follow", 0, MODE_REPLAY, SETS(follow),
                        .help = "with --replay, keep reading as the file grows"},
-    [OPTION_PERFETTO] = {"perfetto", 0, MODE_REPLAY, "FILE", "a file name",
-                         .help = "with --replay, write Chrome trace-event JSON", SETS(perfetto),
-                         .once = true},
+    [OPTION_PERFETTO] =
+        {"perfetto", 0, MODE_REPLAY, "FILE", "a file name",
+         .help = "with --replay, convert the trace to JSON that Perfetto and Chrome can open",
+         SETS(perfetto), .once = true},
 
     [OPTION_HELP] = {"help", 'h', ANY_MODE, .help = "show this help and exit",
                      .heading = "Information"},
@@ -156,7 +169,8 @@ static const char usage[] =
     "  or:  walktop [OPTION]... --attach [PID]\n"
     "Walk each PATH (by default the current directory; at most 1,024) in parallel,\n"
     "and show where each worker's time goes and how many workers there should be.\n"
-    "Without a terminal on standard input and output, behave as with --batch.\n";
+    "An entry is a file or a directory. If standard input or output is not a\n"
+    "terminal, walktop behaves as with --batch.\n";
 
 static const char notes[] =
     "\n"
@@ -164,17 +178,18 @@ static const char notes[] =
     "(or KiB, ...) are powers of 1,024, and KB, MB, ... are powers of 1,000.\n"
     "\n"
     "Exit status:\n"
-    "  0      all went well, also after q or --duration\n"
+    "  0      all went well, even if q or --duration ended the run early\n"
     "  1      some entries could not be read\n"
-    "  2      bad usage, no readable root, a bad input or an output that failed\n"
+    "  2      the options or an input were wrong, no PATH could be read, or an\n"
+    "         output could not be written\n"
     "  3      with --fail-if-slower, the last case was slower\n"
-    "  128+N  ended by signal N, after a partial report\n"
-    "With --run it is the program's, or 126 or 127 if that cannot be started.\n"
+    "  128+N  signal N ended the run, and the report is partial\n"
+    "With --run, the status is the program's, or 126 or 127 if it cannot start.\n"
     "\n"
     "The full manual is in walktop(1).\n"
     "\n"
     "Examples:\n"
-    "  walktop /mnt/projects                    watch a walk and turn its knobs\n"
+    "  walktop /mnt/projects                    watch a walk, and change its workers\n"
     "  walktop --tune --batch /mnt/projects     find the right number of workers\n"
     "  walktop --gentle /mnt/projects           leave room for the storage's users\n"
     "  walktop --run du -s /mnt/projects        see where another program waits\n"

@@ -219,7 +219,7 @@ static bool choose_gate(struct options *options, const unsigned *given)
     options->chunk_given = true;
     for (unsigned i = 0; i < options->change_count; i++) {
         if (options->changes[i].setting.chunk) {
-            complain("--at cannot set a chunk with --run: a program has none");
+            complain("--at cannot set a chunk with --run: only walktop's own walk has one");
             return false;
         }
     }
@@ -242,7 +242,8 @@ static void warn_of_doubtful_patterns(const struct string_list *patterns)
         size_t user = strspn(pattern + 1, "abcdefghijklmnopqrstuvwxyz0123456789_-.");
         if (*pattern == '~' && (!pattern[1] || pattern[1 + user] == '/') &&
             !strstr(pattern, "~snapshot"))
-            complain("--exclude=%s is taken as it stands: the shell leaves a ~ after = alone",
+            complain("in --exclude=%s the ~ is an ordinary character, since the shell does not "
+                     "expand one after =",
                      pattern);
         else if (strchr("\r\n", pattern[strlen(pattern) - 1]))
             complain("--exclude=%s ends in a line break, so it may match nothing", pattern);
@@ -258,7 +259,7 @@ static bool check_operands(const struct string_list *operands, enum option_id by
     else if (by == OPTION_COMPARE && count_of_word(operands, "-") > 1)
         complain("--compare can read only one report from standard input");
     else if (by != OPTION_COMPARE && by != OPTION_COUNT && operands->count > 0)
-        complain("--%s shows a %s in place of a walk, so it takes no path: %s",
+        complain("--%s shows a %s instead of walking, so it takes no path: %s",
                  option_table[by].name,
                  by == OPTION_REPLAY   ? "trace"
                  : by == OPTION_ATTACH ? "run"
@@ -268,7 +269,7 @@ static bool check_operands(const struct string_list *operands, enum option_id by
         complain("%u paths were given, and the limit is 1,024: walk their parent instead",
                  operands->count);
     else if (count_of_word(operands, ""))
-        complain("a name is empty, perhaps from a variable that is not set");
+        complain("a path is empty; it may come from a variable that is not set");
     else
         return true;
     return false;
@@ -317,7 +318,7 @@ static void complain_of_long_word(const char *word)
         if (strncmp(option_table[id].name, word + 2, (size_t)length - 2) == 0)
             end = stpcpy(stpcpy(end, " --"), option_table[id].name);
     if (*candidates)
-        complain("option %.*s is ambiguous:%s", length, word, candidates);
+        complain("option %.*s is ambiguous; it could be any of%s", length, word, candidates);
     else
         complain("unknown option %.*s (see walktop --help)", length, word);
 }
@@ -348,7 +349,7 @@ static enum options_result answer(enum option_id id)
     int error = finish_writing(stream);
     fclose(stream);
     if (error)
-        complain("standard output: %s", strerror(-error));
+        complain("cannot write to standard output: %s", strerror(-error));
     return error ? OPTIONS_BAD : OPTIONS_ANSWERED;
 }
 
@@ -367,8 +368,8 @@ static const char *expand_home(struct options *options, enum option_id id, const
         home = NULL;
     }
     if (!home || !*home) {
-        complain("--%s=%s: the shell leaves a ~ after = alone; put a space in place of the =, or "
-                 "write ./~ for a name",
+        complain("--%s=%s: the shell does not expand a ~ after =. Put a space in place of the =, "
+                 "or write ./~ if the name begins with a ~",
                  spec->name, text);
         return NULL;
     }
@@ -396,8 +397,8 @@ static bool take_option(struct options *options, enum option_id id)
     const char *text = expand_home(options, id, optarg);
     if (!text || take_value(options, id, text))
         return text;
-    complain("bad --%s '%.60s%s': expected %s", spec->name, text, strlen(text) > 60 ? "..." : "",
-             spec->accepts);
+    complain("invalid --%s '%.60s%s': expected %s", spec->name, text,
+             strlen(text) > 60 ? "..." : "", spec->accepts);
     return false;
 }
 
@@ -492,7 +493,8 @@ enum options_result options_parse(struct options *options, int argc, char **argv
         return OPTIONS_BAD;
     warn_of_doubtful_patterns(&options->excludes);
     if (options->follow && options->perfetto)
-        complain("--follow does not apply to --perfetto, which stops at the trace's present end");
+        complain(
+            "--follow does not apply to --perfetto, which converts only what the trace holds now");
     if (by == OPTION_COMPARE) {
         options->compare = options->roots;
         options->roots.count = 0;

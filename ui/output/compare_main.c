@@ -16,7 +16,7 @@ static bool load(struct saved_report *report, const char *name)
     struct problem problem;
     int error = saved_report_load(report, name, &problem);
     if (error)
-        complain("%s: %s", name, problem.text);
+        complain("cannot compare %s: %s", name, problem.text);
     return !error;
 }
 
@@ -32,7 +32,7 @@ static bool print(const struct comparison *comparison, const struct options *opt
         fclose(stream);
     }
     if (error)
-        complain("standard %s: %s", taken ? "error" : "output", strerror(-error));
+        complain("cannot write to standard %s: %s", taken ? "error" : "output", strerror(-error));
     return !error;
 }
 

@@ -82,7 +82,7 @@ static void write_storage(FILE *stream, const struct response *response, const s
         fprintf(stream, "  %s each", format_duration(each_ns).text);
     double slowdown = response_slowdown(response, (double)response->median_ns);
     if (isfinite(slowdown))
-        fprintf(stream, "  others waited %.1f times as long", slowdown);
+        fprintf(stream, "  it answered %.1f times as slowly as when idle", slowdown);
     fputc('\n', stream);
 }
 
