@@ -63,8 +63,8 @@ test_a_tilde_after_an_equals_sign_is_the_home_folder() {
     holds home/r.json .complete
     holds home/x/walktop-*.json '.totals.entries == 25'
     contains home/x/walktop-*.md "### Conditions"
-    refused "leaves a ~ after = alone" --screenshot-dir=~somebody tree
-    HOME='' refused "leaves a ~ after = alone" --list=~/list tree
+    refused "does not expand a ~ after =" --screenshot-dir=~somebody tree
+    HOME='' refused "does not expand a ~ after =" --list=~/list tree
     equal "$(echo '~'*)" '~*'
 }
 

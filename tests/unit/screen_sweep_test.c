@@ -172,7 +172,8 @@ TEST(a_comparison_with_a_report_that_measured_nothing)
     for (int ascii = 0; ascii <= 1; ascii++) {
         struct grid *grid = screen_compare(comparison, (struct grid_style){.ascii = ascii});
         check(grid);
-        assert_shows(grid, "N/A  90.0%      N/A");
+        assert_shows(grid, "Not comparable. A run counted no entries.");
+        assert_shows(grid, "not measured");
         grid_destroy(grid);
     }
     free(comparison);
