@@ -213,7 +213,7 @@ static void adopt_after_fork(struct walktop_gate *gate)
     if (gate->generation != generation) {
         free(gate->life.probes);
         begin_life(&gate->life);
-        gate->profiler = NULL; /* whose locks may be held for good */
+        walktop_profiler_destroy(atomic_exchange(&gate->profiler, NULL));
         poller_start_in_child(gate->poller);
         gate->generation = generation;
     }
@@ -337,6 +337,7 @@ void walktop_gate_leave(struct walktop_gate *gate, uint64_t done)
 
 unsigned walktop_gate_workers(const struct walktop_gate *gate)
 {
+    adopt_after_fork((struct walktop_gate *)gate); /* it was not made const */
     return gate->life.core.size;
 }
 

@@ -81,7 +81,7 @@ measure_part() {
     examples) table examples "$rates" "${untidy[@]/#/C }" "${untidy[@]/#/Python }" ;;
     network) table network "${rates/Server/Loopback server}" "${network[@]}" ;;
     limit) table limit "| Loopback server | Limit | Slowdown from second 5 | Rate |" "${limit[@]}" ;;
-    cost) table cost "| Enter and leave | One reading of the clock |" uncontended ;;
+    cost) table cost "| Enter and leave | Amid work of 30 microseconds | One reading of the clock |" uncontended ;;
     *) return 1 ;;
     esac
 }
