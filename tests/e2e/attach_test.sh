@@ -207,6 +207,10 @@ test_watching_and_following_point_to_attach() {
     sees following
     press +
     sees "use walktop --attach"
+    press Escape
+    soon hides "use walktop --attach"
+    press g
+    sees "use walktop --attach"
 }
 
 run_tests "$@"

@@ -111,7 +111,7 @@ test_a_hung_directory_is_named_and_keys_still_work() {
 test_ctrl_c_in_a_serial_walk() {
     mount_slowfs dirs=20,hang_dir=3,latency_us=500
     show --serial --report report.json slow
-    sees "stuck .* slow/d2"
+    sees STUCK " s in slow/d2"
     press C-c
     soon terminal_is_back
     sees "has been stuck for .* in slow/d2"

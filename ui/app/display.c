@@ -297,6 +297,16 @@ static void act(struct display *display, enum action action)
         pass_on(display, action, 0);
 }
 
+/* A run that is only followed says where the keys of a walk would work. */
+static enum action action_of(const struct display *display, int key)
+{
+    const struct source *source = display->source;
+    enum action action = action_for_key(key, source->knobs, display->screen.view);
+    if (action == ACTION_NONE && source->knobs & KNOB_PLAYBACK && source->why_locked)
+        return action_for_key(key, WALK_KNOBS, display->screen.view);
+    return action;
+}
+
 static void press(struct display *display, int key)
 {
     *display->screen.message = '\0';
@@ -305,7 +315,7 @@ static void press(struct display *display, int key)
     if (display->confirming_quit)
         confirm_quit(display, key);
     else if (!display->asking || !type(display, key))
-        act(display, action_for_key(key, display->source->knobs, display->screen.view));
+        act(display, action_of(display, key));
 }
 
 static void click(struct display *display, int x, int y)

@@ -245,7 +245,7 @@ static void mark(struct axis *axis, const struct plot *plot, double workers,
     struct figure tag = other_chunk ? figure_of(" %s, chunk %u ", name, point->setting.chunk)
                                     : figure_of(" %s ", name);
     chart_fill(&plot->chart, column_of(plot, workers), 0,
-               isnan(value) ? plot->chart.rows : row_of(plot, value), U'┊', ink);
+               isnan(value) ? plot->chart.rows - 1 : row_of(plot, value), U'┊', ink);
     bool repeats = point != plot->scaling->best && plot->scaling->best &&
                    workers == workers_of(plot->scaling->best);
     label(&axis->counts, plot, workers, repeats ? 0 : 4, ink | CELL_BOLD,
@@ -304,9 +304,13 @@ static void draw_plot(struct sheet *sheet, const struct view_data *data,
         top = fmax(top, measure->of(scaling->points[i]).value);
     sheet_heading(sheet, measure->title,
                   measure->of == rate_of && unit_of(data) ? unit_of(data)->per_second : NULL);
-    struct plot plot = {scaling, measure,
-                        chart_begin(sheet, rows - 1 - AXIS_ROWS, chart_top(top), measure->format),
-                        .width = min_int(sheet->area.width - CHART_AXIS_WIDTH, MOST_PLOT_WIDTH)};
+    struct sheet empty = *sheet;
+    if (top == 0)
+        sheet_paragraph(&empty, INK_MUTED, "Nothing is measured yet.");
+    struct plot plot = {
+        scaling, measure,
+        chart_begin(sheet, rows - 1 - AXIS_ROWS, chart_top(top), top > 0 ? measure->format : NULL),
+        .width = min_int(sheet->area.width - CHART_AXIS_WIDTH, MOST_PLOT_WIDTH)};
     choose_ends(&plot);
     draw_axis(sheet, &plot);
     const struct trial *previous = NULL;

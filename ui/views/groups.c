@@ -80,37 +80,38 @@ static int kind_of(const struct thread_row *row, const struct view_data *data)
     return row->lags ? LAGGING : ORDINARY;
 }
 
+static void merge(struct group *into, const struct group *group)
+{
+    parts_add(&into->row.parts, &group->row.parts);
+    into->count += group->count;
+    into->rate += group->rate;
+    into->mixed = true;
+    into->kind = ORDINARY;
+}
+
 static void group_by_looks(struct groups *groups, const struct view_data *data, unsigned workers,
                            int rows)
 {
-    unsigned char kinds[MAX_WORKERS];
-    unsigned counts[ABSENT + 1] = {0};
+    struct group kinds[ABSENT + 1] = {0}, *rest = &kinds[ORDINARY];
     for (unsigned id = 0; id < workers; id++) {
         struct thread_row row = thread_row_at(data, workers, id);
-        kinds[id] = (unsigned char)kind_of(&row, data);
-        counts[kinds[id]]++;
+        int kind = kind_of(&row, data);
+        kinds[kind].kind = kind;
+        join(&kinds[kind], &row, unit_of(data));
     }
     /* The lost and the stuck come first. A kind for which there is no row counts as ordinary. */
-    struct group *homes[ABSENT + 1] = {0};
-    unsigned ordinary = counts[ORDINARY];
     for (int i = 0; i < ORDINARY; i++) {
-        int kind = i == 0 ? LOST : (PART_STUCK + i - 1) % LOST;
-        if (counts[kind] > 0 && groups->count < rows - 1) {
-            homes[kind] = new_group(groups, kind);
-        } else {
-            ordinary += counts[kind];
-        }
+        const struct group *odd = &kinds[i == 0 ? LOST : (PART_STUCK + i - 1) % LOST];
+        if (odd->count > 0 && groups->count < rows - 1)
+            groups->list[groups->count++] = *odd;
+        else if (odd->count > 0 && rest->count > 0)
+            merge(rest, odd);
+        else if (odd->count > 0)
+            *rest = *odd;
     }
-    if (ordinary > 0) {
-        homes[ORDINARY] = new_group(groups, ORDINARY);
-        homes[ORDINARY]->mixed = groups->count > 1 && ordinary > 1;
-    }
-    for (unsigned id = 0; id < workers; id++) {
-        if (kinds[id] == ABSENT)
-            continue;
-        struct thread_row row = thread_row_at(data, workers, id);
-        join(homes[homes[kinds[id]] ? kinds[id] : ORDINARY], &row, unit_of(data));
-    }
+    rest->mixed = groups->count > 0 && rest->count > 1;
+    if (rest->count > 0)
+        groups->list[groups->count++] = *rest;
 }
 
 static double weight(const struct group *group)
@@ -125,15 +126,6 @@ static int busiest_first(const void *a, const void *b)
     if (weight(left) != weight(right))
         return weight(left) < weight(right) ? 1 : -1;
     return left->row.id < right->row.id ? -1 : 1;
-}
-
-static void merge(struct group *into, const struct group *group)
-{
-    parts_add(&into->row.parts, &group->row.parts);
-    into->count += group->count;
-    into->rate += group->rate;
-    into->mixed = true;
-    into->kind = ORDINARY;
 }
 
 /* The length of a name without the number that a pool gives each of its threads. */

@@ -56,7 +56,7 @@ static struct reason held_reason(const struct view_data *data)
         reason.remark = figure_of("%s calls/s%s", format_count(limits->max_rate).text,
                                   keys ? "; m changes it" : "");
     } else if (!(limits->max_slowdown > 0)) {
-        reason.label = "Easing off, to measure";
+        reason.label = traits_of(data->run)->gated ? "The gate" : "Easing off, to measure";
     } else if (limits->max_slowdown == GENTLE_SLOWDOWN && keys) {
         reason.remark = figure_of("Press g to turn gentle off");
     }

@@ -218,8 +218,7 @@ static void draw_operators(struct sheet *sheet, const struct view_data *data, in
 int draw_profile(struct sheet *sheet, const struct view_data *data)
 {
     const struct snapshot *now = &data->run->now;
-    if (!has_measured(data, MEASURED_ENTRIES) && now->operator_count == 0 &&
-        now->steps.count == 0) {
+    if (!has_measured(data, MEASURED_TREE) && now->operator_count == 0 && now->steps.count == 0) {
         draw_all_uses(sheet, data);
     } else if (sheet->area.width >= TWO_COLUMN_WIDTH) {
         struct sheet left, right;

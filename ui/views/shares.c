@@ -7,7 +7,7 @@
 #define SLICE_WEIGHT 0.05 /* in the legend, an empty slice outlasts a part smaller than this */
 
 enum {
-    LEAST_LABEL_MARGIN = 4, /* cells of a part that its label leaves, so that its glyph shows */
+    LEAST_LABEL_MARGIN = 2, /* cells of a part that its label leaves, so that its glyph shows */
     DECIMALS_WIDTH = 110
 };
 

@@ -21,13 +21,19 @@ static const struct storage_totals *totals_of(const struct mount_storage *mount,
     return data->screen->window == WINDOW_WHOLE ? &mount->totals : &mount->recent;
 }
 
-/* By requests since the start, so that the choice does not flicker. NULL if there are no mounts. */
+/* By requests since the start, so that the choice does not flicker. Where none are counted, shared
+ * storage comes before the likes of /proc. NULL if there are no mounts. */
 static const struct mount_storage *busiest_mount(const struct storage *storage)
 {
     const struct mount_storage *busiest = NULL;
-    for (unsigned i = 0; i < storage->mount_count; i++)
-        if (!busiest || storage->mounts[i].totals.requests > busiest->totals.requests)
-            busiest = &storage->mounts[i];
+    double most = -1;
+    for (unsigned i = 0; i < storage->mount_count; i++) {
+        const struct mount_storage *mount = &storage->mounts[i];
+        double load = (double)mount->totals.requests +
+                      0.5 * fs_kind_of(mount->fs_type, mount->source)->shared;
+        busiest = load > most ? mount : busiest;
+        most = fmax(most, load);
+    }
     return busiest;
 }
 
@@ -68,7 +74,7 @@ static void draw_mount_heading(struct sheet *sheet, const struct view_data *data
 static void add_per_entry(struct items *items, const struct view_data *data, double rate)
 {
     double each = rate / period_rate(&data->period);
-    if (has_measured(data, MEASURED_ENTRIES) && isfinite(each))
+    if (has_measured(data, MEASURED_TREE) && isfinite(each))
         items_add(items, (struct item){1, NULL, format_mean(each), "per entry", CELL_BOLD});
 }
 

@@ -196,9 +196,10 @@ static bool same_knobs(const struct frame *a, const struct frame *b)
 }
 
 /* Names the knobs that were turned: both if there is room, and else the workers first. */
-static struct figure knobs_label(const struct frame *before, const struct frame *frame, int room)
+static struct figure knobs_label(const struct view_data *data, const struct frame *before,
+                                 const struct frame *frame, int room)
 {
-    unsigned chunk = frame->setting.chunk;
+    unsigned chunk = has_measured(data, MEASURED_TREE) ? frame->setting.chunk : 0;
     double cap = frame->limits.max_rate;
     struct figure label = format_workers(job_setting_of(frame)), other = {""};
     if (cap != (before ? before->limits.max_rate : 0))
@@ -244,7 +245,7 @@ void draw_time_axis(struct sheet *sheet, const struct view_data *data)
                 break;
         }
         int label_end = latest ? timeline.width : undrawn, room = label_end - start - 1;
-        struct figure label = knobs_label(start > 0 ? before : NULL, frame, room);
+        struct figure label = knobs_label(data, start > 0 ? before : NULL, frame, room);
         bool best = same_job_setting(job_setting_of(frame), unnamed_best);
         int x =
             latest || best ? clamp_int(label_end - 1 - text_width(label.text), 0, start) : start;

@@ -4,7 +4,7 @@
 
 #include "views/parts.h"
 
-#define LEAST_COLUMN_SHARE 0.005
+#define LEAST_COLUMN_SHARE 0.02
 
 enum {
     WIDE = 116,
