@@ -247,17 +247,19 @@ static struct phrase setting_term(const struct saved_report *run, enum term term
 {
     const struct limits *limits = &run->end.limits;
     unsigned workers = run->end.setting.workers, clients = frame_clients(&run->end);
-    if (!measured(&run->conditions, MEASURED_CALLS) && !measured(&run->conditions, MEASURED_TREE))
-        return (struct phrase){""};
+    const struct gate_figures *gate = &run->end.gate;
     if (term == TERM_CLIENTS)
         return phrase_of("%u client%s", clients, plural(clients));
+    if (term == TERM_WORKERS && !measured(&run->conditions, MEASURED_TREE) &&
+        (gate->open || gate->threads == 0))
+        return phrase_of("all its threads");
     if (term == TERM_WORKERS && (run->conditions.serial || run->automatic))
         return phrase_of(run->automatic ? "auto" : "serial");
     if (term == TERM_WORKERS)
         return phrase_of("%u worker%s%s", workers, plural(workers),
                          run->turned ? " at the end" : "");
     if (term == TERM_CHUNK)
-        return run->automatic || !run->end.setting.chunk
+        return run->automatic || !measured(&run->conditions, MEASURED_TREE)
                    ? (struct phrase){""}
                    : phrase_of("chunk %u", run->end.setting.chunk);
     return limits->max_rate > 0       ? phrase_of("up to %.0f calls/s", limits->max_rate)

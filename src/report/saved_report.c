@@ -143,7 +143,9 @@ int saved_report_load(struct saved_report *report, const char *file, struct prob
     json_decref(value);
 
     text_keep_tail(report->file, sizeof report->file, file);
-    report->conditions.measured = reader.measured;
+    /* A steered program's entries are its calls, which compare with no other run's. */
+    report->conditions.measured =
+        reader.measured & ~(report->watched.pid ? (unsigned)MEASURED_ENTRIES : 0);
     for (struct root *root = report->conditions.roots;
          root < report->conditions.roots + report->conditions.root_count; root++)
         saved_path_absolute(root->path, &report->conditions, root->path);

@@ -155,6 +155,17 @@ test_a_longer_sleep_is_put_down_to_idle_time() {
         ([.factors[].effect | values | log] | add | exp) / .cases[1].speed.ratio < 1.001'
 }
 
+test_a_steered_program_is_compared_with_itself_unsteered_by_its_time() {
+    [[ -e $WALKTOP_BUILD/walktop-gate.so ]] || skip "this build cannot steer"
+    make-tree tree even 20 4 5
+    walktop --report alone.json --run du -s tree >/dev/null 2>&1
+    walktop --report steered.json -j 2 --run du -s tree >/dev/null 2>&1
+    walktop --compare alone.json steered.json --json >c.json
+    holds c.json --slurpfile a alone.json --slurpfile b steered.json '.unit == "run" and
+        [.cases[].label] == ["all its threads", "2 workers"] and
+        (.cases[1].speed.ratio * $b[0].elapsed_ns / $a[0].elapsed_ns - 1 | fabs) < 1e-3'
+}
+
 test_a_relative_path_is_of_the_directory_that_the_walk_ran_in() {
     mkdir a b
     (cd a && walktop --report ../a.json --record ../a.trace >../a.txt)
