@@ -1,28 +1,8 @@
 #!/bin/bash
 # What recording costs, how fast traces decode, and how an hour's recording opens.
 # usage: trace.sh [cost] [decode] [hour]      Exits with 1 if a target is missed.
-set -euo pipefail
-root=$(readlink -f "$(dirname "$0")/../..")
-build=$(readlink -f "${WALKTOP_BUILD:-$root/build}")
-PATH=$build:$build/tests:$PATH
-export LC_ALL=C
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-status=0
-
-# judge LABEL VALUE UNIT [COMPARISON TARGET]
-judge() {
-    local verdict=
-    if (($# > 3)); then
-        verdict="target $4 $5"
-        awk "BEGIN { exit !($2 $4 $5) }" || { verdict+=": MISSED" && status=1; }
-    fi
-    printf '%-52s %7s %-9s %s\n' "$1" "$2" "$3" "$verdict"
-}
-
-median() {
-    sort -g | awk '{ value[NR] = $1 } END { printf "%.1f", value[int((NR + 1) / 2)] }'
-}
+# shellcheck source=lib/judge.sh
+source "$(dirname "$0")/lib/judge.sh"
 
 # Microseconds for one pass of /usr, from the start of the process to its end.
 time_pass() {

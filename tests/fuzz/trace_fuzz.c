@@ -1,22 +1,11 @@
 /* Takes any bytes through the codec, replay, the views, the reports and the export. */
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "fuzz/harness.h"
 #include "recording/perfetto.h"
 #include "recording/replay.h"
-#include "report/report.h"
-#include "views/screen.h"
 #include <walktop/trace.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static void require(bool condition)
-{
-    if (!condition)
-        abort();
-}
 
 /* Counts the rows of `from`, and writes them to `to` unless that is negative. */
 static size_t copy_rows(int from, int to)
@@ -43,19 +32,8 @@ static size_t copy_rows(int from, int to)
     return rows;
 }
 
-/* One view and one report an input, for speed. */
-static void show(const struct run *run, size_t choice, FILE *sink)
-{
-    struct grid *grid = grid_create(100, 30, (struct grid_style){.color = true});
-    struct screen screen = {.view = (enum view)(choice % VIEW_COUNT),
-                            .window = choice % 2 ? WINDOW_WHOLE : WINDOW_RECENT};
-    screen_draw(grid, run, &screen);
-    grid_destroy(grid);
-    require((choice % 3 ? report_write_json : report_write_markdown)(run, sink) == 0);
-}
-
 /* The file grows in two steps, as under --follow. */
-static void play(int fd, const char *path, const uint8_t *data, size_t size, FILE *sink)
+static void play(int fd, const char *path, const uint8_t *data, size_t size)
 {
     struct replay *replay = NULL;
     struct problem problem;
@@ -67,7 +45,7 @@ static void play(int fd, const char *path, const uint8_t *data, size_t size, FIL
     replay_seek(replay, REPLAY_END);
     replay_read(replay, &problem);
     replay_seek(replay, replay_length_ns(replay) / 3);
-    show(replay_seek(replay, REPLAY_END), size, sink);
+    show(replay_seek(replay, REPLAY_END), size);
     replay_close(replay);
 }
 
@@ -79,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FILE *sink = fopen("/dev/null", "w");
     struct problem problem;
 
-    play(fd, path, data, size, sink);
+    play(fd, path, data, size);
     perfetto_export(path, sink, &problem);
     size_t rows = copy_rows(fd, copy);
     require(copy_rows(copy, -1) == rows);
