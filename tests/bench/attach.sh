@@ -4,6 +4,7 @@
 # shellcheck source=lib/judge.sh
 source "$(dirname "$0")/lib/judge.sh"
 
+# shellcheck disable=SC2317 # called by name
 now_ms() {
     echo $((${EPOCHREALTIME/./} / 1000))
 }
@@ -83,14 +84,14 @@ time_viewer() {
     walktop -b -j "$2" "$1" >/dev/null &
     local run=$!
     sleep 3
-    loop_percent $run
-    walktop --attach $run --stream >/dev/null &
+    loop_percent "$run"
+    walktop --attach "$run" --stream >/dev/null &
     sleep 1
-    loop_percent $run
+    loop_percent "$run"
     kill -STOP $!
     sleep 6
-    loop_percent $run
-    kill -KILL $! $run
+    loop_percent "$run"
+    kill -KILL $! "$run"
 }
 
 bench_cost() {
