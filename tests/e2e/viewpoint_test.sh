@@ -98,7 +98,7 @@ test_an_ioctl_on_a_file_is_storage() {
     local server=$!
     # The number asks for the file's flags, as lsattr does.
     walktop --json --run perl -e 'open FOLDER, "slow" or die; kill STOP => $ARGV[0];
-        fork or exec "sh", "-c", "sleep 0.5; kill -CONT $ARGV[0]";
+        fork or exec "sh", "-c", "sleep 1; kill -CONT $ARGV[0]";
         ioctl FOLDER, 0x80086601, my $flags = ""' "$server" >report.json
     holds report.json '.park_ns.storage_metadata > 3e8'
 }

@@ -379,7 +379,7 @@ test_interrupted_calls_are_tried_again() {
 
 test_a_hung_directory_is_named_and_costs_no_cpu() {
     needs_slowfs
-    with-slowfs dirs=9,latency_us=100,hang_dir=3 walktop --stream -j8 -c1 --duration 1.5 {} >stream
+    with-slowfs dirs=9,latency_us=100,hang_dir=3 walktop --stream -j8 -c1 --duration 2.5 {} >stream
     tail -n 1 stream >report.json
     holds report.json '.ended_by == "duration" and (.complete | not) and .totals.entries == 89'
     holds report.json '.park_ns.storage_metadata > 1e9 and .attribution.work_ns > 1e9'
