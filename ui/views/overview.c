@@ -71,7 +71,7 @@ static void list_reasons(struct reason reasons[REASON_COUNT], const struct view_
     for (int position = 1; position < USE_COUNT; position++) {
         const struct use *use = use_at(position);
         reasons[position] = (struct reason){
-            use_label(use, conditions),
+            use_label(use, data->run),
             (1 - held) * use_share(&data->period.sum, use->index, conditions), .ink = use->ink};
     }
     struct stuck_calls calls = stuck_calls_of(data->run);

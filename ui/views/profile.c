@@ -17,7 +17,7 @@ static void draw_use(struct pen pen, const struct view_data *data, const struct 
 {
     const struct breakdown *time = &data->period.sum;
     double share = use_share(time, use->index, &data->run->conditions);
-    pen_left(&pen, USE_LABEL_WIDTH + 1, INK_TEXT, use_label(use, &data->run->conditions));
+    pen_left(&pen, USE_LABEL_WIDTH + 1, INK_TEXT, use_label(use, data->run));
     pen_left(&pen, USE_NAME_WIDTH, INK_MUTED, use->index == USE_ON_CPU ? "" : use_name(use->index));
     pen_right(&pen, 6, INK_TEXT, format_share(share).text);
     pen_right(&pen, 9, INK_TEXT, format_duration((double)use_ns(time, use->index)).text);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/traits.h"
+
 #define LEAST_SHARE 0.005 /* that reads as more than 0% */
 #define SLICE_WEIGHT 0.05 /* in the legend, an empty slice outlasts a part smaller than this */
 
@@ -211,10 +213,14 @@ const struct use *use_at(int position)
     return &uses[position];
 }
 
-const char *use_label(const struct use *use, const struct conditions *conditions)
+const char *use_label(const struct use *use, const struct run *run)
 {
-    return use->label_outside && !measured(conditions, MEASURED_TREE) ? use->label_outside
-                                                                      : use->label;
+    if (use->index == WALKTOP_REASON_STORAGE_METADATA && traits_of(run)->mixes_waits)
+        return "Storage or network";
+    if (use->index == WALKTOP_REASON_PEERS && traits_of(run)->gated)
+        return "No thread at the gate";
+    bool walks = measured(&run->conditions, MEASURED_TREE);
+    return use->label_outside && !walks ? use->label_outside : use->label;
 }
 
 double use_share(const struct breakdown *time, unsigned index, const struct conditions *conditions)

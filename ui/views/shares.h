@@ -41,7 +41,7 @@ enum {
 
 /* Those that a walk usually sees come first, up to USE_COUNT. */
 const struct use *use_at(int position);
-const char *use_label(const struct use *use, const struct conditions *conditions);
+const char *use_label(const struct use *use, const struct run *run);
 double use_share(const struct breakdown *time, unsigned index, const struct conditions *conditions);
 /* The park reason with the most time; NULL if there was none. */
 const struct use *main_park(const struct breakdown *time);

@@ -20,25 +20,9 @@ struct trial_list {
     const char *remark;
     const struct trial *trials;
     unsigned count;
-    /* Of a sweep: the knob that it turned, and the values from its pick up that are as good. */
-    unsigned (*knob)(const struct trial *trial);
-    unsigned pick, high;
+    struct job_setting pick; /* of a sweep, which sets only the knob that it turned */
+    unsigned high;           /* the most workers that are as good as that */
 };
-
-static unsigned workers_of(const struct trial *trial)
-{
-    return trial->setting.workers;
-}
-
-static unsigned chunk_of(const struct trial *trial)
-{
-    return trial->setting.chunk;
-}
-
-static unsigned clients_of(const struct trial *trial)
-{
-    return trial->clients;
-}
 
 static void draw_remarks(struct sheet *sheet, const struct tuning *tuning)
 {
@@ -161,16 +145,19 @@ static void draw_trial(struct pen pen, const struct view_data *data, const struc
         *next++ = format_duration(trial_latency_ns(trial));
     *next = format_duration(trial->cpu_ns_per_entry);
 
-    bool best = list->knob ? list->knob(trial) == list->pick : trial->best;
-    bool as_good = list->knob && list->knob(trial) > list->pick && list->knob(trial) <= list->high;
+    struct job_setting own = trial_setting(trial), pick = list->pick;
+    bool picked = own.workers == pick.workers || (pick.chunk && own.chunk == pick.chunk) ||
+                  (pick.clients && own.clients == pick.clients);
+    bool best = picked || trial->best;
+    bool as_good = own.workers > pick.workers && own.workers <= list->high;
     struct pen cursor = pen, note = pen_take_last(&pen, NOTE_WIDTH);
     draw_figures(&pen, table->columns, table->count, best ? CELL_BOLD : INK_TEXT, figures);
-    pen_left(&cursor, 1, INK_ACCENT, trial->current && !list->knob ? "▸" : "");
+    pen_left(&cursor, 1, INK_ACCENT, trial->current ? "▸" : "");
     pen_skip(&pen, 2);
     draw_interval(pen, trial->entries_per_s, table->top, best || as_good ? INK_CPU : INK_RATE);
     if (best)
         pen_text(&note, INK_CPU | CELL_BOLD,
-                 list->knob && !data->run->steering.tuning.conclusive ? " best guess" : " best");
+                 picked && !data->run->steering.tuning.conclusive ? " best guess" : " best");
     else if (as_good)
         pen_text(&note, INK_CPU, " as good");
     else if (trial->starved || trial->easier_conditions)
@@ -191,7 +178,7 @@ static void draw_trials(struct sheet *sheet, const struct view_data *data, struc
         pen_right(&pen, pen_room(&pen), INK_MUTED,
                   figure_of("%s/s", format_count(table.top).text).text);
     for (const struct trial *trial = list.trials; trial < list.trials + list.count; trial++) {
-        if (!list.knob && trial->repeat && (trial == list.trials || !trial[-1].repeat))
+        if (trial->repeat && (trial == list.trials || !trial[-1].repeat))
             sheet_paragraph(sheet, INK_MUTED, "In repeat passes, which are probably cached:");
         draw_trial(sheet_line(sheet), data, &list, &table, trial);
     }
@@ -227,8 +214,8 @@ static void draw_results(struct sheet *sheet, const struct view_data *data)
     unsigned pick = tuning_pick(tuning);
     draw_trials(sheet, data,
                 (struct trial_list){"By clients", "clients × workers", tuning->client_curve,
-                                    tuning->client_point_count, clients_of,
-                                    tuning->recommended_clients, 0});
+                                    tuning->client_point_count,
+                                    .pick.clients = tuning->recommended_clients});
     draw_charts(sheet, data, tuning->point_count);
 
     int width = sheet->area.width;
@@ -238,12 +225,16 @@ static void draw_results(struct sheet *sheet, const struct view_data *data)
     if (beside)
         sheet_split(sheet, width - GUTTER - (notes ? PEER_WIDTH : 33), &left, &right);
     draw_trials(&left, data,
-                (struct trial_list){"By workers", "with 95% intervals", tuning->curve,
-                                    tuning->point_count, workers_of, pick, tuning->range.high});
+                (struct trial_list){"By workers",
+                                    "with 95% intervals",
+                                    tuning->curve,
+                                    tuning->point_count,
+                                    {.workers = pick},
+                                    tuning->range.high});
     draw_trials(&left, data,
                 (struct trial_list){"By chunk", NULL, tuning->chunk_curve,
-                                    tuning->chunk_point_count, chunk_of, tuning->recommended.chunk,
-                                    0});
+                                    tuning->chunk_point_count,
+                                    .pick.chunk = tuning->recommended.chunk});
     if (pick > 0) {
         right.row = beside ? right.row : left.row;
         draw_peer_flags(&right, tuning, notes);

@@ -157,7 +157,7 @@ static struct figure figure_in(int shows, const struct view_data *data,
 static const char *main_wait(const struct view_data *data, const struct thread_row *row)
 {
     const struct use *park = main_park(&row->period.sum);
-    return park ? use_label(park, &data->run->conditions) : "None";
+    return park ? use_label(park, data->run) : "None";
 }
 
 static void draw_whereabouts(struct pen *pen, const struct view_data *data,
