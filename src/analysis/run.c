@@ -17,13 +17,20 @@ struct run_state {
     struct checkpoints checkpoints;
 };
 
+struct whole {
+    struct run run;
+    struct run_state state;
+};
+
+size_t run_size(void)
+{
+    return sizeof(struct whole);
+}
+
 struct run *run_create(void)
 {
     /* Megabytes, but calloc maps them without touching them. */
-    struct whole {
-        struct run run;
-        struct run_state state;
-    } *whole = calloc(1, sizeof *whole);
+    struct whole *whole = calloc(1, sizeof *whole);
     if (!whole)
         return NULL;
     whole->run.state = &whole->state;

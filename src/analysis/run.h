@@ -7,6 +7,8 @@
 /* Returns NULL if memory runs out. */
 struct run *run_create(void);
 void run_destroy(struct run *run);
+/* A run is one block of this size, which may be copied, and later copied back to the same place. */
+size_t run_size(void);
 
 /* Takes the next snapshot, whose elapsed time is not below the last one's. Cannot fail. */
 void run_observe(struct run *run, const struct snapshot *snapshot);

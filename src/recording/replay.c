@@ -1,5 +1,6 @@
-/* Reading fills an index. Seeking feeds a run from it: onwards, or a new one from the start, since
- * a run cannot go back. Every tick is fed, so the result does not depend on earlier seeks. */
+/* Reading fills an index. Seeking feeds a run from it: onwards, or from a save point or the start,
+ * since a run cannot go back. No tick is skipped, so the result does not depend on earlier seeks.
+ */
 #include "recording/replay.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 
 #include "evidence/history.h"
 #include "recording/foreign.h"
+#include "recording/save_points.h"
 
 /* The bytes packed into keyframes are limited to this plus PACKING_PER_BYTE for each byte read. */
 #define FREE_PACKING_BYTES (UINT64_C(256) << 20)
@@ -31,9 +33,15 @@ struct replay {
     struct run *run;
     bool run_is_stale;
     uint64_t fed_serial;
+    struct save_points saved;
     struct full_sample shown;
     uint64_t shown_serial; /* 0 while it is empty */
 };
+
+static bool is_long(const struct replay *replay)
+{
+    return replay->index.tick_count > TICKS_PER_SAVE_POINT && !replay->foreign;
+}
 
 /* ---- Reading ---- */
 
@@ -108,6 +116,8 @@ int replay_open(struct replay **result, const char *path, bool follow, struct pr
         replay_close(replay);
         return status;
     }
+    if (is_long(replay)) /* to leave save points all along it */
+        replay_seek(replay, REPLAY_END);
     *result = replay;
     return 0;
 }
@@ -117,6 +127,7 @@ void replay_close(struct replay *replay)
     if (!replay)
         return;
     run_destroy(replay->run);
+    save_points_clear(&replay->saved);
     foreign_destroy(replay->foreign);
     seek_index_clear(&replay->index);
     trace_file_close(&replay->file);
@@ -194,6 +205,8 @@ static void feed_until(struct replay *replay, size_t end)
         show_nothing(replay);
     for (; next < end; next++) {
         const struct numbered_tick *tick = &index->ticks[next];
+        if (is_long(replay))
+            save_points_offer(&replay->saved, replay->run, replay->fed_serial);
         if (next >= first_with_sample) {
             show_sample_of(replay, tick->serial);
             replay->run->steering = replay->shown.steering; /* the verdict mentions it */
@@ -207,6 +220,7 @@ static void feed_until(struct replay *replay, size_t end)
 static bool start_over(struct replay *replay)
 {
     run_destroy(replay->run);
+    save_points_clear(&replay->saved);
     replay->run = run_create();
     replay->run_is_stale = false;
     replay->fed_serial = 0;
@@ -214,13 +228,33 @@ static bool start_over(struct replay *replay)
     return replay->run != NULL;
 }
 
+/* Readies the run to be fed up to tick number `end`. Returns false if memory runs out. */
+static bool go_near(struct replay *replay, size_t end)
+{
+    const struct seek_index *index = &replay->index;
+    if (!replay->run || replay->run_is_stale)
+        return start_over(replay);
+    if (end == 0)
+        return true;
+    bool back = index->ticks[end - 1].serial < replay->fed_serial;
+    size_t first = min_u64(first_tick_with_sample(index, end), end - 1);
+    const struct save_point *point =
+        save_points_find(&replay->saved, index->ticks[first].serial - 1);
+    if (!back && (!point || point->serial <= replay->fed_serial))
+        return true;
+    if (!point || !save_point_restore(point, replay->run))
+        return start_over(replay);
+    replay->fed_serial = point->serial;
+    show_nothing(replay);
+    return true;
+}
+
 const struct run *replay_seek(struct replay *replay, uint64_t at_ns)
 {
     const struct seek_index *index = &replay->index;
     /* The first tick stands for the moments before it too. */
     size_t end = max_u64(seek_index_ticks_until(index, at_ns), index->tick_count > 0);
-    bool back = end > 0 && index->ticks[end - 1].serial < replay->fed_serial;
-    if ((!replay->run || replay->run_is_stale || back) && !start_over(replay))
+    if (!go_near(replay, end))
         return NULL;
     struct conditions *conditions = &replay->run->conditions;
     conditions_copy(conditions, &replay->latest.conditions);

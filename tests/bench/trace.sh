@@ -60,7 +60,7 @@ bench_hour() {
         judge "an hour at 64 workers, .$ending: size" $(($(stat -c %s "$file") >> 20)) MiB
         judge "  opening" "$seconds" s '<=' 5
         judge "  peak memory" $((kib >> 10)) MiB '<=' 256
-        judge "  slowest seek" "$(trace_bench seek "$file")" ms
+        judge "  slowest seek" "$(trace_bench seek "$file")" ms '<=' 50
         rm "$file"
     done
 }

@@ -48,9 +48,9 @@ static int seek(const char *path)
 {
     struct replay *replay = open_replay(path, false);
     uint64_t worst_ns = 0;
-    for (uint64_t tenths = 10; tenths > 0; tenths--) {
+    for (uint64_t step = 1; step <= 101; step++) { /* to every hundredth, back and forth */
         uint64_t begin_ns = monotonic_ns();
-        if (!replay_seek(replay, replay_length_ns(replay) / 10 * tenths))
+        if (!replay_seek(replay, replay_length_ns(replay) / 100 * (step * 37 % 101)))
             return 1;
         worst_ns = max_u64(worst_ns, monotonic_ns() - begin_ns);
     }

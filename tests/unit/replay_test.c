@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/random.h"
+#include "recording/save_points.h"
 #include "recording/schema.h"
 #include "recording/seek_index.h"
 #include "support/testing.h"
@@ -99,6 +100,44 @@ TEST(a_moment_is_the_same_however_it_is_reached)
     replay_close(played);
     replay_close(jumped);
     close(file.fd);
+}
+
+TEST(a_moment_is_the_same_from_a_save_point)
+{
+    struct scratch file = scratch_create();
+    struct run *live = record_plot(file.fd, (struct trace_plan){.seconds = 900, .workers = 2});
+    struct replay *played = open_replay(file.path, false), *jumped = open_replay(file.path, false);
+    /* On either side of the second point, and where the recent window spans it. */
+    for (uint64_t tick = TICKS_PER_SAVE_POINT - 1; tick < TICKS_PER_SAVE_POINT + 50; tick += 12) {
+        uint64_t at_ns = tick * 100 * NS_PER_MS;
+        if (tick < TICKS_PER_SAVE_POINT)
+            replay_seek(played, 0);
+        assert_same_report(replay_seek(jumped, REPLAY_END), live);
+        const struct run *a = replay_seek(played, at_ns), *b = replay_seek(jumped, at_ns);
+        assert_same_report(a, b);
+        assert_int_equal(run_worker_period(a, WINDOW_RECENT, 0).sum.entries,
+                         run_worker_period(b, WINDOW_RECENT, 0).sum.entries);
+    }
+    replay_close(played);
+    replay_close(jumped);
+    run_destroy(live);
+    close(file.fd);
+}
+
+TEST(save_points_are_thinned_evenly)
+{
+    struct save_points saved = {0};
+    struct run *run = run_create();
+    for (uint64_t point = 0; point < MAX_SAVE_POINTS + 3; point++) {
+        run->stuck_after_ns = point;
+        save_points_offer(&saved, run, point * TICKS_PER_SAVE_POINT);
+    }
+    assert_int_equal(saved.count, MAX_SAVE_POINTS / 2 + 2);
+    assert_true(
+        save_point_restore(save_points_find(&saved, UINT64_C(7) * TICKS_PER_SAVE_POINT), run));
+    assert_int_equal(run->stuck_after_ns, 6);
+    save_points_clear(&saved);
+    run_destroy(run);
 }
 
 TEST(a_growing_file_is_followed_from_empty_to_its_end)
@@ -308,6 +347,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_end_is_the_live_run_in_every_version_and_compression),
         cmocka_unit_test(a_moment_is_the_same_however_it_is_reached),
+        cmocka_unit_test(a_moment_is_the_same_from_a_save_point),
+        cmocka_unit_test(save_points_are_thinned_evenly),
         cmocka_unit_test(a_growing_file_is_followed_from_empty_to_its_end),
         cmocka_unit_test(a_recording_cut_anywhere_opens_and_says_so),
         cmocka_unit_test(zeros_that_a_crash_leaves_at_the_end_are_neither_rows_nor_damage),
