@@ -41,7 +41,12 @@ static int order(struct attachment *attachment, enum order_kind kind, void *body
 
 int attachment_turn(struct attachment *attachment, struct turn turn)
 {
-    return order(attachment, ORDER_TURN, &turn, sizeof turn);
+    struct turn sent;
+    memset(&sent, 0, sizeof sent); /* so that its padding holds nothing from our stack */
+    sent.kind = turn.kind;
+    sent.value = turn.value;
+    sent.times = turn.times;
+    return order(attachment, ORDER_TURN, &sent, sizeof sent);
 }
 
 void attachment_beat(struct attachment *attachment)

@@ -66,7 +66,7 @@ test_a_screen_has_every_key_and_q_leaves_the_run() {
     mount_endless
     start_run -j 4 slow
     show --attach "$run"
-    sees "workers 4 "
+    sees "workers 4 " "q leaves it running"
     sees_change "$ENTRIES"
     press + '*' ']'
     sees "workers 10 " "chunk 8"
@@ -142,7 +142,7 @@ test_a_run_that_stops_or_crashes_is_not_shown_as_live_and_leaves_nothing() {
 test_a_missing_knob_turns_nothing() {
     mount_endless
     start_run --serial slow
-    refused "nothing was turned. A serial walk" --attach "$run" --gentle -j 4
+    refused "no knob for --workers, so nothing was turned" --attach "$run" --gentle -j 4
     so_far '.outside_turns == []'
 }
 
@@ -203,6 +203,8 @@ test_watching_and_following_point_to_attach() {
     start_run -j 4 --record run.trace slow
     walktop -p "$run" -b --duration 0.1 >/dev/null 2>errors
     contains errors "walktop --attach $run"
+    show -p "$run"
+    sees "use walktop --attach $run"
     show --replay run.trace --follow
     sees following
     press +

@@ -417,6 +417,8 @@ static void open_display(struct app *app)
         return;
     priority_raise();
     app->display = display_open(&app->printer.out, app->options, app->source, leave, app);
+    if (app->display && app->source->greeting)
+        display_say(app->display, false, "%s", app->source->greeting);
     if (app->display)
         return;
     complain("cannot start the screen; try --batch");

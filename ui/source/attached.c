@@ -35,7 +35,7 @@ struct attached {
     uint64_t answered, answered_at_ns;
     unsigned updates_since_answer;
     uint64_t shown_ns;
-    char why_locked[SENTENCE_SIZE];
+    char why_locked[SENTENCE_SIZE], greeting[64];
 };
 
 static void stop_events(struct attached *attached)
@@ -95,7 +95,7 @@ static void take_update(struct attached *attached)
     if (status->answered != attached->answered)
         take_reply(attached, status);
     if (attached->options_sent < attached->option_count && !status->reply.refused &&
-        attached->options_sent == attached->answered)
+        attached->options_sent <= attached->answered)
         attached->options_sent +=
             attachment_turn(attached->attachment, attached->option_turns[attached->options_sent]) ==
             0;
@@ -279,9 +279,17 @@ static int attach(struct attached *attached)
     if (error)
         return error;
     const struct link_status *status = attachment_status(attached->attachment);
-    for (unsigned i = 0; i < attached->option_count; i++)
-        if (!(status->turns & 1U << attached->option_turns[i].kind))
-            return problem_set(problem, -ENOTSUP, "nothing was turned. %s", status->why_locked);
+    static const char *const option_names[] = {[TURN_WORKERS] = "--workers",
+                                               [TURN_AUTO] = "--workers",
+                                               [TURN_CHUNK] = "--chunk",
+                                               [TURN_MAX_RATE] = "--max-rate",
+                                               [TURN_MAX_SLOWDOWN] = "a slowdown limit"};
+    for (unsigned i = 0; i < attached->option_count; i++) {
+        enum turn_kind kind = attached->option_turns[i].kind;
+        if (!(status->turns & 1U << kind))
+            return problem_set(problem, -ENOTSUP, "it has no knob for %s, so nothing was turned",
+                               option_names[kind]);
+    }
     *problem->text = '\0';
     return 0;
 }
@@ -308,12 +316,15 @@ struct source *attached_open(struct ev_loop *loop, struct source_listener *liste
     const struct link_status *status = attachment_status(attached->attachment);
     unsigned knobs = knobs_of_turns(status->turns);
     memcpy(attached->why_locked, status->why_locked, sizeof attached->why_locked);
+    snprintf(attached->greeting, sizeof attached->greeting,
+             "Attached to process %d; q leaves it running.", (int)pid);
     attached->source = (struct source){&methods,
                                        listener,
                                        attachment_run(attached->attachment),
                                        .knobs = WALK_KNOBS | knobs,
                                        .locked_knobs = WALK_KNOBS & ~knobs,
-                                       .why_locked = attached->why_locked};
+                                       .why_locked = attached->why_locked,
+                                       .greeting = attached->greeting};
     ev_io_init(&attached->news, on_news, attachment_descriptor(attached->attachment), EV_READ);
     ev_timer_init(&attached->beat, on_beat, 0, (double)HEARTBEAT_GAP_NS / NS_PER_S);
     ev_timer_init(&attached->soon, on_soon, 0, 0);

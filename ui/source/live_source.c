@@ -160,8 +160,9 @@ static void open_link(struct live *live)
 static void hint_at_attaching(struct live *live, unsigned pid)
 {
     snprintf(live->attach_hint, sizeof live->attach_hint,
-             "To see its own figures and turn its knobs: walktop --attach %u", pid);
-    complain("%s", live->source.why_locked = live->attach_hint);
+             "For its own figures and knobs, use walktop --attach %u", pid);
+    live->source.greeting = live->source.why_locked = live->attach_hint;
+    complain("%s", live->attach_hint);
 }
 
 /* ---- The source ---- */

@@ -32,6 +32,7 @@ struct source {
     const struct run *run;        /* until the event loop next calls the source */
     unsigned knobs, locked_knobs; /* as in struct screen */
     const char *why_locked;
+    const char *greeting;      /* shown for a while when a screen opens; may be NULL */
     const char *quit_question; /* to be answered with y first, which `act` gets as ACTION_QUIT */
     bool owns_status;          /* what `finish` returns is the exit status, even after a signal */
     int signal; /* one that the source took instead of the loop; the screen then ends with it */
