@@ -34,6 +34,12 @@ foreach(call IN ITEMS malloc calloc realloc strdup mmap64 pthread_create openat6
   target_link_options(walktop-faulty PRIVATE LINKER:--wrap=${call})
 endforeach()
 
+add_executable(awkward_calls tools/awkward_calls.c)
+target_include_directories(awkward_calls PRIVATE ../src)
+target_compile_options(awkward_calls PRIVATE -fno-sanitize=all) # or it could not be steered
+target_link_options(awkward_calls PRIVATE -fno-sanitize=all)
+target_link_libraries(awkward_calls PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
 foreach(tool IN ITEMS delay-link make-tree race)
   add_executable(${tool} tools/${tool}.c)
   target_include_directories(${tool} PRIVATE ../src)
@@ -91,7 +97,7 @@ set_tests_properties(unit/probe_test unit/truth_test e2e/accounts_test
 # beside each other, once the emulator and the tests that fill the CPUs have ended.
 set(punctual unit/slow_walk_test e2e/dead_mounts_test e2e/keys_test e2e/limit_keys_test
   unit/library_gate_test e2e/library_gate_test
-  e2e/response_test e2e/storage_test e2e/tuning_test e2e/verdict_test e2e/watch_test)
+  e2e/response_test e2e/steer_test e2e/storage_test e2e/tuning_test e2e/verdict_test e2e/watch_test)
 get_property(others DIRECTORY PROPERTY TESTS)
 list(REMOVE_ITEM others ${punctual} ${simulations})
 set_tests_properties(${punctual} PROPERTIES DEPENDS "${others}")

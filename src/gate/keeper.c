@@ -6,6 +6,7 @@
 
 /* A call that is still out after this long is taken to be asleep. */
 #define ASLEEP_NS NS_PER_MS
+#define KEPT_SHARE 0.9                /* of the earlier samples of sleep, at each new one */
 #define LATENESS_NS (100 * NS_PER_MS) /* by which a place's figures may lag, and then catch up */
 
 unsigned gate_keeper_workers(const struct gate_keeper *keeper)
@@ -65,6 +66,34 @@ static struct breakdown step_of(const struct gate_place *place, struct breakdown
     return step;
 }
 
+void gate_keeper_learn_sleep(struct gate_keeper *keeper, uint64_t asleep_ns, uint64_t ready_ns)
+{
+    struct sleep_totals now = {keeper->apparent_ns, (double)asleep_ns, (double)ready_ns};
+    struct sleep_totals *recent = &keeper->recent, *told = &keeper->told;
+    recent->apparent_ns = KEPT_SHARE * recent->apparent_ns + now.apparent_ns - told->apparent_ns;
+    recent->asleep_ns = KEPT_SHARE * recent->asleep_ns + now.asleep_ns - told->asleep_ns;
+    recent->ready_ns = KEPT_SHARE * recent->ready_ns + now.ready_ns - told->ready_ns;
+    *told = now;
+}
+
+/* A thread cannot tell its sleep from the wait for a CPU that follows. Sampled sleep is rough, but
+ * the time ready is exact, so on a machine with CPUs to spare this changes next to nothing. */
+static void move_ready_time(struct gate_keeper *keeper, struct breakdown *step)
+{
+    const struct sleep_totals *recent = &keeper->recent;
+    double ready_ns = fmin(recent->apparent_ns - recent->asleep_ns, recent->ready_ns);
+    double share = ready_ns > 0 ? fmin(ready_ns / recent->apparent_ns, 1) : 0;
+    for (enum walktop_reason reason = 0; reason < WALKTOP_REASON_COUNT; reason++) {
+        if (!reason_is_storage(reason))
+            continue;
+        keeper->apparent_ns += (double)step->park_ns[reason];
+        uint64_t moved_ns = (uint64_t)(share * (double)step->park_ns[reason]);
+        step->park_ns[reason] -= moved_ns;
+        step->park_ns[WALKTOP_REASON_SCHEDULER] += moved_ns;
+    }
+    step->waited_ns -= (uint64_t)(share * (double)step->waited_ns);
+}
+
 static void advance(struct gate_keeper *keeper, uint64_t elapsed_ns)
 {
     uint64_t step_ns = minus(elapsed_ns, keeper->elapsed_ns), now_ns = monotonic_ns();
@@ -75,6 +104,7 @@ static void advance(struct gate_keeper *keeper, uint64_t elapsed_ns)
     for (unsigned index = 0; index < keeper->rows; index++) {
         struct breakdown step = step_of(&keeper->gate->places[index], &keeper->highest[index],
                                         step_ns, index < workers, now_ns);
+        move_ready_time(keeper, &step);
         breakdown_add(&keeper->places[index], &step);
         breakdown_add(&keeper->sum, &step);
     }

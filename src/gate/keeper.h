@@ -21,6 +21,10 @@ struct gate_keeper {
     unsigned workers, rows, most_threads;
     bool open;
     uint64_t elapsed_ns, turned_ns, turned_entries;
+    struct sleep_totals {
+        double apparent_ns, asleep_ns, ready_ns;
+    } told, recent;
+    double apparent_ns; /* of sleep inside, before any of it was found to be a wait for a CPU */
     struct breakdown sum, places[MAX_WORKERS], highest[MAX_WORKERS];
 };
 
@@ -33,5 +37,8 @@ unsigned gate_keeper_workers(const struct gate_keeper *keeper);
 /* Fills in a row for each place, and the frame's time, sum, queue, setting and gate. Sleep inside
  * the gate counts as storage, with any wait for a CPU that follows it. */
 void gate_keeper_sample(struct gate_keeper *keeper, uint64_t elapsed_ns, struct snapshot *snapshot);
+/* Corrects that from now on, by what the threads were seen to do since the start: how long they
+ * slept inside the gate, and how long they waited for a CPU anywhere. */
+void gate_keeper_learn_sleep(struct gate_keeper *keeper, uint64_t asleep_ns, uint64_t ready_ns);
 
 #endif

@@ -8,6 +8,8 @@ static const struct field period_fields[] = {
     {FIELD_COUNTER("duration_ns", duration_ns)},
     {FIELD_GROUP(NULL, sum, breakdown_table)},
     {FIELD_COUNTER("helper_cpu_ns", helper_cpu_ns)},
+    {FIELD_COUNTER("idle_peers_ns", idle_peers_ns)},
+    {FIELD_COUNTER("idle_pending_ns", idle_pending_ns)},
     {FIELD_COUNTER("stolen_ns", stolen_ns)},
     {FIELD_GROUP(NULL, storage, storage_totals_table)},
     {FIELD_GROUP(NULL, response, response_totals_table)},
@@ -18,9 +20,9 @@ static const struct field_table period_table = FIELD_TABLE(period_fields);
 
 struct period period_until(const struct frame *frame)
 {
-    return (struct period){frame->elapsed_ns,  frame->sum,     frame->helper_cpu_ns,
-                           frame->stolen_ns,   frame->storage, frame->response.totals,
-                           frame->storage_wait};
+    return (struct period){frame->elapsed_ns,   frame->sum,           frame->helper_cpu_ns,
+                           frame->stolen_ns,    frame->storage,       frame->response.totals,
+                           frame->storage_wait, frame->idle_peers_ns, frame->idle_pending_ns};
 }
 
 struct period period_between(const struct frame *before, const struct frame *after)
@@ -39,6 +41,19 @@ void period_add(struct period *sum, const struct period *period)
 void period_subtract(struct period *whole, const struct period *part)
 {
     fields_subtract(&period_table, whole, part);
+}
+
+struct period period_without_idle_helpers(struct period period)
+{
+    uint64_t idle_ns = saturating_add(period.idle_peers_ns, period.idle_pending_ns);
+    struct breakdown idle = {
+        .attribution = {.wall_ns = idle_ns, .starved_ns = idle_ns},
+        .park_ns = {[WALKTOP_REASON_PEERS] = period.idle_peers_ns,
+                    [WALKTOP_REASON_OPERATOR_PENDING] = period.idle_pending_ns}};
+    period_subtract(&period, &(struct period){.sum = idle,
+                                              .idle_peers_ns = period.idle_peers_ns,
+                                              .idle_pending_ns = period.idle_pending_ns});
+    return period;
 }
 
 uint64_t period_storage_ns(const struct period *period)

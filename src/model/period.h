@@ -11,6 +11,7 @@ struct period {
     struct storage_totals storage;
     struct response_totals response;
     struct storage_wait storage_wait; /* see queued_share */
+    uint64_t idle_peers_ns, idle_pending_ns;
 };
 
 struct period period_between(const struct frame *before, const struct frame *after);
@@ -18,6 +19,9 @@ struct period period_between(const struct frame *before, const struct frame *aft
 struct period period_until(const struct frame *frame);
 void period_add(struct period *sum, const struct period *period);
 void period_subtract(struct period *whole, const struct period *part);
+/* What is left for the threads that do work. Its bar would otherwise show how many helpers a
+ * program's runtime keeps. */
+struct period period_without_idle_helpers(struct period period);
 
 /* Whether anything was done, by whichever of entries, calls and waits are counted. */
 static inline bool period_made_progress(const struct period *period)

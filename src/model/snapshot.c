@@ -121,6 +121,8 @@ static const struct field frame_fields[] = {
     {FIELD_GROUP("storage_wait", storage_wait, storage_wait_table), .known = is_divided,
      .only_in_json = true, .optional = true},
     {FIELD_COUNTER("helper_cpu_ns", helper_cpu_ns), .not_in_json = true},
+    {FIELD_COUNTER("idle_peers_ns", idle_peers_ns), .not_in_json = true},
+    {FIELD_COUNTER("idle_pending_ns", idle_pending_ns), .not_in_json = true},
     {FIELD_COUNTER("stolen_ns", stolen_ns), .not_in_json = true},
     {FIELD_NUMBER("busiest_mount", mount, UINT_MAX), .not_in_json = true},
     {FIELD_TIME("setting_since_ns", setting_since_ns), .not_in_json = true},

@@ -92,6 +92,9 @@ struct frame {
     uint64_t elapsed_ns;  /* time not paused */
     struct breakdown sum; /* all workers, retired ones too, over all passes */
     uint64_t helper_cpu_ns;
+    /* Of a watched program: the parts of `peers` and `operator_pending` that are its idle helpers'.
+     */
+    uint64_t idle_peers_ns, idle_pending_ns;
     uint64_t stolen_ns; /* about how much of the workers' time on a CPU a hypervisor took away */
     uint64_t queued;    /* directories and slices that wait for a worker */
     uint64_t passes;    /* finished ones */

@@ -11,9 +11,34 @@
 #define LOCATION_GAP_NS (100 * NS_PER_MS)
 #define GAP_PER_THREAD_NS (4 * NS_PER_MS)
 
+/* An idle helper has lately worked less than this much of what the busiest thread has. So the
+ * threads of a pool that is short of work, which are all alike, still count as starved. */
+#define HELPER_SHARE 0.1
+#define RECENT_NS (10 * NS_PER_S)
+
+static void note_idling(struct census *census, struct followed_thread *thread,
+                        const struct breakdown *change)
+{
+    const struct walktop_attribution *time = &change->attribution;
+    thread->recent_ns += time->wall_ns;
+    thread->recent_work_ns += time->work_ns + time->send_ns;
+    if (thread->recent_ns > RECENT_NS) {
+        thread->recent_ns /= 2;
+        thread->recent_work_ns /= 2;
+    }
+    double share = (double)thread->recent_work_ns / (double)(thread->recent_ns + 1);
+    if (share > census->busiest_so_far)
+        census->busiest_so_far = share;
+    if (share < HELPER_SHARE * census->busiest) {
+        census->idle_peers_ns += change->park_ns[WALKTOP_REASON_PEERS];
+        census->idle_pending_ns += change->park_ns[WALKTOP_REASON_OPERATOR_PENDING];
+    }
+}
+
 static void book(struct census *census, struct followed_thread *thread,
                  const struct breakdown *change)
 {
+    note_idling(census, thread, change);
     breakdown_add(&census->sum, change);
     breakdown_add(&rows_at(&census->rows, &thread->seat)->breakdown, change);
 }
@@ -187,11 +212,13 @@ bool census_counts_waits(const struct census *census)
 double census_bypassed_share(const struct census *census)
 {
     uint64_t seen_ns = minus(storage_ns(&census->sum), census->guessed_storage_ns);
-    return seen_ns ? (double)census->bypassed_ns / (double)seen_ns : 0;
+    return seen_ns ? (double)min_u64(census->bypassed_ns, seen_ns) / (double)seen_ns : 0;
 }
 
 void census_begin_sweep(struct census *census)
 {
+    census->busiest = census->busiest_so_far;
+    census->busiest_so_far = 0;
     for (unsigned i = 0; i < census->rows.count; i++)
         census->rows.samples[i].stalled_ns = 0;
 }

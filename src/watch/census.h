@@ -16,8 +16,10 @@ struct census {
     struct breakdown sum;
     unsigned caveats;
     uint64_t threads, live_threads;
-    uint64_t guessed_storage_ns; /* booked to threads after their last sighting */
-    uint64_t bypassed_ns;        /* on storage, and not inside the gate */
+    uint64_t guessed_storage_ns;             /* booked to threads after their last sighting */
+    uint64_t bypassed_ns;                    /* on storage, and not inside the gate */
+    uint64_t idle_peers_ns, idle_pending_ns; /* as in struct frame */
+    double busiest, busiest_so_far; /* the largest share of work, in the last sweep and in this */
     struct rows rows;
     struct places places;
     struct viewpoint viewpoint; /* to be freed */
@@ -60,6 +62,7 @@ struct followed_thread {
     char name[COMM_SIZE];
     struct account account;
     struct seat seat;
+    uint64_t recent_ns, recent_work_ns;
     unsigned gate_place; /* where it was last found */
     uint64_t first_seen_ns, status_at_ns, located_at_ns;
 };

@@ -34,7 +34,7 @@
 #define FURTHER_BUDGET 0.04
 
 struct latest_figures {
-    uint64_t elapsed_ns;
+    uint64_t elapsed_ns, idle_peers_ns, idle_pending_ns;
     struct breakdown sum;
     unsigned caveats;
     bool counts_waits;
@@ -92,6 +92,8 @@ static void hand_over(struct watcher *watcher, uint64_t now_ns, struct watcher_n
     pthread_mutex_lock(&watcher->lock);
     shared->elapsed_ns = minus(now_ns, WATCH_CLOCK_START_NS);
     shared->sum = census->sum;
+    shared->idle_peers_ns = census->idle_peers_ns;
+    shared->idle_pending_ns = census->idle_pending_ns;
     shared->caveats = census->caveats | (chief && chief->is_elsewhere ? CAVEAT_OWN_PATHS : 0);
     shared->bypassed_share = census_bypassed_share(census);
     if (census->bypassed_ns >= NOTABLE_BYPASS_NS && shared->bypassed_share >= NOTABLE_BYPASS_SHARE)
@@ -272,6 +274,8 @@ bool watcher_sample(struct watcher *watcher, struct snapshot *snapshot,
         snapshot->watched = shared->watched;
         snapshot->frame.elapsed_ns = shared->elapsed_ns;
         snapshot->frame.sum = shared->sum;
+        snapshot->frame.idle_peers_ns = shared->idle_peers_ns;
+        snapshot->frame.idle_pending_ns = shared->idle_pending_ns;
         snapshot->frame.setting.workers =
             (unsigned)min_u64(shared->watched.live_threads, MAX_WORKERS);
         snapshot->frame.gate.bypassed_share = shared->bypassed_share;

@@ -24,6 +24,8 @@ test_the_installed_program_works() {
     prefix/bin/walktop --json --report $picture prefix/include >run.json
     holds run.json '.complete and .totals.entries > 4'
     [[ -s $picture ]]
+    prefix/bin/walktop --json -j 1 --run ls prefix >run.json 2>/dev/null
+    holds run.json '.gate.calls > 0'
     (cd prefix/share && ls man/man1/walktop.1 bash-completion/completions/walktop \
         zsh/site-functions/_walktop >/dev/null)
 }

@@ -137,11 +137,14 @@ observe() {
 }
 
 test_awkward_programs_see_the_same_with_and_without_walktop() {
-    local row
+    local row way
     for ((row = 0; row < ${#AWKWARD_PROGRAMS[@]}; row += 2)); do
         observe "direct$row" "${AWKWARD_PROGRAMS[@]:row:2}"
         observe "wrapped$row" "${AWKWARD_PROGRAMS[@]:row:2}" walktop -b --run
-        diff -r "direct$row" "wrapped$row" || fail "they differ: ${AWKWARD_PROGRAMS[*]:row:2}"
+        observe "gated$row" "${AWKWARD_PROGRAMS[@]:row:2}" walktop -b -j 1 --run
+        for way in wrapped gated; do
+            diff -r "direct$row" "$way$row" || fail "they differ: ${AWKWARD_PROGRAMS[*]:row:2}"
+        done
     done
 }
 

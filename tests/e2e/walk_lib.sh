@@ -38,7 +38,7 @@ as_plain_user() {
 # Opens the test's folder to that user, with a copy of the program in it as ./walktop.
 admit_plain_user() {
     chmod 777 .
-    cp "$WALKTOP_BUILD/walktop" .
+    cp "$WALKTOP_BUILD"/{walktop,walktop-gate.so} .
     as_plain_user ./walktop --version >/dev/null 2>&1 || skip "cannot become a plain user here"
 }
 

@@ -106,6 +106,8 @@ test_the_static_program_runs_as_a_plain_user_in_a_bare_root() {
     bare --compare /tmp/run.json /tmp/wide.json >summary
     exits 2 bare --report /tmp/run.png /tree 2>err
     contains err pictures
+    exits 2 bare --steer --run /walktop -V 2>err
+    contains err "static or 32-bit walktop cannot steer"
 }
 
 test_many_clients_work_under_mpich() {

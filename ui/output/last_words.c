@@ -51,7 +51,8 @@ static void write_shares(FILE *stream, const struct run *run, const struct perio
 {
     const struct snapshot *now = &run->now;
     const struct source_traits *traits = traits_of(run);
-    struct parts parts = parts_of(&whole->sum, 0);
+    struct period working = period_without_idle_helpers(*whole);
+    struct parts parts = parts_of(&working.sum, 0);
     parts_divide(&parts, queued_share(whole));
     if (!(parts_total_ns(&parts) > 0))
         return;

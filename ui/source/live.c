@@ -440,8 +440,6 @@ const char *live_restart(struct live *live)
                                                   : live_files_why_no_restart(&live->files);
     if (refusal)
         return refusal;
-    if (live->options->run)
-        return "The program has ended, and walktop does not start it again.";
     if (live->current.engine->why_no_restart && !live->source.ended)
         return live->current.engine->why_no_restart;
     struct live_run next;

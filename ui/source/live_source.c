@@ -19,7 +19,8 @@
  * threads. While the slowdown limit holds some back, they count from what the user asked for. */
 static struct setting shown_setting(const struct live *live)
 {
-    bool limited = live->current.snapshot->frame.limits.wanted_workers > 0;
+    const struct frame *frame = &live->current.snapshot->frame;
+    bool limited = frame->limits.wanted_workers > 0 && !frame->gate.open;
     const struct engine *engine = live->current.engine;
     return engine->methods->setting && live_is_running(live) && !limited
                ? engine->methods->setting(engine)
@@ -63,6 +64,8 @@ static struct reply restart(struct live *live, bool looping)
 static struct reply obey(struct live *live, struct turn turn)
 {
     enum turn_kind kind = turn.kind;
+    if (live->options->run && !live_is_running(live))
+        return reply_refused("The program has ended, and walktop does not start it again.");
     if (kind == TURN_PAUSE || kind == TURN_RESUME)
         return turn_pause(live, kind);
     if (kind == TURN_LOOP && live->current.engine->why_no_loop)

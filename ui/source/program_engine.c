@@ -210,8 +210,8 @@ static bool take_figures(struct program_engine *program, struct snapshot *snapsh
 {
     if (!program->gate)
         return take_threads(program, snapshot, conditions);
-    take_threads(program, &program->gate->seen, conditions);
-    program_gate_sample(program->gate, elapsed_ns(program), snapshot);
+    bool looked = take_threads(program, &program->gate->seen, conditions);
+    program_gate_sample(program->gate, looked, elapsed_ns(program), snapshot);
     snapshot->watched.pid = (unsigned)program->pid;
     conditions->measured = GATE_MEASURES;
     return true;

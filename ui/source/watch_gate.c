@@ -6,6 +6,7 @@
 
 #include "advice/peer_flags.h"
 #include "cli/complain.h"
+#include "model/period.h"
 
 /* ---- Before the start ---- */
 
@@ -103,14 +104,22 @@ static void locate(struct thread_sample *place, const struct snapshot *seen)
         strcpy(place->location, thread->location);
 }
 
-void program_gate_sample(struct program_gate *gate, uint64_t elapsed_ns, struct snapshot *snapshot)
+void program_gate_sample(struct program_gate *gate, bool looked, uint64_t elapsed_ns,
+                         struct snapshot *snapshot)
 {
     const struct snapshot *seen = &gate->seen;
     struct frame *frame = &snapshot->frame;
     gate_keeper_sample(&gate->keeper, elapsed_ns, snapshot);
-    for (unsigned i = 0; i < snapshot->worker_count; i++)
-        if (snapshot->workers[i].stalled_ns > 0)
-            locate(&snapshot->workers[i], seen);
+    if (looked) {
+        struct period whole = period_until(&seen->frame);
+        double inside_ns =
+            (double)period_storage_ns(&whole) * (1 - seen->frame.gate.bypassed_share);
+        gate_keeper_learn_sleep(&gate->keeper, (uint64_t)inside_ns,
+                                whole.sum.park_ns[WALKTOP_REASON_SCHEDULER]);
+        for (unsigned i = 0; i < snapshot->worker_count; i++)
+            if (snapshot->workers[i].stalled_ns > 0)
+                locate(&snapshot->workers[i], seen);
+    }
     frame->setting.chunk = 1;
     frame->helper_cpu_ns =
         max_u64(frame->helper_cpu_ns, minus(seen->frame.sum.cpu_ns, frame->sum.cpu_ns));

@@ -17,7 +17,8 @@ struct program_gate *program_gate_create(const char *program);
 /* Opens the gate for any descendant that lives on. Takes NULL too. */
 void program_gate_destroy(struct program_gate *gate);
 
-/* Fills in the gate's figures, and what `seen` adds to them. */
-void program_gate_sample(struct program_gate *gate, uint64_t elapsed_ns, struct snapshot *snapshot);
+/* Fills in the gate's figures, and what `seen` adds to them. `looked`: that is new. */
+void program_gate_sample(struct program_gate *gate, bool looked, uint64_t elapsed_ns,
+                         struct snapshot *snapshot);
 
 #endif

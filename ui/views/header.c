@@ -74,7 +74,8 @@ static void add_knobs(struct items *items, const struct view_data *data)
                                            NULL, look});
         struct figure count = workers ? figure_of("%u", workers) : format_count(NAN);
         /* The slowdown limit runs fewer than the user chose. */
-        if (frame->limits.wanted_workers > actual.workers && run->steering.pilot == PILOT_MANUAL)
+        if (frame->limits.wanted_workers > actual.workers && !frame->gate.open &&
+            run->steering.pilot == PILOT_MANUAL)
             count = figure_of("%u of %u", actual.workers,
                               asked.workers ? asked.workers : frame->limits.wanted_workers);
         items_add(items, (struct item){0, "workers", count,
@@ -245,6 +246,9 @@ static void draw_totals(struct pen pen, const struct view_data *data)
                   (struct item){5, NULL,
                                 figure_of("%6s", format_count((double)run->now.frame.queued).text),
                                 "directories to do", 0});
+    if (traits_of(run)->gated && !is_over(data))
+        items_add(&items, (struct item){1, NULL, figure_of("%3" PRIu64, run->now.frame.queued),
+                                        "held at the gate", 0});
     if (run->trace.spans > 0 && !has_measured(data, MEASURED_TREE))
         items_add(&items, (struct item){4, NULL, format_exact(run->trace.spans), "spans", 0});
     draw_items(&pen, &items, pen_room(&pen) < 100 ? 2 : 3);

@@ -16,7 +16,9 @@ enum {
 static struct view_data gather_data(const struct run *run, const struct screen *screen,
                                     struct targets *targets)
 {
-    struct view_data data = {run, screen, targets, .period = run_period(run, screen->window)};
+    struct view_data data = {run, screen, targets,
+                             .period =
+                                 period_without_idle_helpers(run_period(run, screen->window))};
     uint64_t stuck = 0;
     for (unsigned id = 0; id < run->now.worker_count; id++)
         stuck += stuck_ns(run, &run->now.workers[id], &data.period);
