@@ -36,13 +36,14 @@ rate_row() {
         row($early + $late | min >= 90)'
 }
 
-# The first listing starts slowfs's log.
+# The first listing starts slowfs's log. Perl makes one request for it, where find would make many.
 examples_rows() {
     local language=${1%% *} options=${1#* } run program=(gate_example)
     [[ $language == C ]] || program=(python3 "$source_dir/docs/gate_example.py")
     for ((run = 0; run < RUNS; run++)); do
         LD_LIBRARY_PATH=$WALKTOP_BUILD with-slowfs "dirs=2,files=1000000,$options,log=$PWD/log" bash -c \
-            'find "$1" -mindepth 1 -quit; seq -f "$1/f%.0f" 0 999999 | timeout 21 "${@:2}"; (($? == 124))' - {} "${program[@]}"
+            'perl -e "opendir D, shift; readdir D" "$1"
+            seq -f "$1/f%.0f" 0 999999 | timeout 21 "${@:2}"; (($? == 124))' - {} "${program[@]}"
         read_log <log
     done | rate_row "$language" "$options"
 }

@@ -41,7 +41,7 @@ start_pool() {
 example_finds_the_slots() {
     choose_example "$1"
     mount_slowfs "dirs=2,files=100000,slots=16,latency_us=20000,thrash_pct=3,random,log=$PWD/log"
-    find slow -mindepth 1 -quit # which starts the log
+    perl -e 'opendir D, shift; readdir D' slow # the first listing starts the log
     seq -f slow/f%.0f 0 99999 >names
     "${example[@]}" <names &
     disown
