@@ -238,7 +238,8 @@ static void draw_lists(struct sheet *sheet, const struct view_data *data, int ga
     const struct paths *paths = &run->now.paths;
     draw_reasons(sheet, data, 2 + gap);
     if (has_live_curve(data)) {
-        int load_rows = run->now.frame.storage.requests > 0 ? 4 : 2;
+        bool untimed = is_blocked(&data->period) && run->now.frame.response.median_ns == 0;
+        int load_rows = run->now.frame.storage.requests > 0 ? 4 : untimed ? 0 : 2;
         int rows = gap ? sheet_room(sheet) * 3 / 5 : sheet_room(sheet) - load_rows;
         draw_live_curve(sheet, data, clamp_int(rows, LEAST_CURVE_ROWS, MOST_CURVE_ROWS));
         sheet->row += gap;
