@@ -61,8 +61,24 @@ static inline struct figure format_usable_cpus(const struct run *run)
     return figure_of(usable_cpus(run) < 1000 ? "%.4g" : "%.0f", usable_cpus(run));
 }
 
+/* "16", or with clients "3×16". */
+static inline struct figure format_workers(struct job_setting setting)
+{
+    return setting.clients ? figure_of("%u×%u", setting.clients, setting.workers)
+                           : figure_of("%u", setting.workers);
+}
+
 /* Whether there is anything to see in a view, for this kind of run. */
-bool has_view(const struct run *run, enum view view);
+static inline bool has_view(const struct run *run, enum view view)
+{
+    const struct conditions *conditions = &run->conditions;
+    if (view == VIEW_TUNING)
+        return traits_of(run)->sets_workers && measured(conditions, MEASURED_ENTRIES) &&
+               !conditions->serial;
+    if (view == VIEW_STORAGE)
+        return run->now.storage.mount_count > 0 || measured(conditions, MEASURED_STORAGE_WAITS);
+    return view != VIEW_PATHS || measured(conditions, MEASURED_TREE);
+}
 
 /* The first of `count` rows to show, `fit` at a time. The last page is a full one. */
 static inline int page_start(int cursor, int count, int fit)
@@ -127,8 +143,6 @@ double trial_latency_ns(const struct trial *trial);
 
 /* "8 → 16", or "keeps 8". */
 struct figure format_decision(const struct decision *decision);
-/* "16", or with clients "3×16". */
-struct figure format_workers(struct job_setting setting);
 /* "1.5×". */
 struct figure format_times(double factor);
 

@@ -28,22 +28,6 @@ static struct view_data gather_data(const struct run *run, const struct screen *
     return data;
 }
 
-bool has_view(const struct run *run, enum view view)
-{
-    const struct conditions *conditions = &run->conditions;
-    switch (view) {
-    case VIEW_PATHS:
-        return measured(conditions, MEASURED_TREE);
-    case VIEW_TUNING:
-        return traits_of(run)->sets_workers && measured(conditions, MEASURED_ENTRIES) &&
-               !conditions->serial;
-    case VIEW_STORAGE:
-        return run->now.storage.mount_count > 0 || measured(conditions, MEASURED_STORAGE_WAITS);
-    default:
-        return true;
-    }
-}
-
 /* Rows of the grid, with a margin of one cell on each side. */
 static struct sheet make_sheet(struct grid *grid, int y, int height)
 {

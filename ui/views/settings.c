@@ -7,12 +7,6 @@ enum {
     REASON_INDENT = 18
 };
 
-struct figure format_workers(struct job_setting setting)
-{
-    return setting.clients ? figure_of("%u×%u", setting.clients, setting.workers)
-                           : figure_of("%u", setting.workers);
-}
-
 struct figure format_times(double factor)
 {
     return isfinite(factor) ? figure_of(factor < 10 ? "%.1f×" : "%.0f×", fmin(factor, 99999))
