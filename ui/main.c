@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "advice/peer_flags.h"
 #include "app/app.h"
 #include "app/terminal.h"
 #include "output/compare_main.h"
@@ -84,6 +85,8 @@ static int run(struct options *options)
     } else if (!options->perfetto || options->reports.count || options->json || options->stream) {
         options->batch = options->perfetto || !can_have_screen(options);
         prepare_memory(!options->batch);
+        if (!options->batch || options->tune || options->replay || options->attach)
+            peers_look_in(getenv("PATH"));
         status = app_run(options, reports,
                          options->replay   ? player_open
                          : options->attach ? attached_open

@@ -46,7 +46,7 @@ static double idle_ns_of(const struct diagnosis *diagnosis)
 
 /* What the response time shows. While the idle time is a guess from a few samples, only what is
  * beyond chance counts. */
-static enum queue queue_of(const struct diagnosis *diagnosis)
+static enum queue queue_by_response(const struct diagnosis *diagnosis)
 {
     const struct response_totals *totals = &diagnosis->focus.steady.response;
     double idle_ns = idle_ns_of(diagnosis), typical_ns = response_typical_ns(totals);
@@ -62,6 +62,19 @@ static enum queue queue_of(const struct diagnosis *diagnosis)
     return typical_ns >= FULL_SLOWDOWN * idle_ns ? QUEUE_LONG : QUEUE_SOME;
 }
 
+/* The workers' own waits tell more exactly, and see a queue that the timed request passes by. Only
+ * the response time shows one of others' making. */
+static enum queue queue_of(const struct diagnosis *diagnosis)
+{
+    double slowdown = 1 / diagnosis->focus.frame->served_share;
+    enum queue own = isinf(slowdown)                 ? QUEUE_UNKNOWN
+                     : slowdown >= FULL_SLOWDOWN     ? QUEUE_LONG
+                     : slowdown >= NO_QUEUE_SLOWDOWN ? QUEUE_SOME
+                                                     : QUEUE_NONE;
+    enum queue timed = queue_by_response(diagnosis);
+    return own > timed ? own : timed;
+}
+
 /* A lone thread queues behind none of ours, so a late response is then noise or others' doing. */
 static bool fills_the_storage(const struct diagnosis *diagnosis)
 {
@@ -73,8 +86,11 @@ static bool fills_the_storage(const struct diagnosis *diagnosis)
 static double served_threads(const struct diagnosis *diagnosis)
 {
     const struct period *steady = &diagnosis->focus.steady;
-    return ceil(period_waiting_threads(steady) * idle_ns_of(diagnosis) /
-                response_typical_ns(&steady->response) / frame_clients(diagnosis->focus.frame));
+    const struct frame *frame = diagnosis->focus.frame;
+    double share = frame->served_share > 0
+                       ? frame->served_share
+                       : idle_ns_of(diagnosis) / response_typical_ns(&steady->response);
+    return ceil(share * period_waiting_threads(steady) / frame_clients(frame));
 }
 
 static struct client_limit client_limit_in(const struct diagnosis *diagnosis,
@@ -248,12 +264,13 @@ static void judge_by_response(struct diagnosis *diagnosis, const struct stalls *
     const struct period *steady = &diagnosis->focus.steady;
     if (is_measuring(diagnosis, stalls)) {
         conclude(diagnosis, BASIS_MEASURING, CEILING_UNKNOWN);
+    } else if (queue_by_response(diagnosis) != QUEUE_LONG && share_one_directory(diagnosis)) {
+        conclude(diagnosis, BASIS_ONE_DIRECTORY, CEILING_CLIENT);
     } else if (fills_the_storage(diagnosis)) {
         conclude(diagnosis, BASIS_LONG_QUEUE, CEILING_STORAGE);
+        diagnosis->enough = served_threads(diagnosis);
         if (diagnosis->choice.scaling == SCALING_UNKNOWN)
-            suggest_workers(diagnosis, served_threads(diagnosis));
-    } else if (share_one_directory(diagnosis)) {
-        conclude(diagnosis, BASIS_ONE_DIRECTORY, CEILING_CLIENT);
+            suggest_workers(diagnosis, diagnosis->enough);
     } else if (hindrance_in(steady) == HINDRANCE_STARVED) {
         diagnosis->enough =
             ceil(period_working_threads(steady) / frame_clients(diagnosis->focus.frame));
@@ -517,7 +534,7 @@ struct diagnosis diagnose(const struct run *run, struct evidence *evidence,
         diagnosis.ceiling = CEILING_STORAGE;
     } else if (!focus->found) {
         diagnosis.focus.main = diagnosis.focus.last = (struct finding){0};
-    } else if (traits_of(run)->has_program) {
+    } else if (!traits_of(run)->sets_workers) {
         judge_program(&diagnosis);
     } else {
         diagnosis.choice = choice_of(run, evidence, focus->frame);

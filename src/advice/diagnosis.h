@@ -52,6 +52,7 @@ struct diagnosis {
     const struct run *run;
     struct focus focus;
     struct choice choice;
+    bool at_keys; /* the words are to name keys, and not options */
 
     enum cause cause;
     enum ceiling ceiling;

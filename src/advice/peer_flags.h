@@ -3,20 +3,25 @@
 #define ADVICE_PEER_FLAGS_H
 
 enum {
-    PEER_COUNT = 13
+    PEER_COUNT = 14
 };
 
 struct peer_flag {
-    const char *tool; /* with the first version that has the flag, if older ones are common */
+    const char *tool;
     char flag[24];    /* such as "-t 16" or "GOMAXPROCS=8"; empty if the tool has none */
     const char *note; /* a few words, or empty */
 };
 
-/* `index` is below PEER_COUNT. The most used tools come first, and those with no flag last. */
-struct peer_flag peer_flag(unsigned index, unsigned workers);
+struct peer_flag peer_flag(const char *program, unsigned workers);
 
 /* For a program's name: what goes before the number, such as "-t " or "GOMAXPROCS="; "" if it is
  * known to have no such setting; NULL if it is not known, or depends on the version. */
 const char *peer_option(const char *program);
+
+/* Notes which of the tools are in a list of directories such as PATH. It may block on a dead mount,
+ * so it is for the start of the program. */
+void peers_look_in(const char *search_path);
+/* The flags of those that it found. Returns how many there are. */
+unsigned installed_peer_flags(unsigned workers, struct peer_flag flags[PEER_COUNT]);
 
 #endif

@@ -6,9 +6,6 @@
 #include <string.h>
 
 #include "advice/words.h"
-#include "model/traits.h"
-
-#define WHOLE_SHARE 0.995
 
 void say(struct verdict *verdict, const char *format, ...)
 {
@@ -37,17 +34,12 @@ struct quoted_path quote_path(const char *path)
     return quoted;
 }
 
-struct figure part_of_run(double share)
+const char *storage_object(const struct diagnosis *diagnosis, enum walktop_reason reason)
 {
-    return share == 0             ? figure_of("%s", "")
-           : share >= WHOLE_SHARE ? figure_of("Over the whole run, ")
-                                  : figure_of("For %.0f%% of the whole run, ", as_percent(share));
-}
-
-const char *storage_object(enum walktop_reason reason)
-{
-    static const char *const objects[] = {"reads", "writes", "fsync", "metadata"};
-    return objects[reason - WALKTOP_REASON_STORAGE_READ];
+    static const char *const objects[] = {"storage to read files", "storage to write files",
+                                          "storage to finish an fsync", "storage"};
+    return waits_for_storage(diagnosis) ? objects[reason - WALKTOP_REASON_STORAGE_READ]
+                                        : "storage or the network";
 }
 
 static void say_cgroup_limit(struct verdict *verdict, const struct mount_storage *mount)
@@ -68,13 +60,15 @@ void say_client_limit(struct verdict *verdict, const struct diagnosis *diagnosis
         return;
     }
     if (limit->queue == CLIENT_QUEUE_SERVER_GRANT)
-        say(verdict, "The server grants this client about %.0f NFS slots, and all are busy.",
+        say(verdict,
+            "The NFS server takes about %.0f requests at once from this client, and it has that "
+            "many.",
             fmin(limit->in_flight, 1e6));
     else if (limit->queue == CLIENT_QUEUE_CONNECTION)
         say(verdict, "NFS requests spend %.0f%% of their time queued on this client.",
             as_percent(limit->queue_share));
     else
-        say(verdict, "All %u NFS slots that this client allows itself are busy.",
+        say(verdict, "This client allows itself %u NFS requests at once, and it has that many.",
             limit->mount->slot_limit);
     const char *remedy =
         fs_kind_of(limit->mount->fs_type, limit->mount->source)->client_queues[limit->queue].remedy;
@@ -84,10 +78,12 @@ void say_client_limit(struct verdict *verdict, const struct diagnosis *diagnosis
         return;
     if (diagnosis->firm && !diagnosis->choice.by_tuner)
         say(verdict, "Until then, use %s.", setting_in_words(diagnosis->advice).text);
+    if (traits_of(diagnosis->run)->gated)
+        return;
     if (frame->ranks == 0)
-        say(verdict, "--launcher walks from several clients.");
+        say(verdict, "With --launcher, several machines can share the walk.");
     else if (frame->clients < frame->ranks)
-        say(verdict, "More of the %u clients could take part.", frame->ranks);
+        say(verdict, "Let more of the %u clients take part.", frame->ranks);
     else
         say(verdict, "Try launching more than %u clients.", frame->ranks);
 }

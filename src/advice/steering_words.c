@@ -8,6 +8,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "model/traits.h"
 
 enum {
     QUOTED_MOUNT_SIZE = 48
@@ -34,7 +35,8 @@ bool mount_explain(const struct storage *storage, unsigned mount, char *text, si
     while (found < end && found->key != mount)
         found++;
     if (mount == 0 || found == end) {
-        snprintf(text, size, "That is for a mix of mounts; walk each by itself for its own count.");
+        snprintf(text, size,
+                 "That is for a mix of mounts, so walk each by itself to find its own count.");
         return true;
     }
     text_keep_tail(tail, sizeof tail, found->point);
@@ -48,19 +50,26 @@ bool limits_explain(const struct limits *limits, char *text, size_t size)
     if (limits->holder == HOLDER_NONE)
         snprintf(text, size, "%s", "");
     else if (limits->holder == HOLDER_RATE)
-        snprintf(text, size, "Held to %s calls a second; a higher --max-rate lifts that.",
+        snprintf(text, size, "The rate cap holds the work to %s calls a second.",
                  format_count(limits->max_rate).text);
-    else if (limits->slowdown > limits->max_slowdown)
-        snprintf(text, size,
-                 "Giving way: calls take %.3g times as long as when idle, and the limit is %g; "
-                 "--max-slowdown off lifts it.",
-                 limits->slowdown, limits->max_slowdown);
     else
-        snprintf(text, size,
-                 "Held back: calls take %.2f times as long as when idle, and the limit is %g; "
-                 "--max-slowdown off lifts it.",
-                 fmax(limits->slowdown, 1), limits->max_slowdown);
+        snprintf(
+            text, size,
+            "The slowdown limit of %g holds the work back, as calls take %.1f times their idle "
+            "time.",
+            limits->max_slowdown, fmax(limits->slowdown, 1));
     return limits->holder != HOLDER_NONE;
+}
+
+const char *limits_remedy(const struct limits *limits, bool at_keys)
+{
+    if (limits->holder ? limits->holder == HOLDER_RATE
+                       : limits->max_slowdown == 0 || limits->max_rate > 0)
+        return at_keys ? "Press m to change that cap."
+                       : "A higher --max-rate would let it go faster.";
+    return at_keys && limits->max_slowdown == GENTLE_SLOWDOWN
+               ? "Press g to turn gentle off."
+               : "--max-slowdown off lifts that limit.";
 }
 
 /* ---- auto ---- */
@@ -68,24 +77,26 @@ bool limits_explain(const struct limits *limits, char *text, size_t size)
 static void word_decision(struct decision *decision)
 {
     static const char *const reasons[DECIDED_COUNT] = {
-        [DECIDED_MORE_PAID] = "Workers were blocked on storage, and more were faster",
-        [DECIDED_FEWER_SUFFICE] = "The surplus workers only queued, and fewer were fast enough",
-        [DECIDED_NEIGHBOURS_LOST] = "More workers gain too little, and fewer are slower",
+        [DECIDED_MORE_PAID] = "Workers were mostly waiting, and more of them were faster",
+        [DECIDED_FEWER_SUFFICE] = "The extra workers only queued, and fewer were fast enough",
+        [DECIDED_NEIGHBOURS_LOST] = "More workers were hardly faster, and fewer were slower",
         [DECIDED_BY_THE_CURVE] = "All the counts tried so far point to this one",
-        [DECIDED_QUICK_STORAGE] = "Workers block briefly and often, and CPUs are free",
+        [DECIDED_QUICK_STORAGE] = "Workers wait briefly and often, and the CPUs have room for more",
         [DECIDED_SLOW_CALLS] = "Calls are slow to return, and other work is waiting",
-        [DECIDED_SPARE_CPUS] = "Workers are busy computing, and there are CPUs to spare",
+        [DECIDED_SPARE_CPUS] = "Workers mostly run on a CPU, and there are CPUs to spare",
         [DECIDED_FULL_CPUS] = "The CPUs are full, so more workers cannot help",
-        [DECIDED_NOTHING_BLOCKS] = "Nothing blocks any more: one worker a CPU is enough",
+        [DECIDED_NOTHING_BLOCKS] =
+            "Nothing waits for storage now, so one worker for each CPU is enough",
         [DECIDED_HINDERED] = "Workers wait for work or for each other, so more cannot help",
         [DECIDED_SMALLER_CHUNK] = "Workers were starved, so the chunk is now 1",
         [DECIDED_MAX_RATE] = "The rate cap holds the workers back, so more cannot help",
         [DECIDED_MAX_WORKERS] = "That is the most that --max-workers allows",
         [DECIDED_THREADS] = "The system refuses to start more threads",
         [DECIDED_CGROUP] = "The cgroup's I/O limit is used up, so more workers cannot help",
-        [DECIDED_SLOWDOWN_START] = "Under a slowdown limit the climb starts low",
-        [DECIDED_SLOWDOWN_CUT] = "The workers' waits neared the slowdown limit",
-        [DECIDED_SLOWDOWN_GROWTH] = "The workers' waits leave room for more",
+        [DECIDED_SLOWDOWN_START] =
+            "Auto starts with few workers, to spare the storage's other users",
+        [DECIDED_SLOWDOWN_CUT] = "Calls became nearly as slow as the slowdown limit allows",
+        [DECIDED_SLOWDOWN_GROWTH] = "Calls are quick enough for the slowdown limit to allow more",
         [DECIDED_SLOWDOWN_MOST] = "That is the most that the slowdown limit allows"};
     snprintf(decision->reason, sizeof decision->reason, "%s%s.", reasons[decision->code],
              isfinite(decision->gain) ? figure_of(" (%+.0f%%)", 100 * (decision->gain - 1)).text
@@ -104,18 +115,20 @@ static struct figure roughly(uint64_t ns)
 
 static void word_progress(struct tuning *tuning)
 {
-    static const char *const doings[] = {[TUNING_COARSE] = "doubling the count while that pays",
-                                         [TUNING_FINE] = "comparing the best guess with its rivals",
+    static const char *const doings[] = {[TUNING_COARSE] = "doubling the count",
+                                         [TUNING_FINE] = "comparing the likeliest counts",
                                          [TUNING_CHUNK] = "comparing chunk sizes",
-                                         [TUNING_CONFIRM] = "checking that the rate lasts"};
+                                         [TUNING_CONFIRM] = "checking that the speed lasts"};
     struct job_setting trying = tuning->reasons.trying;
     trying.clients *= tuning->reasons.of_clients;
     if (trying.workers == 0)
-        snprintf(tuning->text, sizeof tuning->text, "Starting.");
+        snprintf(tuning->text, sizeof tuning->text, "The tuner is starting.");
     else
-        snprintf(tuning->text, sizeof tuning->text, "About %s left; %s: now %s, chunk %u.",
-                 roughly(tuning->reasons.left_ns).text, doings[tuning->stage],
-                 setting_in_words(trying).text, trying.chunk);
+        snprintf(tuning->text, sizeof tuning->text, "It is %s, now %s, and needs about %s more.",
+                 doings[tuning->stage],
+                 tuning->stage == TUNING_CHUNK ? figure_of("%u", trying.chunk).text
+                                               : setting_in_words(trying).text,
+                 roughly(tuning->reasons.left_ns).text);
 }
 
 static double rate_of_pick(const struct tuning *tuning)
@@ -132,39 +145,43 @@ static double rate_of_pick(const struct tuning *tuning)
 static const char *remark_on(const struct tuning *tuning)
 {
     if (tuning->cached)
-        return " This measured a repeat pass, so probably a cached tree.";
+        return " This was measured on a repeat pass, so the tree was probably cached.";
     if (tuning->unblocked)
         return " Nothing waited for storage, so this holds for a cached tree only.";
     if (tuning->reasons.bursty)
         return " The storage works in bursts, as a throttled disk does.";
     if (tuning->start.sagged)
-        return " The rate fell meanwhile (burst credit, other load or a slow subtree); this is for "
-               "the lower rate.";
+        return " The speed fell meanwhile, as when burst credit runs out, and this is for the "
+               "lower "
+               "speed.";
     return "";
 }
 
-static void word_answer(struct tuning *tuning, const struct storage *storage)
+static void word_answer(struct tuning *tuning, const struct storage *storage, const char *unit)
 {
     static const char *const reasons[] = {
-        [OUTCOME_KNEE] = "the fewest within 5% of the best rate",
-        [OUTCOME_MAX_WORKERS] = "the most allowed; raise --max-workers to look further",
-        [OUTCOME_THREADS] = "the most threads that the system gave; more may be faster",
+        [OUTCOME_KNEE] = "the fewest that come within 5% of the best speed",
+        [OUTCOME_MAX_WORKERS] = "the most allowed, so raise --max-workers to look further",
+        [OUTCOME_THREADS] = "the most threads that the system gave, and more may be faster",
         [OUTCOME_MAX_SLOWDOWN] =
-            "all that --max-slowdown allows; lift it to find the storage's limit",
-        [OUTCOME_MAX_RATE] = "all that --max-rate allows; lift it to find the storage's limit",
-        [OUTCOME_CPUS] = "which is enough to fill the CPUs",
-        [OUTCOME_CGROUP] = "which is enough to reach this cgroup's I/O limit"};
+            "all that --max-slowdown allows, so lift it to find the storage's limit",
+        [OUTCOME_MAX_RATE] = "all that --max-rate allows, so lift it to find the storage's limit",
+        [OUTCOME_CPUS] = "enough to fill the CPUs",
+        [OUTCOME_CGROUP] = "enough to reach this cgroup's I/O limit"};
     struct job_setting pick = {tuning->recommended.workers, tuning->recommended.chunk,
                                tuning->recommended_clients};
     double rate = rate_of_pick(tuning);
     char *text = tuning->text, mount[SENTENCE_SIZE / 2];
-    snprintf(text, sizeof tuning->text, "Use %s %s chunk %u: %s%s.", setting_in_words(pick).text,
-             pick.clients ? "and" : "with", pick.chunk,
-             isnan(rate) ? "" : figure_of("%.16s entries/s, ", format_count(rate).text).text,
-             tuning->more_clients_help ? "all that were launched; launch more to look further"
+    snprintf(text, sizeof tuning->text, "Use %s%s%s. That is %s.", setting_in_words(pick).text,
+             pick.chunk ? figure_of(" and a chunk of %u", pick.chunk).text : "",
+             isnan(rate)
+                 ? ""
+                 : figure_of(", for %.8s %.8s a second", format_count(rate).text, unit).text,
+             tuning->more_clients_help ? "all that were launched, so launch more to look further"
                                        : reasons[tuning->reasons.outcome]);
     if (tuning->range.high > pick.workers && pick.clients == 0)
-        text_append(text, sizeof tuning->text, " Up to %u do as well.", tuning->range.high);
+        text_append(text, sizeof tuning->text, " Up to %u workers are as fast.",
+                    tuning->range.high);
     if (!tuning->unblocked && mount_explain(storage, tuning->mount, mount, sizeof mount))
         text_append(text, sizeof tuning->text, " %s", mount);
     const char *remark = remark_on(tuning);
@@ -172,7 +189,7 @@ static void word_answer(struct tuning *tuning, const struct storage *storage)
         text_append(text, sizeof tuning->text, "%s", remark);
 }
 
-static void word_failure(struct tuning *tuning)
+static void word_failure(struct tuning *tuning, bool gated)
 {
     /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences take two lines */
     static const char *const excuses[] = {
@@ -194,14 +211,21 @@ static void word_failure(struct tuning *tuning)
     struct job_setting guess = {tuning->provisional_workers, 0, reasons->provisional_clients};
     char *text = tuning->text;
     if (guess.workers > 0)
-        snprintf(text, sizeof tuning->text, "Provisional: about %s%s, not confirmed, since ",
+        snprintf(text, sizeof tuning->text,
+                 "The best guess is %s%s, but it is not confirmed, since ",
                  setting_in_words(guess).text,
                  reasons->of_clients && guess.clients == 0 ? " on each client" : "");
     else
-        snprintf(text, sizeof tuning->text, "Inconclusive: %s",
-                 tuning->start.sagged ? "the rate fell, as when burst credit runs out, and then "
+        snprintf(text, sizeof tuning->text, "The tuner has no answer, since %s",
+                 tuning->start.sagged ? "the speed fell, as when burst credit runs out, and then "
                                       : "");
-    text_append(text, sizeof tuning->text, "%s", excuses[reasons->outcome]);
+    text_append(text, sizeof tuning->text, "%s",
+                gated && reasons->outcome == OUTCOME_TOO_LITTLE_WORK
+                    ? "the program has too few threads to reach the storage's limit. Start it with "
+                      "more."
+                : gated && reasons->outcome == OUTCOME_WORK_ENDED
+                    ? "the program ended first. Tune on a run that lasts about"
+                    : excuses[reasons->outcome]);
     if (reasons->outcome == OUTCOME_SILENCE)
         text_append(text, sizeof tuning->text, " %s. See what the workers are stuck on.",
                     format_duration((double)reasons->silent_ns).text);
@@ -210,8 +234,10 @@ static void word_failure(struct tuning *tuning)
                     roughly(reasons->spent_ns + reasons->left_ns).text);
 }
 
-void steering_put_into_words(struct steering_status *steering, const struct storage *storage)
+void steering_put_into_words(struct run *run)
 {
+    struct steering_status *steering = &run->steering;
+    const struct work_unit *unit = work_unit_of(run);
     struct tuning *tuning = &steering->tuning;
     for (unsigned i = steering->decision_count; i-- > 0 && !*steering->decisions[i].reason;)
         if (steering->decisions[i].code != DECIDED_AS_RECORDED)
@@ -221,9 +247,9 @@ void steering_put_into_words(struct steering_status *steering, const struct stor
     if (tuning->stage != TUNING_DONE)
         word_progress(tuning);
     else if (tuning->conclusive)
-        word_answer(tuning, storage);
+        word_answer(tuning, &run->now.storage, unit ? unit->many : "");
     else
-        word_failure(tuning);
+        word_failure(tuning, traits_of(run)->gated);
     tuning->reasons.present = tuning->stage != TUNING_DONE; /* a later walk has other mounts */
 }
 
@@ -236,8 +262,9 @@ bool tuning_explain_cost(const struct tuning *tuning, char *text, size_t size)
     text[0] = '\0';
     if (tuning->slowdown == 0)
         return false;
-    snprintf(text, size, "With %u worker%s%s, others wait %.1f times as long as on idle storage. ",
-             pick, plural(pick), clients > 1 ? " in all" : "", tuning->slowdown);
+    snprintf(text, size,
+             "With %u worker%s%s, other users wait %.1f times as long as on idle storage. ", pick,
+             plural(pick), clients > 1 ? " in all" : "", tuning->slowdown);
     if (tuning->unfelt_workers > 0)
         text_append(text, size, "Up to %u worker%s, they should not notice.",
                     tuning->unfelt_workers, plural(tuning->unfelt_workers));

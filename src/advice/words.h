@@ -9,13 +9,16 @@ struct verdict verdict_in_words(const struct diagnosis *diagnosis);
 
 /* Writes the texts of the tuner and of auto's decisions. Those from a recording stay as they are.
  */
-void steering_put_into_words(struct steering_status *steering, const struct storage *storage);
+void steering_put_into_words(struct run *run);
 
 /* These two write in ASCII, and return false, with an empty text, if there is nothing to say. The
- * first tells what holds the walk back, why, and what lifts it, in under 150 bytes. */
+ * first tells what holds the work back, and why. */
 bool limits_explain(const struct limits *limits, char *text, size_t size);
 /* What the tuner's pick costs the storage's other users. */
 bool tuning_explain_cost(const struct tuning *tuning, char *text, size_t size);
+
+/* What lifts the limit that holds the work back, or that last did. */
+const char *limits_remedy(const struct limits *limits, bool at_keys);
 
 /* "1 worker", "16 workers", or "4 clients with 16 workers each". */
 struct setting_words {

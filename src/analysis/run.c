@@ -34,7 +34,7 @@ struct run *run_create(void)
     if (!whole)
         return NULL;
     whole->run.state = &whole->state;
-    whole->run.verdict =
+    whole->run.verdict = whole->run.verdict_at_keys =
         verdict_in_words(&(struct diagnosis){&whole->run, .focus.frame = &whole->run.now.frame});
     return &whole->run;
 }
@@ -91,6 +91,7 @@ void run_observe(struct run *run, const struct snapshot *snapshot)
     evidence_feed(evidence, &snapshot->frame);
     struct period whole = period_until(&snapshot->frame);
     run->now.frame.storage_wait = queueing_divide_whole(&evidence->queueing, &whole);
+    run->now.frame.served_share = evidence->queueing.served_share;
     history_add(&run->history, &run->now.frame);
     mount_waits_divide(&evidence->waits, snapshot);
     if (snapshot->ending != ENDING_NONE)
@@ -120,7 +121,9 @@ void run_explain(struct run *run)
     struct diagnosis diagnosis = diagnose(run, evidence, &state->phases, &focus);
     table_mark_best(run, &diagnosis);
     run->verdict = verdict_in_words(&diagnosis);
-    steering_put_into_words(&run->steering, &run->now.storage);
+    diagnosis.at_keys = true;
+    run->verdict_at_keys = verdict_in_words(&diagnosis);
+    steering_put_into_words(run);
 }
 
 void run_feed(struct run *run, const struct snapshot *snapshot)
@@ -134,7 +137,7 @@ struct period run_period(const struct run *run, enum window window)
     if (window != WINDOW_RECENT)
         return period_until(&run->now.frame);
     struct period recent = history_recent(&run->history, RECENT_NS);
-    recent.storage_wait = queueing_divide_recent(&run->state->evidence.queueing, &recent);
+    recent.storage_wait = divide_blocked_time(&recent, run->now.frame.served_share);
     return recent;
 }
 

@@ -8,6 +8,7 @@
 #include "control/tuner.h"
 
 #define OPENING_NS (48 * NS_PER_MS)
+#define STEADY_NS (3 * NS_PER_S / 2)
 #define CAP_STEP_NS (100 * NS_PER_MS)
 #define CAP_HOLDS_FOR_NS NS_PER_S
 
@@ -73,7 +74,11 @@ void steering_set_limits(struct steering *steering, double max_rate, double max_
     steering->max_slowdown = max_slowdown;
     steering->capped_until_ns = 0;
     steering->stepped = steering->clock_stands = false;
+    bool was_unlimited = steering->governor.limit == 0;
     choose_slowdown_limit(steering);
+    /* In mid-run, a new limit knows no idle time, and would wait seconds for the next ease. */
+    if (was_unlimited && steering->governor.given && steering->elapsed_ns > 0)
+        governor_open_slowly(&steering->governor);
 }
 
 static struct setting within_limit(struct steering *steering)
@@ -130,6 +135,17 @@ void steering_set_clock(struct steering *steering, uint64_t elapsed_ns, uint64_t
     steering->start_of_day_ns = time_of_day_ns - elapsed_ns;
 }
 
+/* `off` promises work that nothing holds back, and capped work is not being tuned. An ease would
+ * upset the comparisons of auto and the tuner, and the user's next turn may tell the same for
+ * nothing. */
+static bool may_ease_to_measure(const struct steering *steering)
+{
+    const struct frame *frame = &steering->evidence->frame;
+    return steering->max_slowdown != SLOWDOWN_OFF && steering->max_rate == 0 &&
+           steering->status->pilot == PILOT_MANUAL &&
+           frame->elapsed_ns > frame->setting_since_ns + STEADY_NS;
+}
+
 static void obey_limits(struct steering *steering, const struct frame *frame)
 {
     struct governor *governor = &steering->governor;
@@ -141,10 +157,7 @@ static void obey_limits(struct steering *steering, const struct frame *frame)
     bool follows_limit = automatic && steering->autopilot.follows_limit;
     choose_slowdown_limit(steering);
     if (governor->limit == 0) {
-        /* `off` promises a walk that nothing holds back, and a capped one is not being tuned. */
-        governor_measure(governor, steering->evidence,
-                         steering->max_slowdown != SLOWDOWN_OFF && steering->max_rate == 0 &&
-                             steering->status->pilot != PILOT_TUNER);
+        governor_measure(governor, steering->evidence, may_ease_to_measure(steering));
         return;
     }
     governor_step(governor, steering->evidence, steering->start_of_day_ns + frame->elapsed_ns,

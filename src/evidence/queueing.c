@@ -16,6 +16,7 @@
 
 #define LONE_WORKER 1.2
 #define SAME_COUNT 1.12
+#define DISTINCT_COUNT 1.6
 #define SAME_WAITS 1.3  /* beyond chance; half of that change is taken for a queue */
 #define EASED_RATE 0.7  /* of the calls under load, from which an ease has reached the workers */
 #define DRAIN_WAITS 4.0 /* at half the rate a queue drains in two, and its last calls take more */
@@ -28,29 +29,39 @@ double queueing_drain_ns(const struct queueing *queueing)
     return DRAIN_WAITS * waits_mean_ns(&queueing->recent);
 }
 
-/* A call that queues inside an NFS client waits twice, which must not halve the mean. */
-static struct waits waits_in(const struct period *period)
+/* A call that queues inside an NFS client waits twice, which must not halve the mean. So where
+ * there are more waits than calls under load, the mean is that of a call. */
+static struct waits waits_in(const struct period *period, const struct period *load)
 {
     const struct breakdown *sum = &period->sum;
-    double by_calls_ns = sum->calls > 0 && sum->waited_ns > 0
-                             ? ratio(period_storage_ns(period), sum->calls) * (double)sum->waits
-                             : 0;
-    return waits_lot(sum->waits, max_u64(sum->waited_ns, (uint64_t)by_calls_ns));
+    return load->sum.waits > load->sum.calls && load->sum.waited_ns > 0 && sum->calls > 0
+               ? waits_lot(sum->calls, period_storage_ns(period))
+               : waits_lot(sum->waits, sum->waited_ns);
+}
+
+static double change_in(const struct waits *before, const struct waits *after)
+{
+    return log(waits_mean_ns(after) / waits_mean_ns(before));
+}
+
+/* How much of that chance could explain, were the waits wholly random. */
+static double chance_in(const struct waits *before, const struct waits *after)
+{
+    return 2 * sqrt(1 / before->count + 1 / after->count);
 }
 
 /* A change in the count changes the waits the same way: in proportion on a full server, and by up
  * to the square where it thrashes. */
 static bool load_explains(const struct waits *before, const struct waits *after, double more_load)
 {
-    double change = log(waits_mean_ns(after) / waits_mean_ns(before));
-    double slack = log(SAME_WAITS) + 2 * sqrt(1 / before->count + 1 / after->count);
+    double change = change_in(before, after), slack = log(SAME_WAITS) + chance_in(before, after);
     return change > fmin(2 * log(more_load), 0) - slack &&
            change < fmax(2 * log(more_load), 0) + slack;
 }
 
 static void learn(struct wait_gauge *gauge)
 {
-    double change = fabs(log(waits_mean_ns(&gauge->latest) / waits_mean_ns(&gauge->unloaded)));
+    double change = fabs(change_in(&gauge->unloaded, &gauge->latest));
     double error = hypot(gauge_error(gauge, &gauge->latest), gauge_error(gauge, &gauge->unloaded));
     bool replaces = gauge->latest.lots >= FEWEST_LOTS && change > CHANGE_ERRORS * error;
     waits_fade(&gauge->unloaded, replaces
@@ -61,9 +72,15 @@ static void learn(struct wait_gauge *gauge)
     gauge->latest = (struct waits){0};
 }
 
+static void learn_from(struct queueing *queueing, struct waits unqueued)
+{
+    queueing->gauge.latest = unqueued;
+    learn(&queueing->gauge);
+}
+
 static void take_block(struct queueing *queueing, const struct period *block)
 {
-    struct waits waits = waits_in(block);
+    struct waits waits = waits_in(block, block);
     double workers = period_working_threads(block);
     queueing->load =
         period_blocked_share(block) > MOSTLY_BLOCKED && waits.ns > 0 ? *block : (struct period){0};
@@ -80,14 +97,17 @@ static void take_block(struct queueing *queueing, const struct period *block)
         queueing->pending = (struct period){0};
         queueing->recent = waits;
     }
+    /* If many more workers wait just as long, the fewer had no queue. */
+    double more = fabs(log(workers / queueing->workers));
+    if (before.count > 0 && more > log(DISTINCT_COUNT) &&
+        fabs(change_in(&before, &waits)) < log(SAME_COUNT) && 2 * chance_in(&before, &waits) < more)
+        learn_from(queueing, workers < queueing->workers ? waits : before);
     if (turned || changed || queueing->first.count < RECENT_WAITS) {
         queueing->first = queueing->recent;
         queueing->workers = workers;
     }
-    if (workers < LONE_WORKER) {
-        queueing->gauge.latest = waits;
-        learn(&queueing->gauge);
-    }
+    if (workers < LONE_WORKER)
+        learn_from(queueing, waits);
 }
 
 static void follow_ease(struct queueing *queueing, const struct period *step, bool easing)
@@ -102,7 +122,7 @@ static void follow_ease(struct queueing *queueing, const struct period *step, bo
                            ratio(step->sum.calls, step->duration_ns) <
                                EASED_RATE * ratio(load->sum.calls, load->duration_ns));
     if (down && queueing->eased_ns >= queueing_drain_ns(queueing)) {
-        struct waits waits = waits_in(step);
+        struct waits waits = waits_in(step, load);
         waits_add(&queueing->gauge.latest, &waits);
     }
     queueing->eased_ns = down ? queueing->eased_ns + (double)step->duration_ns : 0;
@@ -116,13 +136,17 @@ static double judge(struct queueing *queueing)
     double served_ns = waits_mean_ns(&gauge.unloaded);
     double served =
         served_ns / sqrt(waits_mean_ns(&queueing->first) * waits_mean_ns(&queueing->recent));
-    double error = gauge.unloaded.count < FEWEST_WAITS || round(gauge.unloaded.lots) < FEWEST_LOTS
-                       ? INFINITY
-                       : fmin(served, 1) * gauge_error(&gauge, &gauge.unloaded);
+    double error =
+        gauge.unloaded.count <
+                FEWEST_WAITS * (round(gauge.unloaded.lots) < FEWEST_LOTS ? FEWEST_LOTS : 1)
+            ? INFINITY
+            : fmin(served, 1) * gauge_error(&gauge, &gauge.unloaded);
     bool lone = queueing->workers > 0 && queueing->workers < LONE_WORKER;
-    queueing->divided =
-        lone || error <= SHOWN_ERROR * (queueing->divided ? 1.2 : 1); /* so as not to flicker */
-    queueing->share = !lone && 1 - served > CHANCE_ERRORS * error ? 1 - served : 0;
+    double most_error = SHOWN_ERROR * (queueing->served_share > 0 ? 1.2 : 1); /* or it flickers */
+    queueing->served_share = lone                                 ? 1
+                             : !(error <= most_error)             ? 0
+                             : 1 - served > CHANCE_ERRORS * error ? served
+                                                                  : 1;
     queueing->wants_ease = !lone && error > SOUGHT_ERROR && queueing->load.duration_ns > 0;
     return served_ns;
 }
@@ -137,27 +161,23 @@ void queueing_feed(struct queueing *queueing, const struct period *step, bool ea
     struct period *pending = &queueing->pending;
     bool late = pending->sum.waits > 0;
     period_add(pending, step);
-    if (!queueing->divided)
+    if (queueing->served_share == 0)
         return;
     double blocked_ns = (double)period_storage_ns(pending);
-    struct waits waits = waits_in(pending);
-    double share = late ? 1 - served_ns / waits_mean_ns(&waits) : easing ? 0 : queueing->share;
-    queueing->queued_ns += fmax(share, 0) * blocked_ns;
-    queueing->served_ns += (1 - fmax(share, 0)) * blocked_ns;
+    struct waits waits = waits_in(pending, pending);
+    double share = late     ? fmin(served_ns / waits_mean_ns(&waits), 1)
+                   : easing ? 1
+                            : queueing->served_share;
+    queueing->served_ns += share * blocked_ns;
+    queueing->queued_ns += (1 - share) * blocked_ns;
     *pending = (struct period){0};
 }
 
-static struct storage_wait divide(const struct period *period, double share)
+struct storage_wait divide_blocked_time(const struct period *period, double served_share)
 {
-    uint64_t blocked_ns = period_storage_ns(period);
-    uint64_t served_ns = minus(blocked_ns, (uint64_t)(share * (double)blocked_ns));
+    uint64_t blocked_ns = served_share > 0 ? period_storage_ns(period) : 0;
+    uint64_t served_ns = minus(blocked_ns, (uint64_t)((1 - served_share) * (double)blocked_ns));
     return (struct storage_wait){served_ns, blocked_ns - served_ns};
-}
-
-struct storage_wait queueing_divide_recent(const struct queueing *queueing,
-                                           const struct period *recent)
-{
-    return queueing->divided ? divide(recent, queueing->share) : (struct storage_wait){0};
 }
 
 struct storage_wait queueing_divide_whole(const struct queueing *queueing,
@@ -165,6 +185,6 @@ struct storage_wait queueing_divide_whole(const struct queueing *queueing,
 {
     double divided_ns = queueing->served_ns + queueing->queued_ns;
     return divided_ns > MOSTLY_DIVIDED * (double)period_storage_ns(whole)
-               ? divide(whole, queueing->queued_ns / divided_ns)
+               ? divide_blocked_time(whole, queueing->served_ns / divided_ns)
                : (struct storage_wait){0};
 }

@@ -1,9 +1,9 @@
 /* Divides the time that workers are blocked into served and queued.
  *
  * Served is what their waits would take with none of our own requests ahead of them. That is
- * measured while a lone worker runs, or while the work eases off. The same waits also follow the
- * tree and other users, so once they change for no reason of ours, the measure is void and the time
- * stays undivided until there is a new one. */
+ * measured while the work eases off, or from a count so low that a larger one waits no longer. The
+ * same waits also follow the tree and other users, so once they change for no reason of ours, the
+ * measure is void and the time stays undivided until there is a new one. */
 #ifndef EVIDENCE_QUEUEING_H
 #define EVIDENCE_QUEUEING_H
 
@@ -12,10 +12,9 @@
 
 /* Starts as zeroes. */
 struct queueing {
-    bool divided;       /* just now, */
-    double share;       /* and then the part of the blocked time that is queued */
-    bool wants_ease;    /* which would tell that, or tell it better */
-    struct period load; /* the last block under load; empty if hardly anything blocked in it */
+    double served_share; /* of the blocked time just now; 0 while it is undivided */
+    bool wants_ease;     /* which would tell that, or tell it better */
+    struct period load;  /* the last block under load; empty if hardly anything blocked in it */
 
     /* Private. */
     struct wait_gauge gauge;    /* whose `latest` are of the present ease */
@@ -33,9 +32,8 @@ void queueing_feed(struct queueing *queueing, const struct period *step, bool ea
 /* How long after the load falls the waits that end are free of it. */
 double queueing_drain_ns(const struct queueing *queueing);
 
-/* Of a period that has just ended; and of the whole run. Zeroes if it is undivided. */
-struct storage_wait queueing_divide_recent(const struct queueing *queueing,
-                                           const struct period *recent);
+/* Both give zeroes for time that is undivided. The second is for the whole run. */
+struct storage_wait divide_blocked_time(const struct period *period, double served_share);
 struct storage_wait queueing_divide_whole(const struct queueing *queueing,
                                           const struct period *whole);
 

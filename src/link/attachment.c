@@ -73,6 +73,8 @@ static int take_tick(struct attachment *attachment, const struct tick *tick)
         return trace_file_refuse(&attachment->file, -EBADMSG, "a sample that goes back in time");
     tick_apply(tick, &attachment->latest.snapshot);
     run_observe(run, &attachment->latest.snapshot);
+    /* The run divided its blocked time from all its frames, and only some of those come here. */
+    run->now.frame = run->history.frames[run->history.count - 1] = tick->frame;
     return 0;
 }
 
@@ -92,6 +94,8 @@ static int complete_update(struct attachment *attachment)
     fields_copy(&findings_parts, run, &attachment->findings);
     text_escape(run->verdict.text, sizeof run->verdict.text, attachment->findings.verdict.text,
                 TEXT_SHOWN);
+    text_escape(run->verdict_at_keys.text, sizeof run->verdict_at_keys.text,
+                attachment->findings.verdict_at_keys.text, TEXT_SHOWN);
     attachment->updated = true;
     return 0;
 }

@@ -31,6 +31,9 @@ static const struct field_table end_table = FIELD_TABLE(end_fields);
 static const struct field findings_fields[] = {
     {FIELD_GROUP(NULL, verdict, verdict_table)},
     {FIELD_LIST("sentences", verdict.sentence_count, "sentence", verdict.sentence_ends, end_table)},
+    {FIELD_BYTES("text_at_keys", verdict_at_keys.text)},
+    {FIELD_LIST("sentences_at_keys", verdict_at_keys.sentence_count, "sentence_at_keys",
+                verdict_at_keys.sentence_ends, end_table)},
     {FIELD_FLAG("leads_with_load_limit", verdict.leads_with_load_limit)},
     {FIELD_TIME("stuck_after_ns", stuck_after_ns)},
     {FIELD_FLAG("cgroup_used_up", cgroup_used_up)},

@@ -51,7 +51,8 @@ struct run {
      * and the ending. */
     struct snapshot now;
     struct history history;
-    struct verdict verdict;  /* of the last seconds; once the run has ended, of all of it */
+    struct verdict verdict;         /* of the last seconds; once the run has ended, of all of it */
+    struct verdict verdict_at_keys; /* the same, for a reader who can turn the knobs */
     uint64_t stuck_after_ns; /* the age from which a call counts as stuck: see evidence/stuck.h */
     bool cgroup_used_up;     /* its limit on reading; once the run has ended, for most of it */
     unsigned stretch_count;  /* in order of time; past the limit, the oldest go */

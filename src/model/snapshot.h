@@ -115,7 +115,10 @@ struct frame {
     struct response response;
     struct limits limits;
     struct gate_figures gate;
-    struct storage_wait storage_wait; /* of `sum`. The run works it out; no source sets it */
+    /* The run works these out, and no source sets them: the parts of the sum's blocked time, and
+     * how much of it is served just now, or 0 if that is not known. */
+    struct storage_wait storage_wait;
+    double served_share;
     bool repeat;     /* this pass goes over what was walked before, so it is probably cached */
     bool after_stop; /* the process was stopped since the last frame: take no rate across it */
 };

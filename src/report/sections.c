@@ -209,12 +209,14 @@ static void write_curve(struct document *document, const struct trial *points, u
 static void write_peer_flags(struct document *document, const char *heading, unsigned workers)
 {
     static const struct column columns[] = {{"tool", -9}, {"flag", -15}, {"", -1}, {0}};
+    struct peer_flag peers[PEER_COUNT];
+    unsigned count = installed_peer_flags(workers, peers);
+    if (count == 0)
+        return;
     document_heading(document, heading);
     document_table(document, columns);
-    for (unsigned i = 0; i < PEER_COUNT; i++) {
-        struct peer_flag peer = peer_flag(i, workers);
-        DOCUMENT_ROW(document, peer.tool, *peer.flag ? peer.flag : "none", peer.note);
-    }
+    for (unsigned i = 0; i < count; i++)
+        DOCUMENT_ROW(document, peers[i].tool, peers[i].flag, peers[i].note);
 }
 
 void section_tuning(struct document *document, const struct tuning *tuning)

@@ -50,7 +50,7 @@ test_a_cpu_that_others_take() {
         at_exit kill $!
     done
     taskset -c "$cpu" walktop --json -j 1 --loop --duration 1 tree >report.json
-    holds report.json '.verdict.bound == "cpu" and (.verdict.text | contains("other processes"))'
+    holds report.json '.verdict.bound == "cpu" and (.verdict.text | contains("Other programs"))'
 }
 
 test_a_chain_of_directories() {
@@ -88,7 +88,7 @@ test_the_ceiling_says_whether_more_workers_would_help() {
     with-slowfs $model walktop --json -j 64 --max-rate 50 --duration 3 {} >held.json &
     wait
     holds few.json '.verdict.ceiling == "none"'
-    holds many.json '.verdict | .ceiling == "storage" and (.text | contains("or this client"))'
+    holds many.json '.verdict | .ceiling == "storage" and (.text | contains("or in this machine"))'
     holds most.json '.verdict | .ceiling == "setting" and (.text | contains("--max-workers"))'
     holds held.json '.verdict | .ceiling == "setting" and .cause == "held" and (.text | contains("--max-rate"))'
 }
@@ -127,14 +127,14 @@ test_a_walks_tail_does_not_decide() {
     needs_slowfs
     with-slowfs dirs=800,slots=32,latency_us=8000 walktop --json {} >report.json
     verdict_is storage storage_metadata
-    holds report.json '.verdict.text | contains("whole run")'
+    holds report.json '.verdict.text | test("[Ww]orkers waited for")'
 }
 
 test_a_directory_that_hangs_and_its_replay() {
     needs_slowfs
     with-slowfs dirs=40,hang_dir=3 walktop --json --record trace --duration 2 {} >report.json || true
     verdict_is storage stuck
-    holds report.json '.verdict.text | test("No answer for [0-9]+ s from .*/d2")'
+    holds report.json '.verdict.text | test("no answer for [0-9]+ s from .*/d2")'
     walktop --replay trace --json >replay.json || true
     equal "$(jq -c '.verdict, .settings_tried' replay.json)" \
         "$(jq -c '.verdict, .settings_tried' report.json)"

@@ -83,7 +83,7 @@ test_q_asks_and_then_ends_all_of_it() {
     sees "q quit"
     eventually test -s grandchild
     press +
-    sees "sets its own threads"
+    sees "with --steer"
     press q
     sees "End sh\?"
     press n

@@ -1,5 +1,7 @@
 #include "support/made_up_run.h"
 
+#include "advice/peer_flags.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -226,8 +228,22 @@ static struct trial point(unsigned workers, unsigned chunk)
                           .starved = workers > 32};
 }
 
+void made_up_tool(const char *name)
+{
+    char directory[] = "/tmp/walktop-tool-XXXXXX", path[PATH_MAX], search_path[PATH_MAX];
+    if (!mkdtemp(directory))
+        abort();
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    snprintf(search_path, sizeof search_path, "/nonexistent:%s", directory);
+    if (symlink("/bin/sh", path) == 0)
+        peers_look_in(search_path);
+    unlink(path);
+    rmdir(directory);
+}
+
 void made_up_steering(struct run *run)
 {
+    made_up_tool("rclone");
     static const unsigned counts[] = {1, 2, 4, 8, 12, 16, 24, 32, 64};
     struct steering_status *steering = &run->steering;
     struct tuning *tuning = &steering->tuning;

@@ -18,4 +18,7 @@ void made_up_names(struct run *run, const char *bytes);
 /* Turns the walk so far into a program that is watched, with a main thread and a pool. */
 void made_up_watching(struct run *run);
 
+/* Makes that the only other tool which counts as installed. */
+void made_up_tool(const char *name);
+
 #endif

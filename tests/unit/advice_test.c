@@ -13,13 +13,14 @@ TEST(advises_from_the_settings_tried)
         unsigned workers, best;
         enum ceiling ceiling;
         const char *words;
-    } steps[] = {{4, 0, CEILING_UNKNOWN, "Try 8 workers"},
-                 {8, 0, CEILING_NONE, "8 workers are 2.0 times as fast as 4: try 16"},
-                 /* The rate may peak between the two. */
-                 {16, 0, CEILING_STORAGE, "Try 9 workers: that should be about as fast as 16."},
-                 {9, 8, CEILING_STORAGE, "Use 8 workers: that should be about as fast as 9."},
-                 {2, 8, CEILING_NONE, "Use 8 workers: that should be 4.0 times as fast as 2."},
-                 {8, 8, CEILING_STORAGE, "Stay at 8 workers"}};
+    } steps[] = {
+        {4, 0, CEILING_UNKNOWN, "Try 8 workers"},
+        {8, 0, CEILING_NONE, "8 workers are 2.0 times as fast as 4. Try 16"},
+        /* The rate may peak between the two. */
+        {16, 0, CEILING_STORAGE, ", which should be just as fast."},
+        {9, 8, CEILING_STORAGE, "Use 8, which should be just as fast."},
+        {2, 8, CEILING_NONE, "room for about 8 workers. Use 8, which should be 4.0 times as fast."},
+        {8, 8, CEILING_STORAGE, "about 8 workers. Keep that count"}};
     struct simulation simulation = start_plain();
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         run_at(&simulation, steps[i].workers, 3);
@@ -67,7 +68,7 @@ TEST(a_cached_stretch_is_no_evidence_about_a_count)
     assert_says(&simulation, "4 workers are 2.0 times as fast as 2");
     simulation.model = slow;
     simulation_run(&simulation, 3);
-    assert_says(&simulation, "try 8 workers");
+    assert_says(&simulation, "Try 8 workers");
     assert_between(simulation.run->trials[1].entries_per_s.value, 1700, 2000);
     simulation_end(&simulation);
 }
@@ -78,7 +79,7 @@ TEST(turns_are_forgotten_when_the_storage_changes)
     struct simulation simulation = simulation_start(model, PILOT_MANUAL, 128, 1);
     run_at(&simulation, 16, 3);
     run_at(&simulation, 32, 3);
-    assert_says(&simulation, "try 64");
+    assert_says(&simulation, "Try 64");
     simulation.model.slots = 8;
     simulation_run(&simulation, 2.5);
     assert_lacks(&simulation, "as fast");
@@ -116,7 +117,7 @@ TEST(advice_at_the_end_is_for_the_setting_in_force)
     assert_int_equal(simulation.run->verdict.advice.chunk, 1);
     play(&simulation, (struct time_split){32, 1, .parks[METADATA] = 1, .entries = 200}, 25);
     simulation_finish(&simulation);
-    assert_says(&simulation, "Under the last setting, workers wait on metadata");
+    assert_says(&simulation, "Under the last setting, workers waited for storage");
     assert_int_equal(simulation.run->verdict.advice.workers, 0);
     simulation_end(&simulation);
 }
@@ -146,7 +147,7 @@ TEST(no_setting_is_advised_that_was_measured_as_worse)
          (struct time_split){512, 1, .lock_wait = 0.9, .cpu = 0.002, .parks[PEERS] = 0.998,
                              .entries = 10000},
          40);
-    assert_says(&simulation, "Try chunk 4.");
+    assert_says(&simulation, "Try a chunk of 4.");
     play(&simulation,
          (struct time_split){512, 64, .starved = 0.7, .lock_wait = 0.2, .cpu = 0.002,
                              .parks[PEERS] = 0.998, .entries = 20000},
@@ -276,9 +277,9 @@ TEST(clients_are_compared_as_workers_are)
         enum ceiling ceiling;
         const char *words;
     } steps[] = {{1, 10, CEILING_UNKNOWN, "Try 1 client with 20 workers."},
-                 {1, 20, CEILING_STORAGE, "the server or each client; --tune tells which."},
-                 {1, 10, CEILING_STORAGE, "More workers would not be faster"},
-                 {4, 10, CEILING_NONE, "4 clients are 4.0 times as fast as 1: try 8 clients"},
+                 {1, 20, CEILING_STORAGE, "the server or in each client, and --tune tells which."},
+                 {1, 10, CEILING_STORAGE, "More workers would not make it faster"},
+                 {4, 10, CEILING_NONE, "4 clients are 4.0 times as fast as 1. Try 8 clients"},
                  {8, 10, CEILING_STORAGE, "Try 5 clients with 10 workers each"}};
     struct simulation simulation = start_plain();
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
@@ -300,7 +301,7 @@ TEST(each_client_brings_its_own_cpus)
 {
     struct simulation simulation = start_plain();
     play_clients(&simulation, 8, (struct time_split){1, 4, .cpu = 1});
-    assert_says(&simulation, "try 8 clients with 2 workers each");
+    assert_says(&simulation, "Try 8 clients with 2 workers each");
     play_clients(&simulation, 8, on_cpus);
     assert_says(&simulation, "15.5 of 16 CPUs");
     simulation_end(&simulation);

@@ -93,7 +93,7 @@ TEST(climbs_within_tens_of_milliseconds)
     simulation_run(&simulation, 0.05);
     assert_in_range(workers(&simulation), 32, 64);
     assert_true(last_decision(&simulation)->to_workers > last_decision(&simulation)->from_workers);
-    assert_non_null(strstr(last_decision(&simulation)->reason, "blocked on storage"));
+    assert_non_null(strstr(last_decision(&simulation)->reason, "mostly waiting"));
     simulation_end(&simulation);
 }
 

@@ -13,7 +13,7 @@ TEST(the_response_time_tells_whether_there_is_room)
     } cases[] = {{0, CEILING_UNKNOWN, "Try 16"},
                  {10.5, CEILING_NONE, "Try 16"},
                  {15, CEILING_UNKNOWN, "--tune"},
-                 {40, CEILING_STORAGE, "the server or this client"}};
+                 {40, CEILING_STORAGE, "the server or in this machine"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct simulation simulation = start_plain();
         struct time_split split = on_storage;
@@ -82,21 +82,21 @@ TEST(the_counters_tell_the_client_from_the_server)
     simulation_finish(&simulation);
     assert_verdict(&simulation, "storage_metadata", CEILING_CLIENT);
     assert_lacks(&simulation, "max_session_slots");
-    assert_lacks(&simulation, "other processes");
+    assert_lacks(&simulation, "other programs");
     simulation_end(&simulation);
 
     simulation = on_nfs(0, 1000, 64);
     assert_verdict(&simulation, "storage_metadata", CEILING_STORAGE);
-    assert_says(&simulation, "The server is the limit.");
+    assert_says(&simulation, "The limit is in the server,");
     assert_int_equal(simulation.run->verdict.owner, OWNER_SERVER);
-    assert_says(&simulation, "other processes");
+    assert_says(&simulation, "other programs");
 
     /* Counters that are no longer read cannot clear the client. */
     play(&simulation,
          (struct time_split){30, 4, .parks[METADATA] = 1, .response_ms = 30,
                              .totals.kinds = 1 << COUNTERS_NFS},
          60);
-    assert_says(&simulation, "may be the server or this client");
+    assert_says(&simulation, "the server or in this machine");
     assert_int_equal(simulation.run->verdict.owner, OWNER_UNKNOWN);
     simulation_end(&simulation);
 }
@@ -153,10 +153,10 @@ TEST(a_count_that_the_slowdown_limit_holds_is_a_matter_of_setting)
     assert_verdict(&simulation, "storage_metadata", CEILING_SETTING);
     assert_says(&simulation, "--max-slowdown off");
     assert_lacks(&simulation, "Try");
-    assert_lacks(&simulation, "gain little");
+    assert_lacks(&simulation, "already queue");
     play(&simulation, (struct time_split){8, 4, .parks[METADATA] = 1, .response_ms = 16}, 60);
     assert_verdict(&simulation, "storage_metadata", CEILING_SETTING);
-    assert_says(&simulation, "lifts it. Requests already queue, so lifting it may gain little.");
+    assert_says(&simulation, "lifts that limit. Requests already queue, so lifting it may not");
     simulation_end(&simulation);
 }
 
@@ -224,7 +224,7 @@ TEST(an_idle_server_is_not_called_full)
         simulation_run(&simulation, 60);
         simulation_finish(&simulation);
         assert_int_not_equal(simulation.run->verdict.ceiling, CEILING_STORAGE);
-        assert_lacks(&simulation, "would not be faster");
+        assert_lacks(&simulation, "would not make it faster");
         simulation_end(&simulation);
     }
 }
@@ -236,7 +236,7 @@ TEST(more_workers_cannot_help_in_a_directory_whose_lookups_are_serial)
     play(&simulation,
          (struct time_split){16, 4, .parks[METADATA] = 1, .entries = 10, .response_ms = 10}, 50);
     assert_verdict(&simulation, "storage_metadata", CEILING_CLIENT);
-    assert_says(&simulation, "More workers cannot help: one directory");
+    assert_says(&simulation, "one call at a time in a directory");
     assert_int_equal(simulation.run->verdict.advice.workers, 0);
     simulation_end(&simulation);
 }

@@ -79,28 +79,30 @@ TEST(picks_the_clients_that_fill_the_server)
     struct run *run = tune((struct site){8, .slots = 40, .client_slots = 10}, 120);
     assert_int_equal(run->steering.tuning.recommended_clients, 4);
     assert_int_equal(run->now.frame.clients, 4);
-    assert_ends_with(run, CEILING_STORAGE, "Use 4 clients with 10 workers each",
-                     "4 clients with 10 workers each. More workers would not be faster. The server "
-                     "is the limit.");
+    assert_ends_with(
+        run, CEILING_STORAGE, "Use 4 clients with 10 workers each",
+        "4 clients with 10 workers each. More workers would not make it faster. The limit "
+        "is in the server,");
 }
 
 TEST(one_client_will_do_if_it_has_no_limit_of_its_own)
 {
     assert_ends_with(tune((struct site){8, .slots = 12, .client_slots = 128}, 120), CEILING_STORAGE,
-                     "Use 1 client with 12 workers", "The server is the limit.");
+                     "Use 1 client with 12 workers", "The limit is in the server,");
 }
 
 TEST(asks_for_more_clients_while_each_adds_its_share)
 {
     assert_ends_with(tune((struct site){8, .slots = 200, .client_slots = 10}, 120), CEILING_CLIENT,
-                     "launch more", "8 clients with 10 workers each. Each client is the limit");
+                     "launch more",
+                     "8 clients with 10 workers each. Each client is at its own limit");
 }
 
 TEST(clients_make_up_for_the_limit_on_workers)
 {
     assert_ends_with(tune((struct site){8, .slots = 384, .client_slots = 500}, 120),
                      CEILING_STORAGE, "Use 3 clients with 128 workers each",
-                     "The server is the limit.");
+                     "The limit is in the server,");
 }
 
 TEST(an_end_among_the_clients_is_provisional)
@@ -108,7 +110,7 @@ TEST(an_end_among_the_clients_is_provisional)
     struct run *run = tune((struct site){8, .slots = 40, .client_slots = 10}, 38);
     assert_false(run->steering.tuning.conclusive);
     assert_int_equal(run->steering.tuning.recommended_clients, 0);
-    assert_ends_with(run, CEILING_UNKNOWN, "Provisional: about 4 clients with 10 workers each",
+    assert_ends_with(run, CEILING_UNKNOWN, "The best guess is 4 clients with 10 workers each",
                      "not sure");
 }
 

@@ -274,7 +274,7 @@ TEST(a_fixed_count_is_held_only_by_a_given_limit_and_comes_back_when_that_goes)
     char text[SENTENCE_SIZE];
     assert_true(limits_explain(&frame->limits, text, sizeof text));
     assert_non_null(strstr(text, "1.25"));
-    assert_non_null(strstr(text, "--max-slowdown off"));
+    assert_non_null(strstr(limits_remedy(&frame->limits, false), "--max-slowdown off"));
 
     steering_set_limits(shared_server_steering(server, walker), 0, SLOWDOWN_OFF);
     shared_server_run(server, 0.3);

@@ -72,9 +72,9 @@ static void expect(struct made_up_load load, const char *cause, const char *word
 TEST(it_speaks_of_the_program_and_its_flag)
 {
     expect(LOAD("rsync", "/mnt", 1, .metadata = 0.96), "storage_metadata",
-           "rsync has one thread, which waits on metadata 96% of the time. It has no flag");
+           "rsync has one thread, waiting for storage 96% of the time. Run walktop");
     expect(LOAD("dua", "/mnt/a b", 5, .metadata = 3.9), "storage_metadata",
-           "with -t N; to find N: walktop --tune '/mnt/a b'");
+           "walktop --tune '/mnt/a b' to find the best count, and give it that with -t N.");
     expect(LOAD("mine\n", "/it's", 5, .metadata = 3.9), "storage_metadata", "mine\\n has 3.9");
     expect(LOAD("mine", "/it's", 5, .metadata = 3.9), "storage_metadata", "--tune DIR");
 }
@@ -84,27 +84,27 @@ TEST(threads_that_only_wait_do_not_swing_it)
     expect(LOAD("a", .threads = 300, .metadata = 0.9, .lock = 290), "storage_metadata", "0.9");
     expect(LOAD("a", .threads = 300, .cpu = 1, .lock = 290), "cpu", "on a CPU");
     expect(LOAD("a", .threads = 9, .metadata = 1, .network = 4, .unknown = 4), "storage_metadata",
-           "4.0 threads wait on sockets");
-    expect(LOAD("a", .threads = 4, .metadata = 0.9, .pipe = 3), "storage_metadata", "metadata");
+           "4.0 threads wait for the network");
+    expect(LOAD("a", .threads = 4, .metadata = 0.9, .pipe = 3), "storage_metadata", "for storage");
 }
 
 TEST(each_other_limit_is_named)
 {
     expect(LOAD("a", .threads = 20, .cpu = 3.9, .metadata = 12), "cpu", "cannot help");
-    expect(LOAD("a", .threads = 4, .cpu = 1, .queued = 3), "scheduler", "other processes");
+    expect(LOAD("a", .threads = 4, .cpu = 1, .queued = 3), "scheduler", "other programs");
     expect(LOAD("a", .threads = 9, .cpu = 0.1, .pipe = 0.9, .lock = 8), "send", "its output");
-    expect(LOAD("a", .threads = 8, .cpu = 0.3, .network = 7), "network", "socket");
+    expect(LOAD("a", .threads = 8, .cpu = 0.3, .network = 7), "network", "for the network");
     expect(LOAD("a", .threads = 1, .metadata = 0.02, .input = 0.98), "starved", "idle");
-    expect(LOAD("a", .threads = 1, .metadata = 0.02), "unknown", "too little");
-    expect(LOAD("a", .threads = 1, .cpu = 0.1, .unknown = 0.9), "unknown", "do not say why");
+    expect(LOAD("a", .threads = 1, .metadata = 0.02), "unknown", "not seen for long enough");
+    expect(LOAD("a", .threads = 1, .cpu = 0.1, .unknown = 0.9), "unknown", "do not show what");
 }
 
 TEST(a_job_that_overloads_its_storage_is_told_how_many_threads_would_do)
 {
     expect(LOAD("pool", "/mnt", 65, .metadata = 64, .response_ms = 71), "storage_metadata",
-           "That overloads the storage: about 10 would get as much done.");
+           "in a queue, and about 10 would get as much done.");
     expect(LOAD("pool", "/mnt", 17, .metadata = 16, .response_ms = 11), "storage_metadata",
-           "on average. To see how many");
+           "on average. Run walktop");
 }
 
 TEST(idle_helpers_do_not_decide_the_verdict)
@@ -115,7 +115,7 @@ TEST(idle_helpers_do_not_decide_the_verdict)
 
 TEST(waiting_for_a_lock_is_called_that)
 {
-    expect(LOAD("flock", .threads = 1, .lock = 1), "lock_wait", "waits for a lock 100%");
+    expect(LOAD("flock", .threads = 1, .lock = 1), "lock_wait", "waiting for a lock 100%");
     expect(LOAD("python3", .threads = 16, .cpu = 0.9, .metadata = 1.2, .lock = 13.9, .working = 16),
            "lock_wait", "14 threads waiting for a lock");
 }

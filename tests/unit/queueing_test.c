@@ -64,6 +64,18 @@ TEST(the_share_follows_a_turn_without_another_ease)
     simulation_end(&simulation);
 }
 
+TEST(the_tuner_needs_no_ease_to_know_it)
+{
+    struct model model = {.latency_ms = 2, .slots = 16, .random = true};
+    struct simulation simulation = simulation_start(model, PILOT_TUNER, 128, 1);
+    simulation_run(&simulation, 8);
+    simulation_turn(&simulation, (struct setting){48, DEFAULT_CHUNK});
+    simulation_run(&simulation, 1);
+    assert_true(fabs(share_in(&simulation, WINDOW_RECENT) - true_share(&model, 48)) < 0.1);
+    assert_int_equal(simulation.run->now.frame.sum.held_ns, 0);
+    simulation_end(&simulation);
+}
+
 /* The same longer waits are all service in the one case, and all queue in the other. */
 TEST(a_slower_server_is_told_from_a_smaller_one)
 {
@@ -111,6 +123,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fixed_count_is_divided_truly_or_not_at_all),
         cmocka_unit_test(the_share_follows_a_turn_without_another_ease),
+        cmocka_unit_test(the_tuner_needs_no_ease_to_know_it),
         cmocka_unit_test(a_slower_server_is_told_from_a_smaller_one),
         cmocka_unit_test(measuring_costs_little_even_where_the_waits_never_settle),
         cmocka_unit_test(a_cached_tree_is_never_eased),

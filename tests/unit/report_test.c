@@ -1,3 +1,4 @@
+#include "support/made_up_run.h"
 #include "support/testing.h"
 
 #include <errno.h>
@@ -211,6 +212,7 @@ TEST(history_spans_the_run_in_a_bounded_number_of_points)
 
 TEST(the_summary_tells_all_that_matters)
 {
+    made_up_tool("rclone");
     struct run *run = full_run();
     ASSERT_WRITES(
         write_ascii_summary, run, "STORAGE-BOUND", "/mnt/projects (nfs4)",

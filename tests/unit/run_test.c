@@ -1,10 +1,13 @@
 #include <math.h>
 
+#include <string.h>
+
 #include "advice/peer_flags.h"
 #include "analysis/run.h"
 #include "base/common.h"
 #include "base/random.h"
 #include "base/statistics.h"
+#include "support/made_up_run.h"
 #include "support/simulation.h"
 #include "support/testing.h"
 
@@ -174,7 +177,7 @@ TEST(trials_leave_out_settling_and_keep_repeats_apart)
 TEST(chance_makes_no_larger_count_best_and_intervals_hold_the_truth)
 {
     unsigned bests = 0, right = 0;
-    for (unsigned seed = 0; seed < 50; seed++) {
+    for (unsigned seed = 0; seed < 100; seed++) {
         struct simulation simulation = start(0.1, seed);
         run_at(&simulation, 8, 2);
         run_at(&simulation, 16, 10);
@@ -186,8 +189,8 @@ TEST(chance_makes_no_larger_count_best_and_intervals_hold_the_truth)
         }
         simulation_end(&simulation);
     }
-    assert_in_range(bests, 0, 1);
-    assert_in_range(right, 88, 99);
+    assert_in_range(bests, 0, 2);
+    assert_in_range(right, 176, 199);
 }
 
 TEST(student_t_matches_the_tables)
@@ -199,14 +202,23 @@ TEST(student_t_matches_the_tables)
 
 TEST(other_tools_get_their_own_flags)
 {
-    assert_string_equal(peer_flag(0, 16).tool, "dua");
-    assert_string_equal(peer_flag(0, 16).flag, "-t 16");
-    assert_string_equal(peer_flag(5, 400).flag, "-t 255");
-    assert_string_equal(peer_flag(6, 15).flag, "GOMAXPROCS=8");
+    assert_string_equal(peer_flag("dua", 16).flag, "-t 16");
+    assert_string_equal(peer_flag("ncdu", 400).flag, "-t 255");
+    assert_string_equal(peer_flag("gdu", 15).flag, "GOMAXPROCS=8");
     assert_string_equal(peer_option("fdfind"), "-j ");
     assert_string_equal(peer_option("rsync"), "");
     assert_null(peer_option("tar"));
-    assert_string_equal(peer_flag(PEER_COUNT - 1, 16).flag, "");
+    assert_string_equal(peer_flag("du", 16).flag, "");
+}
+
+TEST(only_the_tools_that_are_installed_are_listed)
+{
+    struct peer_flag flags[PEER_COUNT];
+    peers_look_in("/nonexistent::");
+    assert_int_equal(installed_peer_flags(8, flags), 0);
+    made_up_tool("dust");
+    assert_int_equal(installed_peer_flags(8, flags), 1);
+    assert_string_equal(flags[0].flag, "-T 8");
 }
 
 /* bfs 4 had 139 requests at a server under -j17, and Debian 12's ncdu has no -t. */
@@ -214,10 +226,8 @@ TEST(no_flag_is_advised_that_may_do_something_else)
 {
     assert_null(peer_option("bfs"));
     assert_null(peer_option("ncdu"));
-    for (unsigned i = 0; i < PEER_COUNT; i++) {
-        assert_string_not_equal(peer_flag(i, 16).tool, "bfs");
-        assert_string_not_equal(peer_flag(i, 16).tool, "ncdu");
-    }
+    assert_string_equal(peer_flag("bfs", 16).flag, "");
+    assert_non_null(strstr(peer_flag("ncdu", 16).note, "version 2.5"));
 }
 
 int main(void)
@@ -232,6 +242,7 @@ int main(void)
         cmocka_unit_test(chance_makes_no_larger_count_best_and_intervals_hold_the_truth),
         cmocka_unit_test(student_t_matches_the_tables),
         cmocka_unit_test(other_tools_get_their_own_flags),
+        cmocka_unit_test(only_the_tools_that_are_installed_are_listed),
         cmocka_unit_test(no_flag_is_advised_that_may_do_something_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -222,7 +222,8 @@ TEST(screens_equal_their_dumps)
     /* The dumps are of the drawing, and should outlast a change in the verdict's wording. */
     run->verdict = (struct verdict){.bound = BOUND_STORAGE,
                                     .ceiling = CEILING_NONE,
-                                    .text = "Workers wait on metadata 87% of the time."};
+                                    .text = "Workers wait for storage 87% of the time."};
+    run->verdict_at_keys = run->verdict;
     for (size_t i = 0; i < COUNT_OF(dumps); i++) {
         struct grid *grid = grid_create(dumps[i].width, dumps[i].height,
                                         (struct grid_style){.ascii = dumps[i].ascii});

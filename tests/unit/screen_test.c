@@ -355,7 +355,7 @@ TEST(held_time_is_shown_as_held_with_the_option_that_lifts_it)
     draw(&fixture, VIEW_OVERVIEW, 80, 24);
     static const char *const words[] = {"cap 200/s",   "═ held 80%",
                                         "storage 20%", "starved 0%",
-                                        "--max-rate",  "The rate cap            80%",
+                                        "Press m",     "The rate cap            80%",
                                         "├8, cap 200", "200 calls/s; m changes it"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         assert_shows(fixture.grid, words[i]);
@@ -382,6 +382,7 @@ TEST(a_long_verdict_ends_at_a_sentence_beside_its_ceiling)
                     i ? " " : "", i);
         verdict->sentence_ends[verdict->sentence_count++] = (unsigned)strlen(verdict->text);
     }
+    fixture.run->verdict_at_keys = *verdict;
     assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), " client's limit ");
     assert_shows(fixture.grid, "number 4 of many.\n");
     assert_hides(fixture.grid, "…\n");

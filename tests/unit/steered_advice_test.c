@@ -10,7 +10,7 @@ TEST(advice_allows_for_who_steers)
     struct setting setting = simulation.snapshot->frame.setting;
     steering_set_pilot(simulation.steering, PILOT_AUTO, setting);
     simulation_run(&simulation, 5);
-    assert_says(&simulation, "The best count is about 8 workers");
+    assert_says(&simulation, "at its limit with about 8 workers");
     assert_verdict(&simulation, "storage_metadata", CEILING_STORAGE);
     steering_set_pilot(simulation.steering, PILOT_TUNER, simulation.snapshot->frame.setting);
     simulation_run(&simulation, 2);
@@ -35,12 +35,13 @@ TEST(under_auto_the_verdict_names_no_count_but_the_best)
     unsigned named = 0;
     for (int poll = 0; poll < 300; poll++) {
         simulation_run(&simulation, 0.1);
-        const char *count =
-            strpbrk(strstr(verdict->text, ". ") ? strstr(verdict->text, ". ") : "", "0123456789");
-        if (!count || poll < 10 || strstr(verdict->text, "the best count is between"))
+        const char *count = strpbrk(verdict->text, "0123456789");
+        count = count < verdict->text + verdict->sentence_ends[0] ? count : NULL;
+        if (!count || poll < 10 || strstr(verdict->text, "the best count is from") ||
+            !strncmp(verdict->text, "Workers wait", 12))
             continue;
         named++;
-        assert_says(&simulation, "The best count is about");
+        assert_says(&simulation, "at its limit with about");
         assert_int_equal(strtoul(count, NULL, 10), verdict->advice.workers);
     }
     assert_in_range(named, 150, 300);
@@ -55,7 +56,7 @@ TEST(a_tuner_in_doubt_is_not_overruled)
     simulation.run->steering.tuning =
         (struct tuning){TUNING_DONE, .done_ns = 9 * NS_PER_S, .provisional_workers = 12};
     simulation_finish(&simulation);
-    assert_says(&simulation, "not sure; its best guess is 12 workers.");
+    assert_says(&simulation, "not sure, and its best guess is 12 workers.");
     assert_verdict(&simulation, "storage_metadata", CEILING_UNKNOWN);
     assert_int_equal(best_row(&simulation), 0);
     simulation_end(&simulation);
@@ -71,7 +72,7 @@ TEST(turns_by_hand_take_over_from_a_tuner_that_was_stopped)
     assert_says(&simulation, "The tuner ");
     run_at(&simulation, 8, 3);
     run_at(&simulation, 16, 3);
-    assert_says(&simulation, "16 workers are 2.0 times as fast as 8: try");
+    assert_says(&simulation, "16 workers are 2.0 times as fast as 8. Try");
     assert_lacks(&simulation, "tuner");
     simulation_end(&simulation);
 }
@@ -129,7 +130,8 @@ TEST(a_turn_by_hand_can_show_that_the_pick_is_out_of_date)
     simulation_run(&simulation, 3);
     run_at(&simulation, 32, 3);
     simulation_finish(&simulation);
-    assert_says(&simulation, "try 64 workers. The tuner's answer no longer holds.");
+    assert_says(&simulation, "Try 64 workers.");
+    assert_says(&simulation, "the tuner's answer no longer holds.");
     assert_verdict(&simulation, "storage_metadata", CEILING_NONE);
     assert_int_not_equal(best_row(&simulation), 8);
     simulation_end(&simulation);
@@ -143,7 +145,7 @@ TEST(auto_sees_no_room_for_workers_that_would_have_no_work)
          (struct time_split){8, 4, .starved = 0.3, .parks = {[PEERS] = 0.3, [METADATA] = 0.7},
                              .response_ms = 10},
          30);
-    assert_says(&simulation, "There is work for about 6, so more workers cannot help.");
+    assert_says(&simulation, "enough work for about 6 workers. More workers cannot help.");
     assert_verdict(&simulation, "storage_metadata", CEILING_UNKNOWN);
     simulation_end(&simulation);
 }

@@ -29,7 +29,7 @@ TEST(a_dead_mount_gets_no_advice_on_workers)
     assert_verdict(&simulation, "unknown", CEILING_UNKNOWN);
     simulation_run(&simulation, 2.5);
     assert_string_equal(simulation.run->verdict.text,
-                        "No answer for 3 s from /tree/0. Check its server.");
+                        "There has been no answer for 3 s from /tree/0. Check its server.");
     simulation_end(&simulation);
 }
 
@@ -104,13 +104,15 @@ TEST(stalls_are_events_and_no_evidence_about_a_count)
 {
     struct model model = {.latency_ms = 20, .slots = 16, .stall_every_s = 2, .stall_s = 0.5};
     struct simulation simulation = simulation_start(model, PILOT_MANUAL, 128, 1);
+    steering_set_limits(simulation.steering, 0,
+                        SLOWDOWN_OFF); /* no ease, so only stalls cut blocks */
     run_at(&simulation, 8, 4.2);
     run_at(&simulation, 16, 4);
     run_at(&simulation, 32, 4.2);
     simulation_finish(&simulation);
     assert_verdict(&simulation, "storage_metadata", CEILING_STORAGE);
     assert_in_range(simulation.run->verdict.advice.workers, 16, 24);
-    assert_says(&simulation, "that should be about as fast as 32.");
+    assert_says(&simulation, "which should be just as fast.");
     assert_says(&simulation, "stalled 6 times, for about 3.0 s");
     simulation_end(&simulation);
 }

@@ -147,7 +147,7 @@ TEST(keeps_an_honest_estimate_of_the_time_left_on_very_slow_storage)
     double promised_s[3];
     for (size_t i = 0; i < COUNT_OF(promised_s); i++) {
         simulation_run(&simulation, i == 0 ? 15 : 100);
-        assert_says(tuning, "minutes left");
+        assert_says(tuning, "minutes more");
         promised_s[i] = seconds_of(&simulation) + (double)tuning->reasons.left_ns / NS_PER_S;
     }
     assert_in_range(tune(&simulation)->recommended.workers, 15, 18);
@@ -366,13 +366,13 @@ TEST(starts_again_on_a_repeat_pass)
 
 static void assert_inconclusive(struct simulation *simulation, const char *why)
 {
-    steering_put_into_words(&simulation->run->steering, &simulation->snapshot->storage);
+    steering_put_into_words(simulation->run);
     const struct tuning *tuning = &simulation->run->steering.tuning;
     assert_int_equal(tuning->stage, TUNING_DONE);
     assert_false(tuning->conclusive);
     assert_int_equal(tuning->recommended.workers, 0);
     assert_int_equal(tuning->range.high, 0);
-    assert_says(tuning, tuning->provisional_workers ? "Provisional" : "Inconclusive");
+    assert_says(tuning, tuning->provisional_workers ? "not confirmed" : "has no answer");
     assert_says(tuning, why);
     simulation_end(simulation);
 }

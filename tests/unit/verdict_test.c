@@ -12,20 +12,21 @@ TEST(names_each_limit_with_its_evidence_and_advice)
         struct time_split split;
         const char *bound, *cause, *words;
     } cases[] = {
-        {2, on_storage, "storage", "storage_metadata", "metadata 98% of the time. Try 16"},
-        {2, {1024, 4, .parks[METADATA] = 1}, "storage", "storage_metadata", "--tune finds out"},
+        {2, on_storage, "storage", "storage_metadata",
+         "Try 16 workers. Workers wait for storage 98%"},
+        {2, {1024, 4, .parks[METADATA] = 1}, "storage", "storage_metadata", "Run with --tune"},
         {2,
          {8, 4, .parks = {[METADATA] = 0.3, [WALKTOP_REASON_STORAGE_READ] = 0.7}},
          "storage",
          "storage_read",
-         "reads 70%"},
+         "read files 70%"},
         {2, on_cpus, "cpu", "cpu", "1.9 of 2 CPUs"},
-        {8, on_cpus, "cpu", "cpu", "try 8 workers"},
-        {2, {2, 4, .cpu = 0.6, .parks[METADATA] = 0.4}, "cpu", "cpu", "try 4 workers"},
-        {2, {32, 4, .cpu = 0.06, .parks[SCHEDULER] = 0.94}, "cpu", "scheduler", "try 2 workers"},
+        {8, on_cpus, "cpu", "cpu", "Try 8 workers"},
+        {2, {2, 4, .cpu = 0.6, .parks[METADATA] = 0.4}, "cpu", "cpu", "Try 4 workers"},
+        {2, {32, 4, .cpu = 0.06, .parks[SCHEDULER] = 0.94}, "cpu", "scheduler", "Try 2 workers"},
         {0.5, {1, 4, .cpu = 0.5, .parks[SCHEDULER] = 0.5}, "cpu", "cpu", "0.5 of 0.5 CPUs"},
-        {0.5, {8, 4, .cpu = 0.06, .parks[SCHEDULER] = 0.94}, "cpu", "scheduler", "try 1 worker."},
-        {2, {2, 4, .cpu = 0.2, .parks[SCHEDULER] = 0.8}, "cpu", "scheduler", "other processes"},
+        {0.5, {8, 4, .cpu = 0.06, .parks[SCHEDULER] = 0.94}, "cpu", "scheduler", "Try 1 worker,"},
+        {2, {2, 4, .cpu = 0.2, .parks[SCHEDULER] = 0.8}, "cpu", "scheduler", "Other programs"},
         {2,
          {32, 4, .cpu = 0.02, .parks[SCHEDULER] = 0.98},
          "cpu",
@@ -46,12 +47,12 @@ TEST(names_each_limit_with_its_evidence_and_advice)
          {16, 1, .lock_wait = 0.7, .cpu = 0.3, .parks[PEERS] = 0.7},
          "coordination",
          "lock_wait",
-         "lock 70% of the time. Try chunk 4"},
+         "lock 70% of the time. Try a chunk of 4"},
         {2,
          {1024, 4, .starved = 0.99, .parks = {[PEERS] = 0.98, [SCHEDULER] = 0.02}},
          "coordination",
          "starved",
-         "queue empty"},
+         "work for about"},
         /* Full CPUs come before the lock, and sending before them. */
         {2,
          {16, 1, .lock_wait = 0.7, .cpu = 0.12, .parks = {[PEERS] = 0.72, [SCHEDULER] = 0.16}},
@@ -73,12 +74,12 @@ TEST(names_each_limit_with_its_evidence_and_advice)
          {8, 0, .cpu = 0.1, .parks[WALKTOP_REASON_OPERATOR_PENDING] = 0.9},
          "coordination",
          "starved",
-         "empty 90%"},
+         "something to do 90%"},
         {2,
          {8, 0, .cpu = 0.05, .parks[WALKTOP_REASON_UNATTRIBUTED] = 0.95},
          "unknown",
          "unknown",
-         "Neither"},
+         "No single thing"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct simulation simulation = start_plain();
@@ -138,7 +139,7 @@ TEST(time_that_the_hypervisor_steals_is_not_blamed_on_the_storage)
             play(&simulation, (struct time_split){2, 4, .cpu = 0.35, .parks[METADATA] = 0.65}, 1);
         }
         assert_int_equal(simulation.run->verdict.bound, stolen_percent ? BOUND_CPU : BOUND_STORAGE);
-        assert_says(&simulation, stolen_percent ? "virtual machine" : "metadata 65%");
+        assert_says(&simulation, stolen_percent ? "virtual machine" : "storage 65%");
         simulation_end(&simulation);
     }
 }
@@ -153,8 +154,8 @@ TEST(the_end_is_of_the_whole_run_and_not_of_its_tail)
     assert_true(simulation.finished);
     simulation_finish(&simulation);
     assert_string_equal(cause_name(simulation.run->verdict.cause), "storage_metadata");
-    assert_says(&simulation, "whole run");
-    assert_lacks(&simulation, "Phases");
+    assert_says(&simulation, "Workers waited for");
+    assert_lacks(&simulation, "was limited by");
     simulation_end(&simulation);
 }
 
@@ -165,9 +166,11 @@ TEST(the_whole_run_is_weighted_by_time_and_not_by_workers)
     play(&simulation, (struct time_split){512, 4, .starved = 0.99, .parks[PEERS] = 0.99}, 50);
     assert_string_equal(cause_name(simulation.run->verdict.cause), "starved");
     simulation_finish(&simulation);
-    assert_says(&simulation, "% of the whole run, workers wait on metadata 98% of the time.");
-    assert_says(&simulation, "Under the last setting, workers find the queue empty");
-    assert_says(&simulation, "Phases: storage 0:00-0:20, starved 0:20-0:25.");
+    assert_says(&simulation,
+                "% of the run. In that part, workers waited for storage 98% of the time.");
+    assert_says(&simulation, "Under the last setting, workers waited for something to do");
+    assert_says(&simulation,
+                "the storage from 0:00 to 0:20, and a lack of work from 0:20 to 0:25.");
     simulation_end(&simulation);
 }
 
@@ -179,7 +182,8 @@ TEST(the_kinds_of_cpu_limit_count_as_one_phase)
     play(&simulation, (struct time_split){32, 4, .cpu = 0.06, .parks[SCHEDULER] = 0.94}, 90);
     simulation_finish(&simulation);
     assert_int_equal(simulation.run->verdict.bound, BOUND_CPU);
-    assert_says(&simulation, "Phases: CPU on and off for 60%, storage 0:09-0:21.");
+    assert_says(&simulation,
+                "the CPUs on and off for 60% of the time, and the storage from 0:09 to 0:21.");
     simulation_end(&simulation);
 }
 

@@ -2,6 +2,8 @@
 #include "advice/words.h"
 #include "views/parts.h"
 
+#define TOO_MANY 1.2 /* times the advised count */
+
 enum {
     LEAST_VERDICT_ROWS = 2
 };
@@ -22,8 +24,24 @@ static void shorten(struct verdict *verdict, const struct grid *grid, int width,
         verdict->text[verdict->sentence_ends[count - 2]] = '\0';
 }
 
+/* How the count stands to what the storage can serve; NULL unless the verdict says. */
+static const char *count_in_words(const struct run *run, enum ink *ink)
+{
+    const struct verdict *verdict = &run->verdict;
+    double advised = all_workers(verdict->advice),
+           now = all_workers(job_setting_of(&run->now.frame));
+    if (verdict->bound != BOUND_STORAGE || advised == 0 || run->steering.pilot != PILOT_MANUAL)
+        return NULL;
+    if (verdict->ceiling == CEILING_NONE)
+        return advised > now ? "too few workers" : NULL;
+    if (verdict->ceiling != CEILING_STORAGE)
+        return NULL;
+    *ink = now > TOO_MANY * advised ? INK_QUEUED : INK_CPU;
+    return now > TOO_MANY * advised ? "too many workers" : "enough workers";
+}
+
 /* A second line for the label: the ceiling, or which kind of coordination. May be NULL. */
-static const char *qualifier_of(const struct run *run)
+static const char *qualifier_of(const struct run *run, enum ink *ink)
 {
     static const char *const ceilings[] = {[CEILING_NONE] = "room for more",
                                            [CEILING_STORAGE] = "at its limit",
@@ -37,15 +55,24 @@ static const char *qualifier_of(const struct run *run)
         return causes[verdict->cause];
     if (verdict->ceiling == CEILING_CLIENT && run->cgroup_used_up)
         return "cgroup's limit";
-    return ceilings[verdict->ceiling];
+    const char *count = count_in_words(run, ink);
+    return count ? count : ceilings[verdict->ceiling];
+}
+
+static bool is_at_keys(const struct view_data *data)
+{
+    return usable_knobs(data->screen) & KNOB_WORKERS && !is_over(data) &&
+           action_is_in_view(ACTION_TAKE_ADVICE, data->screen->view);
 }
 
 static void draw_verdict(struct sheet *sheet, const struct view_data *data, int rows)
 {
-    struct verdict verdict = data->run->verdict;
-    const char *label = verdict_label(&verdict), *qualifier = qualifier_of(data->run);
+    struct verdict verdict = is_at_keys(data) ? data->run->verdict_at_keys : data->run->verdict;
+    enum ink ink = verdict_ink(&data->run->verdict);
+    const char *label = verdict_label(&data->run->verdict),
+               *qualifier = qualifier_of(data->run, &ink);
     int width = max_int(text_width(label), qualifier ? text_width(qualifier) : 0);
-    unsigned look = verdict_ink(&verdict) | CELL_REVERSE;
+    unsigned look = ink | CELL_REVERSE;
     struct sheet below = *sheet;
     below.row++;
     struct pen pen = sheet_line(sheet);
@@ -112,9 +139,11 @@ static void notify_held(struct sheet *sheet, const struct view_data *data)
 {
     const struct frame *frame = &data->run->now.frame;
     char text[SENTENCE_SIZE];
-    if (!is_over(data) && limits_explain(&frame->limits, text, sizeof text) &&
-        !data->run->verdict.leads_with_load_limit)
-        notify(sheet, INK_HELD, "Limit", text);
+    if (is_over(data) || !limits_explain(&frame->limits, text, sizeof text) ||
+        data->run->verdict.leads_with_load_limit)
+        return;
+    text_append(text, sizeof text, " %s", limits_remedy(&frame->limits, is_at_keys(data)));
+    notify(sheet, INK_HELD, "Limit", text);
 }
 
 static void notify_steering(struct sheet *sheet, const struct run *run, bool roomy)

@@ -187,16 +187,17 @@ static void draw_trials(struct sheet *sheet, const struct view_data *data, struc
 
 static void draw_peer_flags(struct sheet *sheet, const struct tuning *tuning, bool notes)
 {
-    sheet_heading(sheet, "In other tools", tuning->conclusive ? "a starting point" : "provisional");
-    for (unsigned i = 0; i < PEER_COUNT; i++) {
-        struct peer_flag peer = peer_flag(i, tuning_pick(tuning));
-        if (!peer.flag[0] && !notes)
-            continue;
+    struct peer_flag peers[PEER_COUNT];
+    unsigned count = installed_peer_flags(tuning_pick(tuning), peers);
+    if (count > 0)
+        sheet_heading(sheet, "In other tools",
+                      tuning->conclusive ? "a starting point" : "provisional");
+    for (const struct peer_flag *peer = peers; peer < peers + count; peer++) {
         struct pen pen = sheet_line(sheet);
-        pen_left(&pen, 10, INK_TEXT, peer.tool);
-        pen_left(&pen, 21, CELL_BOLD, peer.flag);
+        pen_left(&pen, 10, INK_TEXT, peer->tool);
+        pen_left(&pen, 21, CELL_BOLD, peer->flag);
         if (notes)
-            pen_text(&pen, INK_MUTED, peer.note);
+            pen_text(&pen, INK_MUTED, peer->note);
     }
 }
 
