@@ -220,22 +220,30 @@ void gate_pace(struct gate *gate, struct gate_visitor *visitor, struct gate_pass
 /* ---- Leaving ---- */
 
 /* Divides work that was not brief. Returns whether the thread slept in it. */
-static bool book_sleep(struct gate_visitor *visitor, const struct gate_pass *pass, uint64_t now_ns)
+static bool book_sleep(const struct gate *gate, struct gate_visitor *visitor,
+                       const struct gate_pass *pass, uint64_t now_ns)
 {
     struct gate_place *place = pass->place;
-    uint64_t off_ns = now_ns - pass->since_ns;
+    uint64_t off_ns = now_ns - pass->since_ns, waits = 1;
     if (visitor) {
         struct gate_visitor before = *visitor;
         settle(visitor, now_ns);
         /* Between that settlement and this work there were only brief stretches. */
         uint64_t cpu_before_ns = before.cpu_ns + minus(pass->since_ns, before.settled_ns);
         off_ns = minus(off_ns, minus(visitor->cpu_ns, cpu_before_ns));
-        if (visitor->switches == before.switches) {
+        /* One call may send several requests, and a time for each varies far less. A child of vfork
+         * has this visitor, but counts its switches from zero. */
+        waits = minus(visitor->switches, before.switches);
+        if (waits == 0) {
             publish_add(&place->scheduler_ns, off_ns);
             return false;
         }
     }
-    publish_add(&place->waits, 1);
+    publish_add(&place->slow_calls, 1);
+    if (off_ns < peek(&gate->local_ns))
+        publish_add(&place->local_ns, off_ns);
+    else
+        publish_add(&place->waits, waits);
     publish_add(&place->blocked_ns, off_ns);
     if (place->call == CALL_READ)
         publish_add(&place->reading_ns, off_ns);
@@ -257,7 +265,7 @@ enum gate_outcome gate_finish(struct gate *gate, struct gate_visitor *visitor,
     }
     pass->ticket |= 1;
     publish(&place->working_since_ns, 0);
-    bool blocked = work_ns >= BRIEF_NS && book_sleep(visitor, pass, now_ns);
+    bool blocked = work_ns >= BRIEF_NS && book_sleep(gate, visitor, pass, now_ns);
     publish_add(&place->work_ns, work_ns);
     publish_add(&place->calls, 1);
     publish_add(&place->entries, done);
@@ -294,7 +302,7 @@ void gate_take_back(struct gate *gate, struct gate_place *place, uint64_t ticket
     uint64_t since_ns = atomic_exchange(&place->working_since_ns, 0);
     uint64_t work_ns = since_ns ? minus(now_ns, since_ns) : 0;
     publish(&place->held_since_ns, 0);
-    publish_add(&place->work_ns, work_ns);
+    publish_add(work_ns < GATE_ASLEEP_NS ? &place->work_ns : &place->lost_ns, work_ns);
     gate_leave(gate, &pass);
 }
 

@@ -16,6 +16,8 @@
 
 /* A thread that waits looks up this often, in case whoever was to wake it has died. */
 #define GATE_NAP_NS (200 * NS_PER_MS)
+/* A call that is still out after this long is taken to be asleep. */
+#define GATE_ASLEEP_NS NS_PER_MS
 /* A keeper that has beaten once and is then silent for so long is dead or stopped. */
 #define GATE_ABANDONED_NS NS_PER_S
 
@@ -34,7 +36,10 @@ struct gate_place {
     published kept_since_ns; /* when a thread that had waited last got it */
     atomic_uint thread, call;
     published calls, entries, waits;
+    published slow_calls; /* those that slept */
     published work_ns, held_ns;
+    published local_ns; /* of blocked_ns, in such short sleeps */
+    published lost_ns;  /* in calls that were still out when their place was taken back */
     published scheduler_ns, blocked_ns,
         reading_ns; /* parts of work_ns; the last is of blocked_ns */
 };
@@ -46,6 +51,7 @@ struct gate {
     atomic_uint turns;     /* a futex, on which threads wait for the pace or for a pause to end */
     published interval_ns; /* between two permits; 0 for no pace */
     published beat_ns;
+    published local_ns; /* a shorter sleep is not counted among the waits: see gate/shared.h */
 
     _Alignas(CACHE_LINE) atomic_uint bell; /* a futex, which is 1 if threads may wait for a place */
     atomic_uint used;                      /* one more than the highest place ever taken */

@@ -4,8 +4,6 @@
 
 #include "base/clock.h"
 
-/* A call that is still out after this long is taken to be asleep. */
-#define ASLEEP_NS NS_PER_MS
 #define KEPT_SHARE 0.9                /* of the earlier samples of sleep, at each new one */
 #define LATENESS_NS (100 * NS_PER_MS) /* by which a place's figures may lag, and then catch up */
 
@@ -48,8 +46,9 @@ static struct breakdown step_of(const struct gate_place *place, struct breakdown
     park_ns[WALKTOP_REASON_SCHEDULER] = peek(&place->scheduler_ns);
     park_ns[WALKTOP_REASON_STORAGE_READ] = peek(&place->reading_ns);
     park_ns[WALKTOP_REASON_STORAGE_METADATA] =
-        minus(now.waited_ns, park_ns[WALKTOP_REASON_STORAGE_READ]);
+        minus(now.waited_ns, park_ns[WALKTOP_REASON_STORAGE_READ]) + peek(&place->lost_ns);
     now.cpu_ns = minus(work_ns, now.waited_ns + park_ns[WALKTOP_REASON_SCHEDULER]);
+    now.waited_ns = minus(now.waited_ns, peek(&place->local_ns));
     uint64_t out_ns = open_ns(&place->working_since_ns, now_ns);
     park_ns[place->call == CALL_READ ? WALKTOP_REASON_STORAGE_READ
                                      : WALKTOP_REASON_STORAGE_METADATA] += out_ns;
@@ -77,7 +76,8 @@ void gate_keeper_learn_sleep(struct gate_keeper *keeper, uint64_t asleep_ns, uin
 }
 
 /* A thread cannot tell its sleep from the wait for a CPU that follows. Sampled sleep is rough, but
- * the time ready is exact, so on a machine with CPUs to spare this changes next to nothing. */
+ * the time ready is exact, so on a machine with CPUs to spare this changes next to nothing.
+ * It is too rough for waited_ns, of which the slowdown limit keeps the least that it has seen. */
 static void move_ready_time(struct gate_keeper *keeper, struct breakdown *step)
 {
     const struct sleep_totals *recent = &keeper->recent;
@@ -91,7 +91,6 @@ static void move_ready_time(struct gate_keeper *keeper, struct breakdown *step)
         step->park_ns[reason] -= moved_ns;
         step->park_ns[WALKTOP_REASON_SCHEDULER] += moved_ns;
     }
-    step->waited_ns -= (uint64_t)(share * (double)step->waited_ns);
 }
 
 static void advance(struct gate_keeper *keeper, uint64_t elapsed_ns)
@@ -143,7 +142,7 @@ static bool describe(const struct gate_place *place, uint64_t now_ns, struct thr
                   : row->held         ? WALKTOP_REASON_UNATTRIBUTED
                   : call == CALL_READ ? WALKTOP_REASON_STORAGE_READ
                                       : WALKTOP_REASON_STORAGE_METADATA;
-    row->stalled_ns = out_ns >= ASLEEP_NS ? out_ns : 0;
+    row->stalled_ns = out_ns >= GATE_ASLEEP_NS ? out_ns : 0;
     row->id = place->thread;
     return taken;
 }

@@ -13,9 +13,11 @@
 /* A holder is overdue after PATIENT_CALLS usual calls, within these bounds. */
 #define LEAST_PATIENCE_NS NS_PER_S
 #define MOST_PATIENCE_NS (60 * NS_PER_S)
+#define LONGEST_LOCAL_NS NS_PER_MS
 
 enum {
-    PATIENT_CALLS = 10
+    PATIENT_CALLS = 10,
+    LOCAL_CALLS_PER_USUAL = 16
 };
 
 struct gate_warden {
@@ -25,27 +27,31 @@ struct gate_warden {
     pthread_cond_t stop;
     bool stopping;
 
-    uint64_t waits, waited_ns; /* the gate's totals at the last beat */
+    uint64_t calls, waited_ns; /* the gate's totals at the last beat */
     uint64_t patience_ns, taken_back_ns;
 };
 
 /* Late calls count, or a server that is slower than the patience would never be learned. But the
  * patience only doubles at a time, since such a call may as well have waited for a named pipe. */
-static void learn_patience(struct gate_warden *warden)
+static void learn_usual_call(struct gate_warden *warden)
 {
-    const struct gate *gate = &warden->memory->gate;
-    uint64_t waits = gate->late_calls, waited_ns = gate->late_ns;
+    struct gate *gate = &warden->memory->gate;
+    uint64_t calls = gate->late_calls, waited_ns = gate->late_ns;
     for (unsigned index = 0; index < gate_places_used(gate); index++) {
-        waits += peek(&gate->places[index].waits);
+        calls += peek(&gate->places[index].slow_calls);
         waited_ns += peek(&gate->places[index].blocked_ns);
     }
-    if (waits <= warden->waits)
+    if (calls <= warden->calls)
         return;
-    uint64_t usual_ns = minus(waited_ns, warden->waited_ns) / (waits - warden->waits);
+    uint64_t usual_ns = minus(waited_ns, warden->waited_ns) / (calls - warden->calls);
     uint64_t patience_ns =
         clamp_u64(PATIENT_CALLS * usual_ns, warden->patience_ns / 8 * 7, 2 * warden->patience_ns);
     warden->patience_ns = clamp_u64(patience_ns, LEAST_PATIENCE_NS, MOST_PATIENCE_NS);
-    warden->waits = waits;
+    uint64_t local_ns = peek(&gate->local_ns);
+    if (local_ns) /* which stays above 0 */
+        publish(&gate->local_ns, clamp_u64(usual_ns / LOCAL_CALLS_PER_USUAL,
+                                           local_ns - local_ns / 16, LONGEST_LOCAL_NS));
+    warden->calls = calls;
     warden->waited_ns = waited_ns;
 }
 
@@ -92,7 +98,7 @@ static void *keep_watch(void *argument)
     while (!warden->stopping) {
         uint64_t now_ns = monotonic_ns();
         publish(&warden->memory->gate.beat_ns, now_ns);
-        learn_patience(warden);
+        learn_usual_call(warden);
         take_back_places(warden, now_ns);
         condition_wait_until(&warden->stop, &warden->lock, now_ns + BEAT_NS);
     }
@@ -141,6 +147,12 @@ int gate_warden_start(struct gate_warden **result, const char *library, const ch
 struct shared_gate *gate_warden_memory(const struct gate_warden *warden)
 {
     return warden->memory;
+}
+
+void gate_warden_expect_daemon(struct gate_warden *warden)
+{
+    atomic_compare_exchange_strong(&warden->memory->gate.local_ns, &(uint64_t){0},
+                                   LONGEST_LOCAL_NS);
 }
 
 void gate_warden_stop(struct gate_warden *warden)

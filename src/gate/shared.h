@@ -37,6 +37,11 @@ struct gate_warden;
  * places of holders that have died or are overdue. Returns 0 or a negative errno. */
 int gate_warden_start(struct gate_warden **result, const char *library, const char *loader);
 struct shared_gate *gate_warden_memory(const struct gate_warden *warden);
+/* The work is on FUSE, whose daemon makes a caller sleep even when it answers by itself. A
+ * program's threads often make such calls in step, which would pass for a storage that is quick at
+ * one moment and slow at the next. So from now on, sleeps far shorter than the usual are not
+ * counted as waits. */
+void gate_warden_expect_daemon(struct gate_warden *warden);
 /* Opens the gate for good. The memory stays mapped, for a sampler that may be stuck. Takes NULL
  * too.
  */

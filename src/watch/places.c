@@ -73,6 +73,15 @@ const struct place *places_chief(const struct places *places)
     return chief;
 }
 
+const struct mount *places_loaded_mount(const struct places *places)
+{
+    const struct place *loaded = places_chief(places);
+    for (const struct place *place = places->items; place < places->items + places->count; place++)
+        if (place->mount.kind->shared && (!loaded->mount.kind->shared || outranks(place, loaded)))
+            loaded = place;
+    return loaded ? &loaded->mount : NULL;
+}
+
 struct root place_directory(const struct place *place)
 {
     struct root root = place->root;

@@ -32,6 +32,9 @@ void places_note(struct places *places, const struct mount *mount,
                  const struct whereabouts *whereabouts);
 /* Where it has waited most, or NULL. */
 const struct place *places_chief(const struct places *places);
+/* The mount whose waits matter most, or NULL. A shared one comes first, since a program
+ * mostly loads itself from a local disk before it gets to work. */
+const struct mount *places_loaded_mount(const struct places *places);
 /* Its root, as a directory that can be walked. */
 struct root place_directory(const struct place *place);
 

@@ -84,6 +84,7 @@ static void hand_over(struct watcher *watcher, uint64_t now_ns, struct watcher_n
     _Static_assert(COUNT_OF(news->mounts) == MAX_PLACES, "a place is a mount");
     news->process_ended = family_has_ended(watcher->family);
     news->our_path = chief && *chief->our_point ? chief->our_point : NULL;
+    news->loaded_mount = places_loaded_mount(&census->places);
     news->mount_count = census->places.count;
     for (unsigned i = 0; i < census->places.count; i++)
         news->mounts[i] = &census->places.items[i].mount;

@@ -42,6 +42,7 @@ int watcher_over_descriptor(const struct watcher *watcher);
 /* What there is beside the figures. */
 struct watcher_news {
     bool process_ended;
+    const struct mount *loaded_mount; /* of `mounts`, the one whose waits matter most; or NULL */
     unsigned mount_count;
     const struct mount *mounts[16]; /* those that it has waited on, until watcher_destroy */
     const char *our_path;           /* which leads us to the file system of the root; or NULL */

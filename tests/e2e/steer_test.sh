@@ -41,9 +41,11 @@ cap_holds() {
     holds report.json '.limits.max_rate == 100 and .limits.held_by == "max_rate" and .gate.open'
 }
 
-cached_calls_are_free() {
-    walktop --json --max-rate 1 --duration 25 --run sh -c 'for i in $(seq 30); do ls -lR /proc/sys/kernel; done' >report.json 2>err
-    holds report.json '.ended_by == "finished" and .gate.calls > 1000'
+cached_calls_are_free_and_those_in_proc_do_not_count() {
+    touch file
+    walktop --json --max-rate 5 --duration 25 --run perl -e 'stat "file" for 1 .. 1000;
+        open(F, "/proc/self/stat") && <F> for 1 .. 1000' >report.json
+    holds report.json '.ended_by == "finished" and .gate.calls > 1000 and .gate.calls < 1500'
 }
 
 inner_calls_of_libc_pass() {
@@ -61,7 +63,8 @@ bypass_is_named() {
 }
 
 test_the_limits_hold_or_walktop_says_that_they_do_not() {
-    side_by_side count_holds cap_holds cached_calls_are_free inner_calls_of_libc_pass bypass_is_named
+    side_by_side count_holds cap_holds cached_calls_are_free_and_those_in_proc_do_not_count \
+        inner_calls_of_libc_pass bypass_is_named
 }
 
 # ---- No harm ----

@@ -62,6 +62,9 @@ static void results(void)
     printf("%zd %d\n", read(file, &byte, 1), errno == EDOM);
     result = open("absent", O_RDONLY);
     printf("%d %d\n", result, errno);
+    result =
+        open((const char *)(uintptr_t)getpid(), O_RDONLY); /* NOLINT(performance-no-int-to-ptr) */
+    printf("%d %d\n", result, errno);
     result = (int)read(99, &byte, 1);
     printf("%d %d\n", result, errno);
     DIR *directory = opendir("/usr");

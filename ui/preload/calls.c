@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "base/statx.h"
@@ -12,6 +13,8 @@
 enum {
     REMEMBERED_DESCRIPTORS = 4096
 };
+
+/* ---- What is on storage ---- */
 
 /* Asking the kernel before every call would slow down a program that reads a pipe. */
 enum descriptor_kind {
@@ -28,30 +31,27 @@ static enum descriptor_kind kind_of(long word)
     return descriptor < REMEMBERED_DESCRIPTORS ? descriptors[descriptor] : DESCRIPTOR_UNKNOWN;
 }
 
-static long remember(long word, enum descriptor_kind kind)
+static void remember(long word, enum descriptor_kind kind)
 {
     if ((unsigned)word < REMEMBERED_DESCRIPTORS)
         atomic_store_explicit(&descriptors[(unsigned)word], kind, memory_order_relaxed);
-    return word;
 }
 
 static bool is_file(long descriptor);
-
-static inline long pass_if(bool gated, enum call_kind call, real_function *real, WORDS)
-{
-    if (!gated)
-        return real(a, b, c, d, e, f);
-    struct gate_pass pass;
-    passage_begin(&pass, call);
-    long result = real(a, b, c, d, e, f);
-    passage_end(&pass);
-    return result;
-}
 
 /* A stat of a pipe never waits, so it may pass the gate by mistake. A read may not. */
 static bool may_be_file(long descriptor)
 {
     return kind_of(descriptor) == DESCRIPTOR_OPENED || is_file(descriptor);
+}
+
+/* Some programs begin with thousands of calls in /proc, which would pass for very fast storage. */
+static bool names_no_storage(long folder, const char *path)
+{
+    if (*path != '/')
+        return !*path && kind_of(folder) == DESCRIPTOR_NO_FILE;
+    return (begins(path, "/proc/") || begins(path, "/sys/") || begins(path, "/dev/")) &&
+           !strstr(path, "/fd/") && !strstr(path, "/root/") && !strstr(path, "/cwd/");
 }
 
 /* Whether readdir will go to the kernel. No C library has a function that tells, but each has begun
@@ -67,39 +67,73 @@ static bool is_used_up(const void *directory)
         int descriptor, position, end;
 #endif
     } *buffer = directory;
-    return buffer && buffer->position >= buffer->end;
+    return buffer && buffer->position >= buffer->end &&
+           kind_of(buffer->descriptor) != DESCRIPTOR_NO_FILE;
 }
 
-static long remember_stream(long stream)
+/* ---- The ways to pass ---- */
+
+enum opened {
+    OPENS_NOTHING,
+    OPENS_DESCRIPTOR,
+    OPENS_STREAM,
+    OPENS_DIRECTORY
+};
+
+static inline long pass_if(bool gated, enum call_kind call, real_function *real, WORDS)
 {
-    if (stream && stream != -1)
-        remember(fileno(POINTER(stream)), DESCRIPTOR_OPENED);
-    return stream;
+    if (!gated)
+        return real(a, b, c, d, e, f);
+    struct gate_pass pass;
+    passage_begin(&pass, call);
+    long result = real(a, b, c, d, e, f);
+    passage_end(&pass, true);
+    return result;
 }
 
-static long remember_directory(long directory)
+/* The path is read only once the kernel has, so a bad pointer still gives EFAULT. */
+static inline long pass_by_path(enum opened opens, long folder, const char *path,
+                                real_function *real, WORDS)
 {
-    if (directory)
-        remember(dirfd(POINTER(directory)), DESCRIPTOR_OPENED);
-    return directory;
+    struct gate_pass pass;
+    passage_begin(&pass, opens ? CALL_OPEN : CALL_STAT);
+    int before = errno;
+    errno = 0;
+    long result = real(a, b, c, d, e, f);
+    int error = errno;
+    bool counts =
+        !(path && (!error || error == ENOENT || error == EACCES) && names_no_storage(folder, path));
+    passage_end(&pass, counts);
+    if (opens == OPENS_DESCRIPTOR || (opens && result))
+        remember(opens == OPENS_STREAM      ? fileno(POINTER(result))
+                 : opens == OPENS_DIRECTORY ? dirfd(POINTER(result))
+                                            : result,
+                 counts ? DESCRIPTOR_OPENED : DESCRIPTOR_NO_FILE);
+    errno = error ? error : before;
+    return result;
 }
 
 /* clang-format off */
-#define PASS(name, gated, call) pass_if(gated, call, REAL(name), a, b, c, d, e, f)
-#define OPENS(name) STAND_IN(name) { return remember(PASS(name, true, CALL_OPEN), DESCRIPTOR_OPENED); }
-#define OPENS_STREAM(name) STAND_IN(name) { return remember_stream(PASS(name, true, CALL_OPEN)); }
-#define LISTS(name) STAND_IN(name) { return PASS(name, true, CALL_LIST); }
-#define READS_NAME(name) STAND_IN(name) { return PASS(name, is_used_up(POINTER(a)), CALL_LIST); }
-#define BY_PATH(name) STAND_IN(name) { return PASS(name, true, CALL_STAT); }
-#define BY_DESCRIPTOR(name, word) STAND_IN(name) { return PASS(name, may_be_file(word), CALL_STAT); }
-#define READS(name) STAND_IN(name) { return PASS(name, is_file(a), CALL_READ); }
+#define PASSES_IF(name, gated, call) \
+    STAND_IN(name) { return pass_if(gated, call, REAL(name), a, b, c, d, e, f); }
+#define NAMES(name, opens, folder, path) \
+    STAND_IN(name) { return pass_by_path(opens, folder, POINTER(path), REAL(name), a, b, c, d, e, f); }
+#define OPENS(name) NAMES(name, OPENS_DESCRIPTOR, -1, a)
+#define OPENS_AT(name) NAMES(name, OPENS_DESCRIPTOR, a, b)
+#define BY_PATH(name) NAMES(name, OPENS_NOTHING, -1, a)
+#define BY_PATH_AT(name) NAMES(name, OPENS_NOTHING, a, b)
+#define BY_DESCRIPTOR(name) PASSES_IF(name, may_be_file(a), CALL_STAT)
+#define LISTS(name) PASSES_IF(name, true, CALL_LIST)
+#define READS_NAME(name) PASSES_IF(name, is_used_up(POINTER(a)), CALL_LIST)
+#define READS(name) PASSES_IF(name, is_file(a), CALL_READ)
+#define CLOSES(name, descriptor) \
+    STAND_IN(name) { remember(descriptor, DESCRIPTOR_UNKNOWN); return REAL(name)(a, b, c, d, e, f); }
 
-OPENS(open) OPENS(open64) OPENS(openat) OPENS(openat64) OPENS(creat) OPENS(creat64)
-OPENS(__open_2) OPENS(__open64_2) OPENS(__openat_2) OPENS(__openat64_2)
+OPENS(open) OPENS(open64) OPENS(__open_2) OPENS(__open64_2) OPENS(creat) OPENS(creat64)
 OPENS(mkstemp) OPENS(mkstemp64) OPENS(mkostemp) OPENS(mkostemp64)
-OPENS_STREAM(fopen) OPENS_STREAM(fopen64)
-STAND_IN(opendir) { return remember_directory(PASS(opendir, true, CALL_OPEN)); }
-STAND_IN(fdopendir) { return PASS(fdopendir, true, CALL_OPEN); }
+OPENS_AT(openat) OPENS_AT(openat64) OPENS_AT(__openat_2) OPENS_AT(__openat64_2)
+NAMES(fopen, OPENS_STREAM, -1, a) NAMES(fopen64, OPENS_STREAM, -1, a)
+NAMES(opendir, OPENS_DIRECTORY, -1, a) BY_DESCRIPTOR(fdopendir)
 
 READS_NAME(readdir) READS_NAME(readdir64) READS_NAME(readdir_r) READS_NAME(readdir64_r)
 LISTS(getdents64)
@@ -107,31 +141,45 @@ LISTS(getdents64)
 LISTS(scandir) LISTS(scandir64) LISTS(scandirat) LISTS(scandirat64)
 LISTS(fts_read) LISTS(fts64_read) LISTS(fts_children) LISTS(fts64_children)
 
-BY_PATH(stat) BY_PATH(stat64) BY_PATH(lstat) BY_PATH(lstat64) BY_PATH(fstatat) BY_PATH(fstatat64)
-BY_PATH(__xstat) BY_PATH(__xstat64) BY_PATH(__lxstat) BY_PATH(__lxstat64)
-BY_PATH(__fxstatat) BY_PATH(__fxstatat64) BY_PATH(statx)
-BY_DESCRIPTOR(fstat, a) BY_DESCRIPTOR(fstat64, a) BY_DESCRIPTOR(__fxstat, b) BY_DESCRIPTOR(__fxstat64, b)
+BY_PATH(stat) BY_PATH(stat64) BY_PATH(lstat) BY_PATH(lstat64)
+BY_PATH_AT(fstatat) BY_PATH_AT(fstatat64) BY_PATH_AT(statx) BY_DESCRIPTOR(fstat) BY_DESCRIPTOR(fstat64)
+/* Before glibc 2.33 they are these, which take a version first. */
+BY_PATH_AT(__xstat) BY_PATH_AT(__xstat64) BY_PATH_AT(__lxstat) BY_PATH_AT(__lxstat64)
+NAMES(__fxstatat, OPENS_NOTHING, b, c) NAMES(__fxstatat64, OPENS_NOTHING, b, c)
+PASSES_IF(__fxstat, may_be_file(b), CALL_STAT) PASSES_IF(__fxstat64, may_be_file(b), CALL_STAT)
 BY_PATH(statfs) BY_PATH(statfs64) BY_PATH(statvfs) BY_PATH(statvfs64)
-BY_DESCRIPTOR(fstatfs, a) BY_DESCRIPTOR(fstatfs64, a)
-BY_PATH(access) BY_PATH(faccessat) BY_PATH(euidaccess) BY_PATH(eaccess) BY_PATH(chdir)
-BY_PATH(readlink) BY_PATH(readlinkat) BY_PATH(__readlink_chk) BY_PATH(__readlinkat_chk)
+BY_DESCRIPTOR(fstatfs) BY_DESCRIPTOR(fstatfs64)
+BY_PATH(access) BY_PATH(euidaccess) BY_PATH(eaccess) BY_PATH_AT(faccessat) BY_PATH(chdir)
+BY_PATH(readlink) BY_PATH(__readlink_chk) BY_PATH_AT(readlinkat) BY_PATH_AT(__readlinkat_chk)
 BY_PATH(getxattr) BY_PATH(lgetxattr) BY_PATH(listxattr) BY_PATH(llistxattr)
-BY_DESCRIPTOR(fgetxattr, a) BY_DESCRIPTOR(flistxattr, a)
+BY_DESCRIPTOR(fgetxattr) BY_DESCRIPTOR(flistxattr)
 
-BY_PATH(mkdir) BY_PATH(mkdirat) BY_PATH(rmdir) BY_PATH(unlink) BY_PATH(unlinkat) BY_PATH(remove)
-BY_PATH(rename) BY_PATH(renameat) BY_PATH(renameat2)
-BY_PATH(link) BY_PATH(linkat) BY_PATH(symlink) BY_PATH(symlinkat)
-BY_PATH(chmod) BY_PATH(lchmod) BY_PATH(fchmodat) BY_PATH(chown) BY_PATH(lchown) BY_PATH(fchownat)
-BY_PATH(utime) BY_PATH(utimes) BY_PATH(utimensat) BY_PATH(setxattr) BY_PATH(lsetxattr)
-BY_DESCRIPTOR(fchmod, a) BY_DESCRIPTOR(fchown, a) BY_DESCRIPTOR(futimens, a)
+BY_PATH(mkdir) BY_PATH_AT(mkdirat) BY_PATH(rmdir) BY_PATH(unlink) BY_PATH_AT(unlinkat) BY_PATH(remove)
+BY_PATH(rename) BY_PATH_AT(renameat) BY_PATH_AT(renameat2) BY_PATH(link) BY_PATH_AT(linkat)
+PASSES_IF(symlink, true, CALL_STAT) PASSES_IF(symlinkat, true, CALL_STAT)
+BY_PATH(chmod) BY_PATH(lchmod) BY_PATH_AT(fchmodat) BY_DESCRIPTOR(fchmod)
+BY_PATH(chown) BY_PATH(lchown) BY_PATH_AT(fchownat) BY_DESCRIPTOR(fchown)
+BY_PATH(utime) BY_PATH(utimes) PASSES_IF(utimensat, true, CALL_STAT) BY_DESCRIPTOR(futimens)
+BY_PATH(setxattr) BY_PATH(lsetxattr)
 
 READS(read) READS(readv) READS(pread) READS(pread64) READS(preadv) READS(preadv64)
 READS(__read_chk) READS(__pread_chk) READS(__pread64_chk) READS(copy_file_range)
+
+/* These do not pass the gate. After them a descriptor's number may mean something else. */
+CLOSES(close, a) CLOSES(dup2, b) CLOSES(dup3, b) CLOSES(closedir, a ? dirfd(POINTER(a)) : -1)
     /* clang-format on */
 
-    /* ---- nftw, which is inside the gate except while it calls the program back ---- */
+    STAND_IN(fclose)
+{
+    int error = errno; /* which a stream without a descriptor sets */
+    remember(a ? fileno(POINTER(a)) : -1, DESCRIPTOR_UNKNOWN);
+    errno = error;
+    return REAL(fclose)(a, b, c, d, e, f);
+}
 
-    struct tree_walk {
+/* ---- nftw, which is inside the gate except while it calls the program back ---- */
+
+struct tree_walk {
     real_function *visit;
     struct gate_pass pass;
 };
@@ -141,7 +189,7 @@ static _Thread_local struct tree_walk *tree_walk __attribute__((tls_model("initi
 static long visit_outside(long a, long b, long c, long d)
 {
     struct tree_walk *walk = tree_walk;
-    passage_end(&walk->pass);
+    passage_end(&walk->pass, true);
     long result = walk->visit(a, b, c, d);
     tree_walk = walk; /* the program may have walked another tree meanwhile */
     passage_begin(&walk->pass, CALL_LIST);
@@ -155,7 +203,7 @@ static long walk_tree(real_function *real, WORDS)
     tree_walk = &walk;
     passage_begin(&walk.pass, CALL_LIST);
     long result = real(a, visit_outside, c, d, e, f);
-    passage_end(&walk.pass);
+    passage_end(&walk.pass, true);
     tree_walk = outer;
     return result;
 }
@@ -207,7 +255,9 @@ STAND_IN_VERSION(syscall, NULL, long number, WORDS)
     if (call == CALL_NONE)
         return REAL(syscall)(number, a, b, c, d, e, f);
     long result = pass_if(true, call, REAL(syscall), number, a, b, c, d, e);
-    return call == CALL_OPEN ? remember(result, DESCRIPTOR_OPENED) : result;
+    if (call == CALL_OPEN)
+        remember(result, DESCRIPTOR_OPENED);
+    return result;
 }
 
 /* The type is in the kernel's memory, so no server is asked. */
@@ -221,6 +271,7 @@ static bool is_file(long descriptor)
                                STATX_TYPE, &status) == 0;
     errno = error;
     bool file = found && (S_ISREG(status.stx_mode) || S_ISDIR(status.stx_mode));
-    remember(descriptor, file ? DESCRIPTOR_OPENED : DESCRIPTOR_NO_FILE);
+    if (found)
+        remember(descriptor, file ? DESCRIPTOR_OPENED : DESCRIPTOR_NO_FILE);
     return file;
 }

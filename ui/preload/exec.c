@@ -29,11 +29,6 @@ static const struct shared_gate *memory_for(const char *name, bool search)
     return takes ? memory : NULL;
 }
 
-static bool begins(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Calls `real` with `words`, of which number `at` is the environment. */
 static long start(real_function *real, const long words[6], int at, const char *name, bool search)
 {

@@ -56,7 +56,7 @@ static void forget_thread(void)
 static char **find_variable(const char *start)
 {
     char **entry = environ;
-    while (entry && *entry && strncmp(*entry, start, strlen(start)) != 0)
+    while (entry && *entry && !begins(*entry, start))
         entry++;
     return entry && *entry ? entry : NULL;
 }
@@ -87,7 +87,7 @@ static struct shared_gate *attach(const char *variable)
     char *rest;
     int id = (int)strtol(variable + strlen(GATE_VARIABLE "="), &rest, 10);
     struct shmid_ds status;
-    if (strstr(rest, ":" WALKTOP_VERSION "-") != rest || shmctl(id, IPC_STAT, &status) != 0 ||
+    if (!begins(rest, ":" WALKTOP_VERSION "-") || shmctl(id, IPC_STAT, &status) != 0 ||
         status.shm_segsz != sizeof(struct shared_gate))
         return NULL;
     struct shared_gate *memory = shmat(id, NULL, 0);
@@ -150,13 +150,16 @@ void passage_begin(struct gate_pass *pass, enum call_kind call)
     }
 }
 
-void passage_end(struct gate_pass *pass)
+void passage_end(struct gate_pass *pass, bool counts)
 {
     struct shared_gate *memory = preload_memory;
     if (!memory || !pass->place)
         return;
     struct gate *gate = &memory->gate;
-    if (gate_finish(gate, &self.visitor, pass, 1) == GATE_BLOCKED) {
+    if (!counts) {
+        gate_take_back(gate, pass->place, pass->ticket);
+        pass->place = NULL;
+    } else if (gate_finish(gate, &self.visitor, pass, 1) == GATE_BLOCKED) {
         self.inside = *pass;
         self.listings_block |= self.is_listing;
         if (!self.has_permit)

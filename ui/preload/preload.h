@@ -11,6 +11,8 @@
 #ifndef PRELOAD_PRELOAD_H
 #define PRELOAD_PRELOAD_H
 
+#include <string.h>
+
 #include "gate/shared.h"
 
 typedef long real_function(long first, ...);
@@ -44,8 +46,13 @@ real_function *find_real(const char *name, const char *version);
 /* NULL if this process has no gate, or no longer uses it. */
 extern struct shared_gate *_Atomic preload_memory;
 
-/* Around one call. Neither changes errno. */
+/* Around one call, which `counts` unless it proved not to be of storage. Neither changes errno. */
 void passage_begin(struct gate_pass *pass, enum call_kind call);
-void passage_end(struct gate_pass *pass);
+void passage_end(struct gate_pass *pass, bool counts);
+
+static inline bool begins(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
 
 #endif

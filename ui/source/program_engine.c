@@ -210,7 +210,13 @@ static bool take_figures(struct program_engine *program, struct snapshot *snapsh
 {
     if (!program->gate)
         return take_threads(program, snapshot, conditions);
+    /* The mount is that of the last look, since this frame's first waits came before the next. */
+    const struct mount *mount = program->news.loaded_mount;
+    snapshot->frame.mount = mount ? mount->key : 0;
     bool looked = take_threads(program, &program->gate->seen, conditions);
+    mount = program->news.loaded_mount;
+    if (mount && mount->kind->listing.has_daemon)
+        gate_warden_expect_daemon(program->gate->warden);
     program_gate_sample(program->gate, looked, elapsed_ns(program), snapshot);
     snapshot->watched.pid = (unsigned)program->pid;
     conditions->measured = GATE_MEASURES;
