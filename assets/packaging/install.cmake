@@ -10,7 +10,7 @@ install(FILES assets/completions/walktop.bash RENAME walktop
 install(FILES assets/completions/walktop.zsh RENAME _walktop
   DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 # Laid out as in the checkout, so that the pages find their pictures.
-file(GLOB pictures CONFIGURE_DEPENDS assets/*.png)
+file(GLOB pictures CONFIGURE_DEPENDS assets/*.png assets/*.gif)
 install(DIRECTORY docs TYPE DOC)
 install(FILES ${pictures} DESTINATION ${CMAKE_INSTALL_DOCDIR}/assets)
 

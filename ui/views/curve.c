@@ -167,8 +167,10 @@ static void draw_line(const struct plot *plot, const struct trial *left, const s
     int from_x = column_of(plot, workers_of(left)), to_x = column_of(plot, workers_of(right));
     int from = row_of(plot, plot->measure->of(left).value);
     int to = row_of(plot, plot->measure->of(right).value);
-    enum ink ink = ink_at(plot, (workers_of(left) + workers_of(right)) / 2);
     for (int x = from_x + 1; x < to_x; x++) {
+        double growth =
+            pow(workers_of(right) / workers_of(left), (x - from_x) / (double)(to_x - from_x));
+        enum ink ink = ink_at(plot, workers_of(left) * growth);
         int rows[2];
         uint32_t dots[2];
         for (int half = 0; half < 2; half++) {

@@ -241,7 +241,7 @@ static void draw_group(struct pen pen, const struct view_data *data, const struc
     /* A worker may have had only part of the window. */
     double members = has_clients(data) || group->count == 1
                          ? group->count
-                         : parts_total_ns(&row->parts) / (double)data->period.duration_ns;
+                         : parts_total_ns(&row->parts) / (double)row->period.duration_ns;
     if (isfinite(group->rate / members))
         pen_printf(&rate, is_odd(group) ? look : INK_TEXT, " %6s/s%s",
                    format_count(group->rate / members).text, each);
