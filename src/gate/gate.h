@@ -28,6 +28,9 @@ enum {
     PLACE_OFFERED /* free, but only for a thread that has waited */
 };
 
+/* Marks the id of a thread in another pid namespace than the keeper's. */
+#define GATE_INNER_ID 0x80000000U
+
 struct gate_place {
     _Alignas(2 * CACHE_LINE) published ticket;
     /* The rest is written by the holder alone. The start of an interval is cleared before its

@@ -143,7 +143,8 @@ static bool describe(const struct gate_place *place, uint64_t now_ns, struct thr
                   : call == CALL_READ ? WALKTOP_REASON_STORAGE_READ
                                       : WALKTOP_REASON_STORAGE_METADATA;
     row->stalled_ns = out_ns >= GATE_ASLEEP_NS ? out_ns : 0;
-    row->id = place->thread;
+    unsigned thread = place->thread;
+    row->id = thread & GATE_INNER_ID ? 0 : thread;
     return taken;
 }
 

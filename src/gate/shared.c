@@ -55,9 +55,9 @@ static void learn_usual_call(struct gate_warden *warden)
     warden->waited_ns = waited_ns;
 }
 
-static bool has_ended(pid_t thread)
+static bool has_ended(unsigned thread)
 {
-    return thread > 0 && sched_getscheduler(thread) < 0 && errno == ESRCH;
+    return !(thread & GATE_INNER_ID) && sched_getscheduler((pid_t)thread) < 0 && errno == ESRCH;
 }
 
 /* Of those that are only overdue it takes one at a time, and only if others wait: a server that has
@@ -74,7 +74,7 @@ static void take_back_places(struct gate_warden *warden, uint64_t now_ns)
             max_u64(ticket, max_u64(peek(&place->working_since_ns), peek(&place->held_since_ns)));
         if (ticket <= PLACE_OFFERED || minus(now_ns, seen_ns) < BEAT_NS)
             continue;
-        if (has_ended((pid_t)place->thread)) {
+        if (has_ended(place->thread)) {
             gate_take_back(gate, place, ticket);
         } else if (seen_ns < oldest_ns && index < gate->size) {
             oldest = place;

@@ -53,7 +53,7 @@ static void read_status(struct census *census, struct followed_thread *thread, u
     char name[COMM_SIZE];
     struct switches switches;
     thread->status_at_ns = now_ns;
-    if (!task_read_status(&thread->files, name, &switches))
+    if (!task_read_status(&thread->files, name, &switches, &thread->inner_id))
         return;
     account_note_switches(&thread->account, switches);
     if (thread->stage == STAGE_LIVE && strcmp(name, thread->name) != 0)
@@ -151,7 +151,9 @@ static uint64_t find_ticket(const struct gate *gate, struct followed_thread *thr
     for (unsigned used = gate ? gate_places_used(gate) : 0, tried = 0; tried < used; tried++) {
         unsigned index = (thread->gate_place + tried) % used;
         uint64_t ticket = gate->places[index].ticket;
-        if (ticket > PLACE_OFFERED && gate->places[index].thread == (unsigned)thread->files.tid) {
+        unsigned id = gate->places[index].thread;
+        if (ticket > PLACE_OFFERED &&
+            (id == (unsigned)thread->files.tid || id == (thread->inner_id | GATE_INNER_ID))) {
             thread->gate_place = index;
             return ticket;
         }

@@ -63,6 +63,7 @@ struct followed_thread {
     struct account account;
     struct seat seat;
     uint64_t recent_ns, recent_work_ns;
+    unsigned inner_id;
     unsigned gate_place; /* where it was last found */
     uint64_t first_seen_ns, status_at_ns, located_at_ns;
 };

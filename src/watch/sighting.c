@@ -252,7 +252,7 @@ bool sighting_locate(const struct task_files *files, const struct sighting *sigh
 }
 
 bool task_read_status(const struct task_files *files, char name[COMM_SIZE],
-                      struct switches *switches)
+                      struct switches *switches, unsigned *inner_id)
 {
     struct buffer buffer = {0}; /* the list of groups comes before the switches */
     bool is_there = proc_read_whole(files->process, files->tid, "status", &buffer) > 0;
@@ -261,6 +261,9 @@ bool task_read_status(const struct task_files *files, char name[COMM_SIZE],
         snprintf(name, COMM_SIZE, "%.*s", (int)strcspn(first, "\n"), first);
         *switches = (struct switches){proc_labelled(text, "\nvoluntary_ctxt_switches:"),
                                       proc_labelled(text, "\nnonvoluntary_ctxt_switches:")};
+        char *ids = strstr(buffer.bytes, "\nNSpid:"); /* one for each pid namespace */
+        for (ids = ids ? ids + strlen("\nNSpid:") : NULL; ids && *ids == '\t';)
+            *inner_id = (unsigned)strtoul(ids + 1, &ids, 10);
     }
     buffer_free(&buffer);
     return is_there;

@@ -52,8 +52,9 @@ struct switches {
     uint64_t voluntary, forced;
 };
 
-/* The figures that cost more to read. Returns false, and changes nothing, if it has gone. */
+/* The figures that cost more to read; `inner_id` is the one that the thread itself knows. Returns
+ * false, and changes nothing, if it has gone. */
 bool task_read_status(const struct task_files *files, char name[COMM_SIZE],
-                      struct switches *switches);
+                      struct switches *switches, unsigned *inner_id);
 
 #endif

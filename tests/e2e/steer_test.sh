@@ -67,6 +67,20 @@ test_the_limits_hold_or_walktop_says_that_they_do_not() {
         inner_calls_of_libc_pass bypass_is_named
 }
 
+test_a_program_in_another_pid_namespace_is_no_bypass() {
+    unshare -rpf true 2>/dev/null || skip "no pid namespaces here"
+    mount_slowfs dirs=4,latency_us=10000
+    walktop --json -j 1 --run unshare -rpf du -s slow >report.json 2>err
+    holds report.json '.waits > 30 and .gate.bypassed_share < 0.2'
+}
+
+test_a_steered_run_replays_as_it_ran() {
+    walktop --json -j 2 --record trace --run ls -R /etc/ >report.json 2>err || true
+    walktop --json --replay trace >replayed.json
+    holds replayed.json --slurpfile ran report.json \
+        '.gate.calls > 0 and [.gate, .held_ns, .verdict] == ($ran[0] | [.gate, .held_ns, .verdict])'
+}
+
 # ---- No harm ----
 
 # is_unchanged COMMAND...

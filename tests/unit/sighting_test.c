@@ -186,7 +186,7 @@ TEST(switches_are_read_behind_a_long_list_of_groups)
     usleep(1000);
     struct task_files files = task_files_open(proc_open(getpid()), getpid(), false);
     struct switches switches;
-    assert_true(task_read_status(&files, (char[COMM_SIZE]){0}, &switches));
+    assert_true(task_read_status(&files, (char[COMM_SIZE]){0}, &switches, &(unsigned){0}));
     assert_true(switches.voluntary > 0);
     close(files.process);
 }

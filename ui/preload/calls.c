@@ -129,30 +129,18 @@ static inline long pass_by_path(enum opened opens, long folder, const char *path
 #define CLOSES(name, descriptor) \
     STAND_IN(name) { remember(descriptor, DESCRIPTOR_UNKNOWN); return REAL(name)(a, b, c, d, e, f); }
 
-OPENS(open) OPENS(open64) OPENS(__open_2) OPENS(__open64_2) OPENS(creat) OPENS(creat64)
-OPENS(mkstemp) OPENS(mkstemp64) OPENS(mkostemp) OPENS(mkostemp64)
-OPENS_AT(openat) OPENS_AT(openat64) OPENS_AT(__openat_2) OPENS_AT(__openat64_2)
-NAMES(fopen, OPENS_STREAM, -1, a) NAMES(fopen64, OPENS_STREAM, -1, a)
-NAMES(opendir, OPENS_DIRECTORY, -1, a) BY_DESCRIPTOR(fdopendir)
+OPENS(open) OPENS_AT(openat) OPENS(creat) OPENS(mkstemp) OPENS(mkostemp)
+NAMES(fopen, OPENS_STREAM, -1, a) NAMES(opendir, OPENS_DIRECTORY, -1, a) BY_DESCRIPTOR(fdopendir)
 
-READS_NAME(readdir) READS_NAME(readdir64) READS_NAME(readdir_r) READS_NAME(readdir64_r)
-LISTS(getdents64)
-/* The calls inside these cannot be seen, so each counts as one. */
-LISTS(scandir) LISTS(scandir64) LISTS(scandirat) LISTS(scandirat64)
-LISTS(fts_read) LISTS(fts64_read) LISTS(fts_children) LISTS(fts64_children)
+READS_NAME(readdir) READS_NAME(readdir_r)
+LISTS(scandir) /* the calls inside it cannot be seen, so it counts as one */
 
-BY_PATH(stat) BY_PATH(stat64) BY_PATH(lstat) BY_PATH(lstat64)
-BY_PATH_AT(fstatat) BY_PATH_AT(fstatat64) BY_PATH_AT(statx) BY_DESCRIPTOR(fstat) BY_DESCRIPTOR(fstat64)
-/* Before glibc 2.33 they are these, which take a version first. */
-BY_PATH_AT(__xstat) BY_PATH_AT(__xstat64) BY_PATH_AT(__lxstat) BY_PATH_AT(__lxstat64)
-NAMES(__fxstatat, OPENS_NOTHING, b, c) NAMES(__fxstatat64, OPENS_NOTHING, b, c)
-PASSES_IF(__fxstat, may_be_file(b), CALL_STAT) PASSES_IF(__fxstat64, may_be_file(b), CALL_STAT)
-BY_PATH(statfs) BY_PATH(statfs64) BY_PATH(statvfs) BY_PATH(statvfs64)
-BY_DESCRIPTOR(fstatfs) BY_DESCRIPTOR(fstatfs64)
+BY_PATH(stat) BY_PATH(lstat) BY_PATH_AT(fstatat) BY_PATH_AT(statx) BY_DESCRIPTOR(fstat)
+BY_PATH(statfs) BY_PATH(statvfs) BY_DESCRIPTOR(fstatfs)
 BY_PATH(access) BY_PATH(euidaccess) BY_PATH(eaccess) BY_PATH_AT(faccessat) BY_PATH(chdir)
-BY_PATH(readlink) BY_PATH(__readlink_chk) BY_PATH_AT(readlinkat) BY_PATH_AT(__readlinkat_chk)
-BY_PATH(getxattr) BY_PATH(lgetxattr) BY_PATH(listxattr) BY_PATH(llistxattr)
-BY_DESCRIPTOR(fgetxattr) BY_DESCRIPTOR(flistxattr)
+BY_PATH(readlink) BY_PATH_AT(readlinkat)
+BY_PATH(getxattr) BY_PATH(lgetxattr) BY_DESCRIPTOR(fgetxattr)
+BY_PATH(listxattr) BY_PATH(llistxattr) BY_DESCRIPTOR(flistxattr)
 
 BY_PATH(mkdir) BY_PATH_AT(mkdirat) BY_PATH(rmdir) BY_PATH(unlink) BY_PATH_AT(unlinkat) BY_PATH(remove)
 BY_PATH(rename) BY_PATH_AT(renameat) BY_PATH_AT(renameat2) BY_PATH(link) BY_PATH_AT(linkat)
@@ -162,8 +150,25 @@ BY_PATH(chown) BY_PATH(lchown) BY_PATH_AT(fchownat) BY_DESCRIPTOR(fchown)
 BY_PATH(utime) BY_PATH(utimes) PASSES_IF(utimensat, true, CALL_STAT) BY_DESCRIPTOR(futimens)
 BY_PATH(setxattr) BY_PATH(lsetxattr)
 
-READS(read) READS(readv) READS(pread) READS(pread64) READS(preadv) READS(preadv64)
-READS(__read_chk) READS(__pread_chk) READS(__pread64_chk) READS(copy_file_range)
+READS(read) READS(readv) READS(pread) READS(preadv) READS(copy_file_range)
+
+#ifdef __GLIBC__
+/* The names for large files, and those of _FORTIFY_SOURCE. */
+OPENS(open64) OPENS_AT(openat64) OPENS(creat64) OPENS(mkstemp64) OPENS(mkostemp64)
+OPENS(__open_2) OPENS(__open64_2) OPENS_AT(__openat_2) OPENS_AT(__openat64_2)
+NAMES(fopen64, OPENS_STREAM, -1, a) READS_NAME(readdir64) READS_NAME(readdir64_r) LISTS(getdents64)
+BY_PATH(stat64) BY_PATH(lstat64) BY_PATH_AT(fstatat64) BY_DESCRIPTOR(fstat64)
+BY_PATH(statfs64) BY_PATH(statvfs64) BY_DESCRIPTOR(fstatfs64)
+BY_PATH(__readlink_chk) BY_PATH_AT(__readlinkat_chk)
+READS(pread64) READS(preadv64) READS(__read_chk) READS(__pread_chk) READS(__pread64_chk)
+/* The stats of glibc before 2.33, which take a version first. */
+BY_PATH_AT(__xstat) BY_PATH_AT(__xstat64) BY_PATH_AT(__lxstat) BY_PATH_AT(__lxstat64)
+NAMES(__fxstatat, OPENS_NOTHING, b, c) NAMES(__fxstatat64, OPENS_NOTHING, b, c)
+PASSES_IF(__fxstat, may_be_file(b), CALL_STAT) PASSES_IF(__fxstat64, may_be_file(b), CALL_STAT)
+/* More that count as one call each. */
+LISTS(scandir64) LISTS(scandirat) LISTS(scandirat64)
+LISTS(fts_read) LISTS(fts64_read) LISTS(fts_children) LISTS(fts64_children)
+#endif
 
 /* These do not pass the gate. After them a descriptor's number may mean something else. */
 CLOSES(close, a) CLOSES(dup2, b) CLOSES(dup3, b) CLOSES(closedir, a ? dirfd(POINTER(a)) : -1)
@@ -211,7 +216,10 @@ static long walk_tree(real_function *real, WORDS)
 /* clang-format off */
 #define WALKS(name, version) \
     STAND_IN_VERSION(name, version, WORDS) { return walk_tree(REAL(name), a, b, c, d, e, f); }
-WALKS(ftw, NULL) WALKS(ftw64, NULL) WALKS(nftw, "GLIBC_2.3.3") WALKS(nftw64, "GLIBC_2.3.3")
+WALKS(ftw, NULL) WALKS(nftw, "GLIBC_2.3.3")
+#ifdef __GLIBC__
+WALKS(ftw64, NULL) WALKS(nftw64, "GLIBC_2.3.3")
+#endif
     /* clang-format on */
 
     /* ---- Calls by number ---- */

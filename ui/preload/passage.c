@@ -13,7 +13,7 @@ struct shared_gate *_Atomic preload_memory;
 struct passer {
     struct gate_visitor visitor;
     struct gate_pass inside; /* a copy of the pass of the call that it is in */
-    bool is_known, is_listing, listings_block, has_permit;
+    bool is_listing, listings_block, has_permit;
 };
 
 /* The default model may allocate on first use, which a signal handler must not. */
@@ -114,14 +114,12 @@ __attribute__((constructor)) static void join_gate(void)
 
 /* ---- A call ---- */
 
-/* Where walktop's pid means nothing, this is another pid namespace, and so its id means nothing
- * to walktop. */
+/* Where walktop's pid means nothing, this is another pid namespace. */
 static void make_known(const struct shared_gate *memory)
 {
     int error = errno;
-    if (getpgid(memory->keeper) >= 0)
-        self.visitor.thread = (unsigned)syscall(SYS_gettid);
-    self.is_known = true;
+    self.visitor.thread =
+        (unsigned)syscall(SYS_gettid) | (getpgid(memory->keeper) < 0 ? GATE_INNER_ID : 0);
     errno = error;
 }
 
@@ -136,7 +134,7 @@ void passage_begin(struct gate_pass *pass, enum call_kind call)
     if (!memory)
         return;
     struct gate *gate = &memory->gate;
-    if (!self.is_known)
+    if (!self.visitor.thread)
         make_known(memory);
     /* A signal handler makes this call inside another, or has jumped out of one. */
     if (self.inside.place)
