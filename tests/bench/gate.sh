@@ -26,14 +26,16 @@ read_log() {
     jq -Rs 'split("\n")[:20] | map(split(" ")[1:3] | map(tonumber))'
 }
 
-# rate_row NAME OPTIONS [BEST]: reads the logs of all runs. Four seconds hold two of any stall's periods.
+# rate_row NAME OPTIONS [BEST]: reads the logs of all runs. A rate is reached once it has been
+# the mean of four seconds, which hold two of any stall's periods. It must also last.
 rate_row() {
     jq -rs --arg name "$1" --arg server "$2" --argjson rates "$(true_rates "$2" | jq -s .)" \
         --argjson known "${3:-null}" "$JQ_HELPERS"'
         ($known // ($rates | max)) as $best | def share: (map(.[0]) | add / length) / $best * 100 | round;
+        map(first(range(4; 21) as $second | select(.[$second - 4:$second] | share >= 90) | $second) // 99) as $reached |
         map(.[6:10] | share) as $early | map(.[10:] | share) as $late |
-        [$name, "`\($server)`", (($rates | last) / $best | percent), "\($early | span)%", "\($late | span)%"] |
-        row($early + $late | min >= 90)'
+        [$name, "`\($server)`", (($rates | last) / $best | percent), "\($reached | span) s", "\($early | span)%",
+         "\($late | span)%"] | row(($reached | max) <= 10 and ($late | min) >= 90)'
 }
 
 # The first listing starts slowfs's log. Perl makes one request for it, where find would make many.
@@ -77,7 +79,7 @@ cost_rows() {
 }
 
 measure_part() {
-    local rates="| Pool | Server | With no gate | Seconds 7 to 10 | Seconds 11 to 20 |"
+    local rates="| Pool | Server | With no gate, by formula | At 90% after | Seconds 7 to 10 | Seconds 11 to 20 |"
     case $1 in
     examples) table examples "$rates" "${untidy[@]/#/C }" "${untidy[@]/#/Python }" ;;
     network) table network "${rates/Server/Loopback server}" "${network[@]}" ;;
