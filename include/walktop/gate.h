@@ -21,8 +21,9 @@ WALKTOP_API void walktop_gate_destroy(struct walktop_gate *gate);
 /* Waits until there is room. Each call takes a place, and needs one walktop_gate_leave however long
  * the work takes. Neither changes errno or is a cancellation point. */
 WALKTOP_API void walktop_gate_enter(struct walktop_gate *gate);
-/* `done` is how much the unit achieved, and is reported as entries. It may come from another thread
- * than the one that entered, and does nothing if nobody is inside. */
+/* `done` is how much the unit achieved, and is reported as entries. Give 0 only if it failed or was
+ * refused, since auto seeks the most units that succeed. The call may come from another thread than
+ * the one that entered, and does nothing if nobody is inside. */
 WALKTOP_API void walktop_gate_leave(struct walktop_gate *gate, uint64_t done);
 
 /* How many may be inside just now, for a pool that resizes itself. */

@@ -28,10 +28,13 @@ struct gate_life {
     struct gate core;
     struct kept_pass passes[MAX_WORKERS];
     _Alignas(CACHE_LINE) atomic_uint unclaimed;
+    atomic_bool counts_done; /* a unit has achieved something, so one that has not has failed */
+    published failures;
 
     /* The rest is under the poller's lock. */
     _Alignas(CACHE_LINE) struct gate_keeper keeper;
     uint64_t origin_ns, paused_at_ns; /* of the run's clock; the second is 0 unless it stands */
+    uint64_t successes;               /* as last shown */
     uint64_t first_cpu_ns;            /* of the process */
     struct snapshot *probes;          /* the profiler's latest sample, once there is one */
     bool explained;                   /* the run's verdict is of its latest sample */
@@ -96,6 +99,10 @@ static bool sample(void *context, struct snapshot *snapshot, struct conditions *
     conditions->measured = GATE_MEASURES;
     strcpy(conditions->title, gate->name);
     gate_keeper_sample(&life->keeper, elapsed_ns(life), snapshot);
+    /* A full server may refuse at once. If that were work, more workers would always seem faster.
+     */
+    frame->sum.calls = life->successes =
+        max_u64(life->successes, minus(frame->sum.calls, life->failures));
     /* What the program computes outside the gate takes the same CPUs. */
     frame->helper_cpu_ns =
         max_u64(frame->helper_cpu_ns,
@@ -328,6 +335,10 @@ void walktop_gate_leave(struct walktop_gate *gate, uint64_t done)
         kept = best_to_claim(life);
     while (!(owner = atomic_exchange(&kept->owner, NULL)));
 
+    if (done > 0 && !life->counts_done)
+        life->counts_done = true;
+    else if (done == 0 && life->counts_done)
+        life->failures++;
     /* The thread's clocks tell of this work only if it has begun or ended no other since. */
     struct gate_pass pass = kept->pass;
     bool is_own = owner == &visitor && visitor.seen_ns == pass.since_ns;

@@ -139,6 +139,35 @@ TEST(auto_opens_up_to_the_most_where_nothing_queues)
     assert_int_equal(most_inside, MOST);
 }
 
+/* Its server serves four at once, and refuses any more far sooner. */
+static void *risk_refusal(__attribute__((unused)) void *unused)
+{
+    while (!ending) {
+        walktop_gate_enter(gate);
+        bool served = ++inside <= 4;
+        if (served)
+            usleep(10000);
+        inside--;
+        if (!served)
+            usleep(2000);
+        units += served;
+        walktop_gate_leave(gate, served);
+    }
+    return NULL;
+}
+
+TEST(auto_does_not_take_refusals_for_work)
+{
+    assert_int_equal(walktop_gate_set_workers(gate, MOST), 0);
+    start_threads(MOST, risk_refusal);
+    assert_int_equal(walktop_gate_set_workers(gate, 0), 0);
+    /* Were they work, fewer workers would always lose, and auto would never try under half. */
+    while (walktop_gate_workers(gate) > MOST / 4) {
+        assert_in_range(units, 0, 12000);
+        await_units(1);
+    }
+}
+
 TEST(the_cap_spaces_the_units_until_it_is_lifted)
 {
     uint64_t start_ns = monotonic_ns();
@@ -252,6 +281,7 @@ int main(void)
         WITH_GATE(bad_arguments_are_refused),
         WITH_GATE(the_count_is_how_many_are_inside),
         WITH_GATE(auto_opens_up_to_the_most_where_nothing_queues),
+        WITH_GATE(auto_does_not_take_refusals_for_work),
         WITH_GATE(the_cap_spaces_the_units_until_it_is_lifted),
         WITH_GATE(no_place_is_lost_or_gained_while_256_threads_meet_random_turns),
         WITH_GATE(one_thread_may_enter_often_and_others_leave),
