@@ -158,7 +158,7 @@ void gate_enter(struct gate *gate, struct gate_visitor *visitor, struct gate_pas
     struct gate_place *place = take_any(gate, visitor, ticket_at(now_ns), false);
     if (!place)
         place = await_place(gate, visitor, &now_ns);
-    *pass = (struct gate_pass){place, ticket_at(now_ns), now_ns};
+    *pass = (struct gate_pass){place, ticket_at(now_ns), .since_ns = now_ns};
     if (!place)
         return;
     atomic_store_explicit(&place->thread, visitor->thread, memory_order_relaxed);
@@ -188,7 +188,7 @@ void gate_pace(struct gate *gate, struct gate_visitor *visitor, struct gate_pass
 {
     uint64_t interval_ns = peek(&gate->interval_ns);
     struct gate_place *place = pass->place;
-    if (!interval_ns || !place)
+    if (!interval_ns || !place || peek(&place->ticket) != pass->ticket)
         return;
     uint64_t now_ns = monotonic_ns(), due_ns = book_permit(gate, now_ns, interval_ns);
     if (due_ns <= now_ns)
@@ -221,7 +221,7 @@ void gate_pace(struct gate *gate, struct gate_visitor *visitor, struct gate_pass
 
 /* Divides work that was not brief. Returns whether the thread slept in it. */
 static bool book_sleep(const struct gate *gate, struct gate_visitor *visitor,
-                       const struct gate_pass *pass, uint64_t now_ns)
+                       struct gate_pass *pass, uint64_t now_ns)
 {
     struct gate_place *place = pass->place;
     uint64_t off_ns = now_ns - pass->since_ns, waits = 1;
@@ -239,6 +239,7 @@ static bool book_sleep(const struct gate *gate, struct gate_visitor *visitor,
             return false;
         }
     }
+    pass->waits = waits;
     publish_add(&place->slow_calls, 1);
     if (off_ns < peek(&gate->local_ns))
         publish_add(&place->local_ns, off_ns);
@@ -296,7 +297,7 @@ void gate_leave(struct gate *gate, struct gate_pass *pass)
 void gate_take_back(struct gate *gate, struct gate_place *place, uint64_t ticket)
 {
     uint64_t now_ns = monotonic_ns();
-    struct gate_pass pass = {place, ticket_at(now_ns) | 1, now_ns};
+    struct gate_pass pass = {place, ticket_at(now_ns) | 1, .since_ns = now_ns};
     if (!swap_ticket(place, ticket, pass.ticket))
         return;
     uint64_t since_ns = atomic_exchange(&place->working_since_ns, 0);

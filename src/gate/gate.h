@@ -77,6 +77,7 @@ struct gate_visitor {
 struct gate_pass {
     struct gate_place *place; /* NULL if the gate is abandoned, and after gate_leave */
     uint64_t ticket, since_ns;
+    uint64_t waits; /* how often the thread slept in its work, once that is finished */
 };
 
 enum gate_outcome {

@@ -110,17 +110,19 @@ gentle_rows() {
     done
 }
 
-# With noac every stat is a request. The server's count is read once a second, with the time.
+# Here rsync really copies. With noac a stat takes a request for each name in its path. The server's count is read once a second, with the time.
 nfs_rows() {
     prepare
-    with-nfs noac,dirs=40 bash -c "$(declare -f as_plain_user)"'
+    local command
+    command=$(line "$1")
+    with-nfs vers=4,noac,dirs=3,files=400 bash -c "$(declare -f as_plain_user)"'
         as_plain_user ./walktop -b --max-rate 50 --duration 15 --run sh -c "$1" "$0" &>/dev/null &
         while kill -0 $! 2>/dev/null; do
             while read -r name count _; do
                 [[ $name != rpc ]] || echo "[$EPOCHREALTIME, $count]"
             done </proc/net/rpc/nfsd
             sleep 1
-        done' {} "$(line "$1")" >counts
+        done' {} "${command/-an/-a}" >counts
     jq -rs "$JQ_HELPERS"'[range(1; length) as $i | (.[$i][1] - .[$i - 1][1]) / (.[$i][0] - .[$i - 1][0]) | round] |
         ["'"$1"'", 50, max, median] | row(.[2] <= 55)' counts
 }

@@ -1,6 +1,7 @@
-/* What passes the gate: opening, listing, stating, changing names and attributes, and reading a
- * regular file. Writes do not, since they mostly go to the page cache, and a program's log should
- * not stop at a gate. Each function is here under every name by which programs reach it. */
+/* What passes the gate: opening, listing, stating, changing names and attributes, and reading or
+ * closing a regular file. Writes do not, since they mostly go to the page cache, and a program's
+ * log should not stop at a gate. Each function is here under every name by which programs reach it.
+ */
 #include "preload/preload.h"
 
 #include <dirent.h>
@@ -35,6 +36,22 @@ static void remember(long word, enum descriptor_kind kind)
 {
     if ((unsigned)word < REMEMBERED_DESCRIPTORS)
         atomic_store_explicit(&descriptors[(unsigned)word], kind, memory_order_relaxed);
+}
+
+/* Its number is about to mean something else. Returns whether it was probably a file. */
+static bool forget(long descriptor)
+{
+    bool file = kind_of(descriptor) == DESCRIPTOR_OPENED;
+    remember(descriptor, DESCRIPTOR_UNKNOWN);
+    return file;
+}
+
+static bool forget_stream(FILE *stream)
+{
+    int error = errno; /* which a stream without a descriptor sets */
+    bool file = forget(fileno(stream));
+    errno = error;
+    return file;
 }
 
 static bool is_file(long descriptor);
@@ -126,8 +143,8 @@ static inline long pass_by_path(enum opened opens, long folder, const char *path
 #define LISTS(name) PASSES_IF(name, true, CALL_LIST)
 #define READS_NAME(name) PASSES_IF(name, is_used_up(POINTER(a)), CALL_LIST)
 #define READS(name) PASSES_IF(name, is_file(a), CALL_READ)
-#define CLOSES(name, descriptor) \
-    STAND_IN(name) { remember(descriptor, DESCRIPTOR_UNKNOWN); return REAL(name)(a, b, c, d, e, f); }
+#define REPLACES(name, descriptor) \
+    STAND_IN(name) { forget(descriptor); return REAL(name)(a, b, c, d, e, f); }
 
 OPENS(open) OPENS_AT(openat) OPENS(creat) OPENS(mkstemp) OPENS(mkostemp)
 NAMES(fopen, OPENS_STREAM, -1, a) NAMES(opendir, OPENS_DIRECTORY, -1, a) BY_DESCRIPTOR(fdopendir)
@@ -170,21 +187,14 @@ LISTS(scandir64) LISTS(scandirat) LISTS(scandirat64)
 LISTS(fts_read) LISTS(fts64_read) LISTS(fts_children) LISTS(fts64_children)
 #endif
 
-/* These do not pass the gate. After them a descriptor's number may mean something else. */
-CLOSES(close, a) CLOSES(dup2, b) CLOSES(dup3, b) CLOSES(closedir, a ? dirfd(POINTER(a)) : -1)
+/* To close a file takes a request on NFS 4, and waits for its writes. A directory takes none. */
+PASSES_IF(close, forget(a), CALL_CLOSE) PASSES_IF(fclose, a && forget_stream(POINTER(a)), CALL_CLOSE)
+REPLACES(dup2, b) REPLACES(dup3, b) REPLACES(closedir, a ? dirfd(POINTER(a)) : -1)
     /* clang-format on */
 
-    STAND_IN(fclose)
-{
-    int error = errno; /* which a stream without a descriptor sets */
-    remember(a ? fileno(POINTER(a)) : -1, DESCRIPTOR_UNKNOWN);
-    errno = error;
-    return REAL(fclose)(a, b, c, d, e, f);
-}
+    /* ---- nftw, which is inside the gate except while it calls the program back ---- */
 
-/* ---- nftw, which is inside the gate except while it calls the program back ---- */
-
-struct tree_walk {
+    struct tree_walk {
     real_function *visit;
     struct gate_pass pass;
 };

@@ -123,10 +123,10 @@ static void make_known(const struct shared_gate *memory)
     errno = error;
 }
 
-/* The pace is charged for calls that block, which is known only afterwards. But many clients get a
- * directory's attributes with its names and trust them only briefly, so a wait after a listing
- * would turn each stat into a request. A listing therefore takes its permit first, once one has
- * blocked. */
+/* The pace is charged each time that a call blocks, since a long path can take a request for every
+ * name in it. That is known only afterwards. But many clients get a directory's attributes with its
+ * names and trust them only briefly, so a wait after a listing would turn each stat into a request.
+ * A listing therefore takes its first permit beforehand, once one has blocked. */
 void passage_begin(struct gate_pass *pass, enum call_kind call)
 {
     struct shared_gate *memory = preload_memory;
@@ -160,7 +160,7 @@ void passage_end(struct gate_pass *pass, bool counts)
     } else if (gate_finish(gate, &self.visitor, pass, 1) == GATE_BLOCKED) {
         self.inside = *pass;
         self.listings_block |= self.is_listing;
-        if (!self.has_permit)
+        for (uint64_t paid = self.has_permit; paid < pass->waits; paid++)
             gate_pace(gate, &self.visitor, pass);
         self.has_permit = false;
     }
