@@ -66,7 +66,7 @@
  * speed. */
 #define MEASURING_SHARE 0.5
 #define EARLY_BUDGET 0.07
-#define EARLY_NS (8.0 * NS_PER_S)
+#define EARLY_NS (15.0 * NS_PER_S)
 #define LASTING_BUDGET 0.01
 
 enum {
@@ -387,7 +387,7 @@ void governor_measure(struct governor *governor, const struct evidence *evidence
     governor->eased_ns += governor->ease_pace > 0 ? (double)evidence->step.duration_ns : 0;
     double left_ns = EARLY_BUDGET * fmin(elapsed_ns, EARLY_NS) + LASTING_BUDGET * elapsed_ns -
                      governor->eased_ns;
-    double useful_ns = 2 * queueing_drain_ns(queueing) +
+    double useful_ns = queueing_drain_ns(queueing) +
                        fmax(4 * STEP_NS, 2 * EASE_WAITS / MEASURING_SHARE *
                                              ratio(load->duration_ns, load->sum.waits));
     if (!may_ease || !queueing->wants_ease || left_ns <= 0) {

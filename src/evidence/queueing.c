@@ -19,7 +19,7 @@
 #define DISTINCT_COUNT 1.6
 #define SAME_WAITS 1.3  /* beyond chance; half of that change is taken for a queue */
 #define EASED_RATE 0.7  /* of the calls under load, from which an ease has reached the workers */
-#define DRAIN_WAITS 4.0 /* at half the rate a queue drains in two, and its last calls take more */
+#define DRAIN_WAITS 3.0 /* at half the rate a queue drains in two, and then its last calls end */
 #define RECENT_WAITS 400.0
 #define MOSTLY_BLOCKED 0.5
 #define MOSTLY_DIVIDED 0.8 /* of a run's blocked time, which then stands for the rest */
@@ -78,6 +78,18 @@ static void learn_from(struct queueing *queueing, struct waits unqueued)
     learn(&queueing->gauge);
 }
 
+/* If many more workers wait just as long, the fewer had no queue. */
+static void compare_counts(struct queueing *queueing, double workers)
+{
+    const struct waits *earlier = &queueing->earlier, *recent = &queueing->recent;
+    double more = log(workers / queueing->earlier_workers);
+    if (fabs(more) > log(DISTINCT_COUNT) && 2 * chance_in(earlier, recent) < fabs(more) &&
+        fabs(change_in(earlier, recent)) < log(SAME_COUNT) && (more > 0 || recent->count >= RECENT_WAITS)) {
+        learn_from(queueing, more > 0 ? *earlier : *recent);
+        queueing->earlier = (struct waits){0};
+    }
+}
+
 static void take_block(struct queueing *queueing, const struct period *block)
 {
     struct waits waits = waits_in(block, block);
@@ -97,11 +109,11 @@ static void take_block(struct queueing *queueing, const struct period *block)
         queueing->pending = (struct period){0};
         queueing->recent = waits;
     }
-    /* If many more workers wait just as long, the fewer had no queue. */
-    double more = fabs(log(workers / queueing->workers));
-    if (before.count > 0 && more > log(DISTINCT_COUNT) &&
-        fabs(change_in(&before, &waits)) < log(SAME_COUNT) && 2 * chance_in(&before, &waits) < more)
-        learn_from(queueing, workers < queueing->workers ? waits : before);
+    if (turned || changed) {
+        queueing->earlier = changed ? (struct waits){0} : before;
+        queueing->earlier_workers = queueing->workers;
+    }
+    compare_counts(queueing, workers);
     if (turned || changed || queueing->first.count < RECENT_WAITS) {
         queueing->first = queueing->recent;
         queueing->workers = workers;
