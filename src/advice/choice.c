@@ -5,6 +5,7 @@
 #include "base/common.h"
 
 #define FIRM 0.08 /* the most odds of being wrong, for a count that is advised */
+#define WORTH_TRYING 0.12 /* and for one to try, where the count in force is surely too low */
 /* The least odds for saying whether more would help, or that the tuner is wrong. */
 #define SURE 0.85
 #define UNTRIED_PENALTY 0.45 /* as doubt, for a count that has no row to show for it */
@@ -88,7 +89,10 @@ static void read_knee(struct choice *choice, const struct fit *fit, const struct
         choice->pick = line_setting(knee->line, pick);
         choice->pick_was_tried = fit_find(fit, choice->pick) >= 0;
         choice->gain = isnan(measured) ? knee_gain(knee, count, pick) : measured;
-        choice->scaling = count < pick && too_few > 0.5 ? SCALING_RISING : SCALING_FULL;
+        choice->likely = knee_likely_range(knee);
+        /* Where the pick was not measured, only the curves say that it is faster. */
+        bool rising = count < pick && too_few > (choice->pick_was_tried ? 0.5 : SURE);
+        choice->scaling = rising ? SCALING_RISING : SCALING_FULL;
         return;
     }
     if (is_top && below > 0 && isnan(gain.value)) { /* that count had another chunk */
@@ -110,9 +114,12 @@ static void read_knee(struct choice *choice, const struct fit *fit, const struct
         if (knee_odds(knee, knee_most_tried(knee)).too_few > 0.5)
             choice->next = line_setting(knee->line, (is_top ? 2 : 1) *
                                                         (is_top ? count : knee_most_tried(knee)));
+        else if (knee_odds(knee, knee->pick).wrong <= WORTH_TRYING)
+            choice->next = line_setting(knee->line, knee->pick);
     }
     /* After a change in the storage, a climb that starts again would ignore all that was tried. */
-    if (choice->scaling == SCALING_RISING && choice->next.workers < choice->most_ever)
+    if (choice->scaling == SCALING_RISING && choice->next.workers < choice->most_ever &&
+        knee_most_tried(knee) < choice->most_ever)
         choice->next = (struct job_setting){0};
 }
 

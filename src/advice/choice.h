@@ -20,7 +20,7 @@ struct choice {
     bool pick_was_tried;
     /* Without one, a setting that is better than the one in force, or worth trying; else zeroes. */
     struct job_setting next;
-    struct worker_range likely; /* and where the best count lies, if more would not be faster */
+    struct worker_range likely; /* where the best count lies, unless that is open upwards */
     /* Of the pick, over the count in force. Without a pick, of that count over `compared`. NAN if
      * it is not known. */
     double gain;

@@ -16,6 +16,10 @@
 #define FULL_SLOWDOWN 1.8
 #define FELT_NS 5e5 /* a response that is later by less may have waited for a CPU */
 
+/* A crowded server serves fewer at once than it could. So the count to try lies this far from those
+ * that are served towards those in force. */
+#define THRASHING 0.15
+
 #define MEASURING_BLOCKS 6.0 /* after a turn, until the curve has taken it in */
 #define NEARLY_ALL 0.9
 #define SEVERAL_THREADS 1.5
@@ -270,19 +274,20 @@ static void judge_by_response(struct diagnosis *diagnosis, const struct stalls *
         conclude(diagnosis, BASIS_LONG_QUEUE, CEILING_STORAGE);
         diagnosis->enough = served_threads(diagnosis);
         if (diagnosis->choice.scaling == SCALING_UNKNOWN)
-            suggest_workers(diagnosis, diagnosis->enough);
+            suggest_workers(diagnosis, round(diagnosis->enough * pow(workers / diagnosis->enough, THRASHING)));
     } else if (hindrance_in(steady) == HINDRANCE_STARVED) {
         diagnosis->enough =
             ceil(period_working_threads(steady) / frame_clients(diagnosis->focus.frame));
         conclude(diagnosis, BASIS_LITTLE_WORK, CEILING_UNKNOWN);
     } else if (queue >= QUEUE_SOME) {
         conclude(diagnosis, BASIS_SOME_QUEUE, CEILING_UNKNOWN);
-    } else if (diagnosis->choice.scaling == SCALING_UNCLEAR && queue != QUEUE_NONE) {
+    } else if (diagnosis->choice.scaling == SCALING_UNCLEAR &&
+               (queue != QUEUE_NONE || workers < diagnosis->choice.most_ever)) {
         conclude(diagnosis, BASIS_UNCLEAR, CEILING_UNKNOWN);
     } else {
         conclude(diagnosis, BASIS_UNTRIED, queue == QUEUE_NONE ? CEILING_NONE : CEILING_UNKNOWN);
-        if (queue == QUEUE_NONE ||
-            (workers < MANY_WORKERS && workers >= diagnosis->choice.most_ever))
+        if ((queue_by_response(diagnosis) == QUEUE_NONE || workers < MANY_WORKERS * (1 + (queue == QUEUE_NONE))) &&
+            workers >= diagnosis->choice.most_ever)
             suggest_workers(diagnosis, 2.0 * workers);
     }
 }
@@ -404,6 +409,23 @@ static void judge_starved(struct diagnosis *diagnosis)
     }
 }
 
+/* A gate cannot let in more threads than there are. */
+static void find_too_few_threads(struct diagnosis *diagnosis)
+{
+    const struct frame *frame = diagnosis->focus.frame;
+    if (!frame->gate.present || frame->gate.threads > frame->setting.workers ||
+        (diagnosis->advice.workers > 0 && diagnosis->advice.workers < frame->gate.threads &&
+         diagnosis->ceiling == CEILING_STORAGE) ||
+        queue_of(diagnosis) >= QUEUE_SOME || diagnosis->basis == BASIS_LOAD_LIMIT ||
+        diagnosis->basis == BASIS_CLIENT_LIMIT)
+        return;
+    diagnosis->enough = frame->gate.threads;
+    diagnosis->advice = (struct job_setting){0};
+    diagnosis->firm = false;
+    conclude(diagnosis, BASIS_FEW_THREADS,
+             queue_of(diagnosis) == QUEUE_NONE ? CEILING_CLIENT : CEILING_UNKNOWN);
+}
+
 /* ---- The whole ---- */
 
 static void judge_workers(struct diagnosis *diagnosis, const struct stalls *stalls)
@@ -419,6 +441,7 @@ static void judge_workers(struct diagnosis *diagnosis, const struct stalls *stal
     switch (family) {
     case BOTTLENECK_STORAGE:
         judge_storage(diagnosis, stalls);
+        find_too_few_threads(diagnosis);
         break;
     case BOTTLENECK_CPU:
         judge_cpus(diagnosis);

@@ -14,6 +14,7 @@ enum basis {
     BASIS_LOAD_LIMIT,
     BASIS_CLIENT_LIMIT,
     BASIS_THREADS_REFUSED,
+    BASIS_FEW_THREADS, /* of the program behind a gate */
     BASIS_DESCRIPTORS,
     BASIS_MAX_WORKERS,
     BASIS_SERIAL,

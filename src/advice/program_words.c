@@ -155,10 +155,10 @@ void say_few_threads(struct verdict *verdict, const struct diagnosis *diagnosis)
     if (diagnosis->ceiling != CEILING_CLIENT)
         return;
     if (option && !*option)
-        say(verdict, "There is room for more, so run several copies on parts of the tree.");
+        say(verdict, "The storage has room for more, so run several copies on parts of the tree.");
     else
         say(verdict, "There is room for more, so start it with more threads%s.",
-            option ? figure_of(" (%sN)", option).text : "");
+            option ? figure_of(", through %sN", option).text : "");
 }
 
 void say_steered_program(struct verdict *verdict, const struct diagnosis *diagnosis)

@@ -157,8 +157,11 @@ static const char *remark_on(const struct tuning *tuning)
     return "";
 }
 
-static void word_answer(struct tuning *tuning, const struct storage *storage, const char *unit)
+static void word_answer(struct tuning *tuning, const struct run *run)
 {
+    const struct storage *storage = &run->now.storage;
+    const char *unit = work_unit_of(run) ? work_unit_of(run)->many : "";
+    bool has_chunk = !traits_of(run)->gated;
     static const char *const reasons[] = {
         [OUTCOME_KNEE] = "the fewest that come within 5% of the best speed",
         [OUTCOME_MAX_WORKERS] = "the most allowed, so raise --max-workers to look further",
@@ -173,7 +176,7 @@ static void word_answer(struct tuning *tuning, const struct storage *storage, co
     double rate = rate_of_pick(tuning);
     char *text = tuning->text, mount[SENTENCE_SIZE / 2];
     snprintf(text, sizeof tuning->text, "Use %s%s%s. That is %s.", setting_in_words(pick).text,
-             pick.chunk ? figure_of(" and a chunk of %u", pick.chunk).text : "",
+             has_chunk ? figure_of(" and a chunk of %u", pick.chunk).text : "",
              isnan(rate)
                  ? ""
                  : figure_of(", for %.8s %.8s a second", format_count(rate).text, unit).text,
@@ -237,7 +240,6 @@ static void word_failure(struct tuning *tuning, bool gated)
 void steering_put_into_words(struct run *run)
 {
     struct steering_status *steering = &run->steering;
-    const struct work_unit *unit = work_unit_of(run);
     struct tuning *tuning = &steering->tuning;
     for (unsigned i = steering->decision_count; i-- > 0 && !*steering->decisions[i].reason;)
         if (steering->decisions[i].code != DECIDED_AS_RECORDED)
@@ -247,7 +249,7 @@ void steering_put_into_words(struct run *run)
     if (tuning->stage != TUNING_DONE)
         word_progress(tuning);
     else if (tuning->conclusive)
-        word_answer(tuning, &run->now.storage, unit ? unit->many : "");
+        word_answer(tuning, run);
     else
         word_failure(tuning, traits_of(run)->gated);
     tuning->reasons.present = tuning->stage != TUNING_DONE; /* a later walk has other mounts */

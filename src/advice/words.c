@@ -140,6 +140,14 @@ static void say_knee(struct verdict *verdict, const struct diagnosis *diagnosis)
     char faster[NAME_SIZE];
     snprintf(faster, sizeof faster, ", which should be %.*f times as fast", gain < 1.5 ? 2 : 1,
              gain);
+    struct worker_range likely = diagnosis->choice.likely;
+    unsigned count = count_in_force(diagnosis);
+    if (!diagnosis->choice.pick_was_tried && likely.low <= count && count <= likely.high &&
+        diagnosis->run->steering.pilot != PILOT_AUTO && diagnosis->ceiling != CEILING_NONE) {
+        say(verdict, "The best count is from %u to %u, so %u is about right.", likely.low, likely.high, count);
+        say_advice(verdict, diagnosis, true, ", which may be a little better");
+        return;
+    }
     say(verdict, "%s about %s.",
         diagnosis->focus.last.bottleneck != BOTTLENECK_STORAGE || !waits_for_storage(diagnosis)
             ? "The speed levels off at"
@@ -283,6 +291,9 @@ static void say_basis(struct verdict *verdict, const struct diagnosis *diagnosis
             "The system allows only %.0f worker%s, so raise ulimit -u or the cgroup's pids.max.",
             diagnosis->enough, plural(diagnosis->enough));
         break;
+    case BASIS_FEW_THREADS:
+        say_few_threads(verdict, diagnosis);
+        break;
     case BASIS_TUNED_UNDER_LIMIT:
         say(verdict, diagnosis->ceiling == CEILING_SETTING
                          ? "More workers may be faster with --max-slowdown off."
@@ -361,6 +372,7 @@ static bool basis_stands_alone(const struct diagnosis *diagnosis)
     case BASIS_LOAD_LIMIT:
         return diagnosis->focus.frame->limits.holder != HOLDER_NONE;
     case BASIS_CLIENT_LIMIT:
+    case BASIS_FEW_THREADS:
     case BASIS_KNEE:
     case BASIS_STILL_RISING:
     case BASIS_LEVELS_OFF:
@@ -410,7 +422,8 @@ static void say_workers(struct verdict *verdict, const struct diagnosis *diagnos
         say_steered_program(verdict, diagnosis);
     if (diagnosis->ceiling == CEILING_STORAGE && waits_for_storage(diagnosis))
         say_owner(verdict, diagnosis);
-    if (!time_leads && !partly)
+    /* The empty places of a gate are no threads that have time to spend. */
+    if (!time_leads && !partly && diagnosis->basis != BASIS_FEW_THREADS)
         say_time(verdict, diagnosis, &focus->main, workers);
 }
 

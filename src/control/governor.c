@@ -61,13 +61,13 @@
 /* Between frames while it eases or paces; else four times that. */
 #define STEP_NS (25 * NS_PER_MS)
 
-/* Without a limit it eases off only to tell served from queued, by less, and within a budget: a
- * part of the run's first seconds, and a smaller part of all of it. That costs half as much in
- * speed. */
-#define MEASURING_SHARE 0.5
-#define EARLY_BUDGET 0.07
+/* Without a limit it eases off only to tell served from queued. It keeps half the rate, or as little
+ * as a quarter if that still makes enough waits. The speed that this may cost is a
+ * part of the run's first seconds, and a smaller part of all of it. */
+#define MEASURING_WAITS 1000.0 /* a second */
+#define EARLY_BUDGET 0.035
 #define EARLY_NS (15.0 * NS_PER_S)
-#define LASTING_BUDGET 0.01
+#define LASTING_BUDGET 0.005
 
 enum {
     SETTLING_WAITS = 2, /* after a change of load, until the waits that end are of the new one */
@@ -384,18 +384,17 @@ void governor_measure(struct governor *governor, const struct evidence *evidence
     const struct period *load = &queueing->load;
     double elapsed_ns = (double)(governor->elapsed_ns = evidence->frame.elapsed_ns);
     time_calls(governor, &evidence->step);
-    governor->eased_ns += governor->ease_pace > 0 ? (double)evidence->step.duration_ns : 0;
+    double share = fmin(fmax(MEASURING_WAITS * ratio(load->duration_ns, load->sum.waits) / NS_PER_S, 0.25), 0.5);
+    governor->lost_ns += governor->ease_pace > 0 ? (1 - share) * (double)evidence->step.duration_ns : 0;
     double left_ns = EARLY_BUDGET * fmin(elapsed_ns, EARLY_NS) + LASTING_BUDGET * elapsed_ns -
-                     governor->eased_ns;
+                     governor->lost_ns;
     double useful_ns = queueing_drain_ns(queueing) +
-                       fmax(4 * STEP_NS, 2 * EASE_WAITS / MEASURING_SHARE *
-                                             ratio(load->duration_ns, load->sum.waits));
+                       fmax(4 * STEP_NS, 2 * EASE_WAITS / share * ratio(load->duration_ns, load->sum.waits));
     if (!may_ease || !queueing->wants_ease || left_ns <= 0) {
         governor->ease_pace = 0;
-    } else if (governor->ease_pace == 0 && left_ns > useful_ns) {
-        governor->ease_pace =
-            fmax(MEASURING_SHARE * ratio(load->sum.calls, load->duration_ns) * NS_PER_S, 1);
-        governor->ease_window = MEASURING_SHARE * period_working_threads(load);
+    } else if (governor->ease_pace == 0 && left_ns > (1 - share) * useful_ns) {
+        governor->ease_pace = fmax(share * ratio(load->sum.calls, load->duration_ns) * NS_PER_S, 1);
+        governor->ease_window = share * period_working_threads(load);
     }
     governor->next_step_ns = governor->ease_pace > 0 ? STEP_NS / 2 : UINT64_MAX;
 }

@@ -37,7 +37,7 @@ struct governor {
     uint64_t tick, ease_until_ns;
     unsigned eases;
     double ease_pace, ease_window; /* the first is 0 unless easing */
-    double eased_ns;               /* in all, without a limit */
+    double lost_ns;                /* by easing off without a limit */
 
     unsigned clients;       /* of the last frame; at least 1 once it has stepped */
     uint64_t elapsed_ns;    /* likewise */

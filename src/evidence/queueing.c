@@ -83,11 +83,11 @@ static void compare_counts(struct queueing *queueing, double workers)
 {
     const struct waits *earlier = &queueing->earlier, *recent = &queueing->recent;
     double more = log(workers / queueing->earlier_workers);
-    if (fabs(more) > log(DISTINCT_COUNT) && 2 * chance_in(earlier, recent) < fabs(more) &&
-        fabs(change_in(earlier, recent)) < log(SAME_COUNT) && (more > 0 || recent->count >= RECENT_WAITS)) {
+    if (!(fabs(more) > log(DISTINCT_COUNT) && 2 * chance_in(earlier, recent) < fabs(more)))
+        return;
+    if (fabs(change_in(earlier, recent)) < log(SAME_COUNT))
         learn_from(queueing, more > 0 ? *earlier : *recent);
-        queueing->earlier = (struct waits){0};
-    }
+    queueing->earlier = (struct waits){0}; /* looking again would find a match by chance */
 }
 
 static void take_block(struct queueing *queueing, const struct period *block)

@@ -51,7 +51,7 @@ const struct field_table trial_table = FIELD_TABLE(trial_fields);
 #define OWNER struct job_setting
 static const struct field advice_fields[] = {
     {FIELD_NUMBER("workers", workers, MAX_WORKERS)},
-    {FIELD_NUMBER("chunk", chunk, MAX_CHUNK), .zero_is_null = true},
+    {FIELD_NUMBER("chunk", chunk, MAX_CHUNK), .zero_is_null = true, .needs = MEASURED_TREE},
     {FIELD_NUMBER("clients", clients, MAX_WORKERS), .zero_is_null = true},
 };
 #undef OWNER

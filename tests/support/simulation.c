@@ -11,6 +11,7 @@
 #include "base/random.h"
 #include "support/testing.h"
 
+#define BOOKED_S 0.01
 #define POLL_NS (100 * NS_PER_MS)
 #define ENDLESS_DIRS UINT64_C(1000000000)
 
@@ -62,6 +63,7 @@ struct simulated_walk {
     struct simulated_server server;
     struct setting setting;
     double max_rate, next_call_s;
+    bool easing;
     struct simulated_task *lanes[SIMULATED_CPUS];
     uint64_t queued, requests, forgotten_entries, forgotten_requests;
     struct breakdown sum;
@@ -264,6 +266,11 @@ static bool is_held(struct simulated_worker *worker)
     if (worker->step == LIST && (walk->model.plus || walk->model.latency_ms <= 0))
         calls += files_in(&walk->model, worker->dir);
     double turn_s = fmax(walk->next_call_s, walk->server.now_s);
+    /* A pace for easing off soon ends, so no turn is booked far ahead under it. */
+    if (walk->easing && turn_s > walk->server.now_s + BOOKED_S) {
+        wait_in(worker, HELD, walk->server.now_s + BOOKED_S);
+        return true;
+    }
     walk->next_call_s = turn_s + calls / walk->max_rate;
     wait_in(worker, HELD, turn_s);
     return worker->admitted = true;
@@ -426,7 +433,9 @@ double simulation_run(struct simulation *simulation, double seconds)
     while (frame->elapsed_ns < end_ns && simulation->run->steering.pilot == pilot &&
            !simulation->finished) {
         struct limits limits = steering_limits_in_force(simulation->steering);
-        frame->limits.easing = limits.easing;
+        if (limits.easing && !walk->easing)
+            walk->next_call_s = 0;
+        frame->limits.easing = walk->easing = limits.easing;
         walk->max_rate = limits.easing ? limits.pace : simulation->max_rate;
         frame->elapsed_ns += min_u64(POLL_NS, steering_wait_ns(simulation->steering));
         server_run_until(&walk->server, (double)frame->elapsed_ns / NS_PER_S);

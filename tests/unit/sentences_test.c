@@ -161,7 +161,7 @@ static void note_a_verdict(struct run *run)
                                        .of_clients = advice.clients && choose(2),
                                        .pick = diagnosis.firm ? advice : (struct job_setting){0},
                                        .pick_was_tried = choose(2),
-                                       .likely = {12, 12 + 8 * choose(2)},
+                                       .likely = {12, 12 + 24 * choose(2)},
                                        .gain = choose(2) ? 1.8 : 1,
                                        .compared = 16,
                                        .by_tuner = !choose(4),
