@@ -278,7 +278,9 @@ static void judge_by_response(struct diagnosis *diagnosis, const struct stalls *
     } else if (hindrance_in(steady) == HINDRANCE_STARVED) {
         diagnosis->enough =
             ceil(period_working_threads(steady) / frame_clients(diagnosis->focus.frame));
-        conclude(diagnosis, BASIS_LITTLE_WORK, CEILING_UNKNOWN);
+        conclude(diagnosis,
+                 diagnosis->focus.frame->gate.present ? BASIS_FEW_THREADS : BASIS_LITTLE_WORK,
+                 CEILING_UNKNOWN);
     } else if (queue >= QUEUE_SOME) {
         conclude(diagnosis, BASIS_SOME_QUEUE, CEILING_UNKNOWN);
     } else if (diagnosis->choice.scaling == SCALING_UNCLEAR &&
@@ -395,6 +397,9 @@ static void judge_starved(struct diagnosis *diagnosis)
         conclude(diagnosis, BASIS_DESCRIPTORS, CEILING_CLIENT);
     } else if (diagnosis->choice.by_tuner) {
         take_pick(diagnosis);
+    } else if (frame->gate.present) { /* an empty place costs nothing, so no fewer are advised */
+        diagnosis->enough = ceil(period_working_threads(&diagnosis->focus.last.period));
+        conclude(diagnosis, BASIS_FEW_THREADS, CEILING_UNKNOWN);
     } else if (auto_lowered_chunk_late(diagnosis->run)) {
         conclude(diagnosis, BASIS_LATE_CHUNK, CEILING_UNKNOWN);
     } else if (chunk_swallows_queue(diagnosis) &&
@@ -555,6 +560,10 @@ struct diagnosis diagnose(const struct run *run, struct evidence *evidence,
         diagnosis.focus.found = true;
         diagnosis.focus.main.bottleneck = diagnosis.focus.last.bottleneck = BOTTLENECK_STUCK;
         diagnosis.ceiling = CEILING_STORAGE;
+    } else if (run->now.caveats & CAVEAT_BYPASSED && run->now.frame.gate.bypassed_share > 0.5) {
+        diagnosis.focus.found = true;
+        diagnosis.focus.main = diagnosis.focus.last = (struct finding){0};
+        diagnosis.basis = BASIS_BYPASSED;
     } else if (!focus->found) {
         diagnosis.focus.main = diagnosis.focus.last = (struct finding){0};
     } else if (!traits_of(run)->sets_workers) {

@@ -10,6 +10,7 @@
 /* Why the ceiling and the advice are what they are. */
 enum basis {
     BASIS_NONE,
+    BASIS_BYPASSED, /* the gate sees too little of the program to judge it */
     /* A limit on this side. */
     BASIS_LOAD_LIMIT,
     BASIS_CLIENT_LIMIT,

@@ -247,10 +247,6 @@ static void say_cpus(struct verdict *verdict, const struct diagnosis *diagnosis)
 
 static void say_little_work(struct verdict *verdict, const struct diagnosis *diagnosis)
 {
-    if (traits_of(diagnosis->run)->gated) {
-        say_few_threads(verdict, diagnosis);
-        return;
-    }
     say(verdict, "There is only enough work for about %.0f worker%s%s.", diagnosis->enough,
         plural(diagnosis->enough), diagnosis->focus.frame->clients > 1 ? " on each client" : "");
     if (diagnosis->advice.workers == 0)
@@ -538,6 +534,9 @@ struct verdict verdict_in_words(const struct diagnosis *diagnosis)
         say(&verdict, "Too little has been measured to say what the limit is.");
     else if (diagnosis->cause == CAUSE_STUCK)
         say_stuck(&verdict, diagnosis);
+    else if (diagnosis->basis == BASIS_BYPASSED)
+        say(&verdict, "Most calls do not pass the gate, so walktop cannot steer this program. Use its "
+                      "own flags, and watch it without the gate.");
     else if (!traits_of(diagnosis->run)->sets_workers)
         say_program(&verdict, diagnosis);
     else

@@ -16,6 +16,7 @@
 #define UPSET 0.8  /* a change of rate, either way, that ends a rest */
 #define NOISY 0.06 /* between like checks, from which more workers must win twice */
 #define REST_NS (1200 * NS_PER_MS)
+#define LONGEST_REST 3.0 /* times that */
 #define SURE_KNEE 0.15 /* the most odds of being wrong, for a knee that is worth moving to */
 #define OFF_KNEE 0.7   /* the least odds that the present count is off it */
 
@@ -26,6 +27,7 @@
 #define SHORTEST_CHECK_NS (4 * NS_PER_MS)
 #define USUAL_CHECK_NS (100 * NS_PER_MS)
 #define LONG_CHECK_NS (400.0 * NS_PER_MS)
+#define SLOW_CHALLENGE_NS (4.0 * NS_PER_S)
 #define STALL_WATCH_NS (50 * NS_PER_MS) /* between frames, so that a stall shows */
 
 #define BLOCKED_SHARE 0.15
@@ -94,18 +96,18 @@ static unsigned stepped(const struct autopilot *pilot, enum direction direction)
 }
 
 /* A challenge sees only a few blocks, and amid noise it can leave the count far out on a plateau,
- * or short of the top. The curve has all the blocks. Returns 0 unless it knows better. */
-static unsigned surer_count(const struct autopilot *pilot)
+ * or short of the top. The curve has all the blocks. Returns the count that it is sure of, which may
+ * be the present one; or 0. */
+static unsigned sure_count(const struct autopilot *pilot)
 {
     struct evidence *evidence = pilot->evidence;
     struct job_setting setting = {pilot->workers, pilot->chunk, evidence->frame.clients};
     evidence_curve(evidence, evidence->ledger.regime, pilot->status->tuning.start);
     const struct knee *knee = evidence_knee(evidence, setting, false, pilot->limits.max_workers);
-    bool sure = knee->pick > 0 &&
-                knee->pick <= min_u64(knee_most_tried(knee), most_workers(pilot)) &&
-                knee_odds(knee, knee->pick).wrong <= SURE_KNEE &&
-                knee_odds(knee, pilot->workers).blurred >= OFF_KNEE;
-    return sure && knee->pick != pilot->workers ? knee->pick : 0;
+    if (knee->pick == 0 || knee->pick > min_u64(knee_most_tried(knee), most_workers(pilot)) ||
+        knee_odds(knee, knee->pick).wrong > SURE_KNEE)
+        return 0;
+    return knee_odds(knee, pilot->workers).blurred >= OFF_KNEE ? knee->pick : pilot->workers;
 }
 
 /* The steps after a rest are mostly small, and now and then large enough to show through noise. */
@@ -116,9 +118,11 @@ static void rest(struct autopilot *pilot)
     if (pilot->upset_workers > 0 && fabs(log2((double)pilot->workers / pilot->upset_workers)) >= 1)
         pilot->status->tuning.start.after_ns = pilot->upset_ns;
     pilot->upset_workers = 0;
-    unsigned surer = pilot->follows_limit ? 0 : surer_count(pilot);
-    if (surer > 0) {
-        decide(pilot, surer, DECIDED_BY_THE_CURVE);
+    unsigned sure = pilot->follows_limit ? 0 : sure_count(pilot);
+    /* Amid noise the steps must be large, and so each costs more. */
+    double longer = sure == pilot->workers ? fmin(fmax(2 * pilot->noise / NOISY, 1), LONGEST_REST) : 1;
+    if (sure > 0 && sure != pilot->workers) {
+        decide(pilot, sure, DECIDED_BY_THE_CURVE);
         pilot->rate = 0;
     } else if (pilot->follows_limit) {
         stay(pilot, DECIDED_SLOWDOWN_MOST);
@@ -127,7 +131,7 @@ static void rest(struct autopilot *pilot)
     } else {
         stay(pilot, DECIDED_NEIGHBOURS_LOST);
     }
-    pilot->rest_until_ns = now_ns(pilot) + min_u64(age_ns(pilot), REST_NS);
+    pilot->rest_until_ns = now_ns(pilot) + min_u64(age_ns(pilot), (uint64_t)(longer * REST_NS));
     double step = first_steps[pilot->rests++ % COUNT_OF(first_steps)];
     pilot->steps[UP] = fmin(fmax(step, 6 * pilot->noise), LONGEST_STEP);
     pilot->steps[DOWN] =
@@ -162,6 +166,7 @@ static void begin_challenge(struct autopilot *pilot)
     pilot->direction = direction;
     pilot->challenger = (unsigned)clamp_u64(stepped(pilot, direction), 1, most_workers(pilot));
     pilot->phase = PHASE_CHALLENGE;
+    pilot->before_challenge = period_until(&pilot->evidence->frame);
 }
 
 static double challenger_step(const struct autopilot *pilot)
@@ -431,6 +436,20 @@ static bool relieve_slow_calls(struct autopilot *pilot, const struct frame *fram
     return true;
 }
 
+/* A check lasts some calls. If more workers only make those much longer, it would keep them for
+ * tens of seconds to learn what the work done so far already shows. */
+static bool give_up_slow_challenge(struct autopilot *pilot, const struct frame *frame)
+{
+    struct period period = period_until(frame);
+    period_subtract(&period, &pilot->before_challenge);
+    if (pilot->phase != PHASE_CHALLENGE || pilot->direction != UP || pilot->rate == 0 ||
+        (double)period.duration_ns < fmax(USUAL_BEATS * pilot->workers / pilot->rate, SLOW_CHALLENGE_NS) ||
+        work_in(&period.sum, pilot->unit) > pilot->rate * (double)period.duration_ns)
+        return false;
+    reject_challenger(pilot);
+    return true;
+}
+
 /* ---- Steps ---- */
 
 void autopilot_start(struct autopilot *pilot, struct steering_limits limits,
@@ -515,6 +534,7 @@ struct setting autopilot_step(struct autopilot *pilot, unsigned allowed, bool pa
     }
     bool overruled = start_small(pilot, frame) || follow_limit(pilot, paced) ||
                      follow_cgroup(pilot, frame) || relieve_slow_calls(pilot, frame) ||
+ give_up_slow_challenge(pilot, frame) ||
                      incomparable;
     if (overruled) {
         pilot->phase = PHASE_BEFORE;

@@ -34,6 +34,7 @@ struct autopilot {
     /* Its present check is of the cutter's settled flow, less what that held at the start. */
     uint64_t unsettlings;
     struct period before_check;
+    struct period before_challenge; /* the whole run, up to its start */
     enum cost_unit unit;
     unsigned clients;
 

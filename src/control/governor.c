@@ -64,7 +64,7 @@
 /* Without a limit it eases off only to tell served from queued. It keeps half the rate, or as little
  * as a quarter if that still makes enough waits. The speed that this may cost is a
  * part of the run's first seconds, and a smaller part of all of it. */
-#define MEASURING_WAITS 1000.0 /* a second */
+#define MEASURING_WAITS 3000.0 /* a second */
 #define EARLY_BUDGET 0.035
 #define EARLY_NS (15.0 * NS_PER_S)
 #define LASTING_BUDGET 0.005

@@ -225,6 +225,15 @@ static void assert_does_well(struct model model)
         assert_true(does_well(model, seed));
 }
 
+TEST(leaves_a_count_that_only_makes_slow_calls_slower)
+{
+    struct model model = {.latency_ms = 1000, .slots = 16, .thrash = 0.02};
+    struct simulation simulation = start(model, 1);
+    simulation_run(&simulation, 30);
+    assert_between(simulation_run(&simulation, 60) / simulation_true_rate(&simulation, 16), 0.8, 1.1);
+    simulation_end(&simulation);
+}
+
 TEST(takes_no_stall_for_the_effect_of_a_count)
 {
     struct model model = {.latency_ms = 20, .slots = 16, .stall_every_s = 2, .stall_s = 0.5};
@@ -380,6 +389,7 @@ int main(void)
         cmocka_unit_test(adds_no_workers_that_the_tree_cannot_feed),
         cmocka_unit_test(keeps_to_the_most_workers_allowed_or_possible),
         cmocka_unit_test(asks_for_few_frames_from_a_dead_mount_and_none_in_a_pause),
+        cmocka_unit_test(leaves_a_count_that_only_makes_slow_calls_slower),
         cmocka_unit_test(takes_no_stall_for_the_effect_of_a_count),
         cmocka_unit_test(comes_down_when_the_burst_credit_is_spent),
         cmocka_unit_test(is_not_misled_by_the_size_of_directories_whose_listings_bring_attributes),
