@@ -393,7 +393,8 @@ static void say_workers(struct verdict *verdict, const struct diagnosis *diagnos
     enum bottleneck family = bottleneck_family(focus->main.bottleneck);
     bool changed = bottleneck_family(focus->last.bottleneck) != family;
     bool partly = is_of_a_part(diagnosis) && limit_names[family];
-    bool limited = diagnosis->basis == BASIS_LOAD_LIMIT || diagnosis->basis == BASIS_CLIENT_LIMIT;
+    bool limited = diagnosis->basis == BASIS_LOAD_LIMIT || diagnosis->basis == BASIS_CLIENT_LIMIT ||
+ diagnosis->basis == BASIS_FEW_THREADS;
     bool time_leads = changed || !basis_stands_alone(diagnosis);
     if (partly)
         say(verdict, "The limit was %s for %.0f%% of the run.", limit_names[family],

@@ -365,6 +365,14 @@ static void end_ease(struct governor *governor)
 
 /* ---- Steps ---- */
 
+/* The same period, with only the calls that a pace counts. At a gate those are the ones that block. */
+static struct period as_paced(const struct evidence *evidence, struct period period)
+{
+    if (evidence->frame.gate.present && evidence->frame.sum.waits > 0)
+        period.sum.calls = min_u64(period.sum.calls, period.sum.waits);
+    return period;
+}
+
 /* Calls that are still under way count too, so that a queue lowers the pace as it builds. */
 static void time_calls(struct governor *governor, const struct period *step)
 {
@@ -381,11 +389,12 @@ static void time_calls(struct governor *governor, const struct period *step)
 void governor_measure(struct governor *governor, const struct evidence *evidence, bool may_ease)
 {
     const struct queueing *queueing = &evidence->queueing;
-    const struct period *load = &queueing->load;
+    struct period step = as_paced(evidence, evidence->step), paced = as_paced(evidence, queueing->load);
+    const struct period *load = &paced;
     double elapsed_ns = (double)(governor->elapsed_ns = evidence->frame.elapsed_ns);
-    time_calls(governor, &evidence->step);
+    time_calls(governor, &step);
     double share = fmin(fmax(MEASURING_WAITS * ratio(load->duration_ns, load->sum.waits) / NS_PER_S, 0.25), 0.5);
-    governor->lost_ns += governor->ease_pace > 0 ? (1 - share) * (double)evidence->step.duration_ns : 0;
+    governor->lost_ns += governor->ease_pace > 0 ? (1 - share) * (double)step.duration_ns : 0;
     double left_ns = EARLY_BUDGET * fmin(elapsed_ns, EARLY_NS) + LASTING_BUDGET * elapsed_ns -
                      governor->lost_ns;
     double useful_ns = queueing_drain_ns(queueing) +
@@ -413,7 +422,8 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
                    uint64_t time_of_day_ns, bool holding, unsigned settled_workers)
 {
     const struct frame *frame = &evidence->frame;
-    const struct period *step = &evidence->step;
+    struct period paced = as_paced(evidence, evidence->step);
+    const struct period *step = &paced;
     if (!governor->clients && frame->elapsed_ns < NS_PER_S &&
         frame_clients(frame) > AMPLE_WINDOW * OPENING_WINDOW) {
         governor_open_slowly(governor);

@@ -133,6 +133,7 @@ static void plan_fine(struct search *search)
 static bool tries_chunks(const struct search *search)
 {
     return search->chosen_chunk == 0 && search->line.through.chunk > 0 &&
+           !search->evidence->frame.gate.present &&
            stalls_beat_ns(&search->evidence->stalls) <= SLOW_BEAT_NS;
 }
 

@@ -153,7 +153,7 @@ enum bottleneck run_bottleneck(const struct run *run, const struct period *perio
     const struct frame *frame = &run->now.frame;
     if (frame->limits.holder == HOLDER_RATE && period->sum.held_ns > 0)
         return BOTTLENECK_HELD;
-    if (traits_of(run)->has_program)
+    if (traits_of(run)->sampled)
         return program_bottleneck(period, run->conditions.cpus);
     return period_bottleneck(period, run->conditions.cpus * frame_clients(frame), standing);
 }

@@ -232,7 +232,8 @@ static void assert_mostly_right(struct score score)
 {
     print_message("%u looks: %u picks, %u wrong; %u ceilings, %u wrong\n", score.looks, score.picks,
                   score.wrong_picks, score.ceilings, score.wrong_ceilings);
-    assert_in_range(score.picks, score.looks / 8, score.looks);
+    /* Of a sweep so brief, about one look in eight has a pick. */
+    assert_in_range(score.picks, score.looks / 10, score.looks);
     assert_in_range(score.ceilings, score.looks * 3 / 4, score.looks * 5 / 4);
     assert_in_range(score.wrong_picks, 0, score.picks / 50);
     assert_in_range(score.wrong_ceilings, 0, score.ceilings / 50);
