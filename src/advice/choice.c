@@ -4,7 +4,7 @@
 
 #include "base/common.h"
 
-#define FIRM 0.08 /* the most odds of being wrong, for a count that is advised */
+#define FIRM 0.08         /* the most odds of being wrong, for a count that is advised */
 #define WORTH_TRYING 0.12 /* and for one to try, where the count in force is surely too low */
 /* The least odds for saying whether more would help, or that the tuner is wrong. */
 #define SURE 0.85

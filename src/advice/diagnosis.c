@@ -274,7 +274,8 @@ static void judge_by_response(struct diagnosis *diagnosis, const struct stalls *
         conclude(diagnosis, BASIS_LONG_QUEUE, CEILING_STORAGE);
         diagnosis->enough = served_threads(diagnosis);
         if (diagnosis->choice.scaling == SCALING_UNKNOWN)
-            suggest_workers(diagnosis, round(diagnosis->enough * pow(workers / diagnosis->enough, THRASHING)));
+            suggest_workers(diagnosis,
+                            round(diagnosis->enough * pow(workers / diagnosis->enough, THRASHING)));
     } else if (hindrance_in(steady) == HINDRANCE_STARVED) {
         diagnosis->enough =
             ceil(period_working_threads(steady) / frame_clients(diagnosis->focus.frame));
@@ -288,7 +289,8 @@ static void judge_by_response(struct diagnosis *diagnosis, const struct stalls *
         conclude(diagnosis, BASIS_UNCLEAR, CEILING_UNKNOWN);
     } else {
         conclude(diagnosis, BASIS_UNTRIED, queue == QUEUE_NONE ? CEILING_NONE : CEILING_UNKNOWN);
-        if ((queue_by_response(diagnosis) == QUEUE_NONE || workers < MANY_WORKERS * (1 + (queue == QUEUE_NONE))) &&
+        if ((queue_by_response(diagnosis) == QUEUE_NONE ||
+             workers < MANY_WORKERS * (1 + (queue == QUEUE_NONE))) &&
             workers >= diagnosis->choice.most_ever)
             suggest_workers(diagnosis, 2.0 * workers);
     }

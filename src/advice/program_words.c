@@ -151,7 +151,8 @@ void say_few_threads(struct verdict *verdict, const struct diagnosis *diagnosis)
 {
     const char *option = peer_option(diagnosis->run->now.watched.program);
     say(verdict, "%s makes only %s%.0f call%s at once, so a higher count here cannot help.",
-        name_of(diagnosis, "").text, diagnosis->enough > 1 ? "about " : "", diagnosis->enough, plural(diagnosis->enough));
+        name_of(diagnosis, "").text, diagnosis->enough > 1 ? "about " : "", diagnosis->enough,
+        plural(diagnosis->enough));
     if (diagnosis->ceiling != CEILING_CLIENT)
         return;
     if (option && !*option)

@@ -144,7 +144,8 @@ static void say_knee(struct verdict *verdict, const struct diagnosis *diagnosis)
     unsigned count = count_in_force(diagnosis);
     if (!diagnosis->choice.pick_was_tried && likely.low <= count && count <= likely.high &&
         diagnosis->run->steering.pilot != PILOT_AUTO && diagnosis->ceiling != CEILING_NONE) {
-        say(verdict, "The best count is from %u to %u, so %u is about right.", likely.low, likely.high, count);
+        say(verdict, "The best count is from %u to %u, so %u is about right.", likely.low,
+            likely.high, count);
         say_advice(verdict, diagnosis, true, ", which may be a little better");
         return;
     }
@@ -394,7 +395,7 @@ static void say_workers(struct verdict *verdict, const struct diagnosis *diagnos
     bool changed = bottleneck_family(focus->last.bottleneck) != family;
     bool partly = is_of_a_part(diagnosis) && limit_names[family];
     bool limited = diagnosis->basis == BASIS_LOAD_LIMIT || diagnosis->basis == BASIS_CLIENT_LIMIT ||
- diagnosis->basis == BASIS_FEW_THREADS;
+                   diagnosis->basis == BASIS_FEW_THREADS;
     bool time_leads = changed || !basis_stands_alone(diagnosis);
     if (partly)
         say(verdict, "The limit was %s for %.0f%% of the run.", limit_names[family],
@@ -536,8 +537,9 @@ struct verdict verdict_in_words(const struct diagnosis *diagnosis)
     else if (diagnosis->cause == CAUSE_STUCK)
         say_stuck(&verdict, diagnosis);
     else if (diagnosis->basis == BASIS_BYPASSED)
-        say(&verdict, "Most calls do not pass the gate, so walktop cannot steer this program. Use its "
-                      "own flags, and watch it without the gate.");
+        say(&verdict,
+            "Most calls do not pass the gate, so walktop cannot steer this program. Use its "
+            "own flags, and watch it without the gate.");
     else if (!traits_of(diagnosis->run)->sets_workers)
         say_program(&verdict, diagnosis);
     else

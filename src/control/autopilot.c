@@ -17,8 +17,8 @@
 #define NOISY 0.06 /* between like checks, from which more workers must win twice */
 #define REST_NS (1200 * NS_PER_MS)
 #define LONGEST_REST 3.0 /* times that */
-#define SURE_KNEE 0.15 /* the most odds of being wrong, for a knee that is worth moving to */
-#define OFF_KNEE 0.7   /* the least odds that the present count is off it */
+#define SURE_KNEE 0.15   /* the most odds of being wrong, for a knee that is worth moving to */
+#define OFF_KNEE 0.7     /* the least odds that the present count is off it */
 
 /* A check lasts some beats, more amid noise, but no longer than LONG_CHECK_NS if a few fit. */
 #define STRIDING_BEATS 3.0
@@ -96,8 +96,8 @@ static unsigned stepped(const struct autopilot *pilot, enum direction direction)
 }
 
 /* A challenge sees only a few blocks, and amid noise it can leave the count far out on a plateau,
- * or short of the top. The curve has all the blocks. Returns the count that it is sure of, which may
- * be the present one; or 0. */
+ * or short of the top. The curve has all the blocks. Returns the count that it is sure of, which
+ * may be the present one; or 0. */
 static unsigned sure_count(const struct autopilot *pilot)
 {
     struct evidence *evidence = pilot->evidence;
@@ -120,7 +120,8 @@ static void rest(struct autopilot *pilot)
     pilot->upset_workers = 0;
     unsigned sure = pilot->follows_limit ? 0 : sure_count(pilot);
     /* Amid noise the steps must be large, and so each costs more. */
-    double longer = sure == pilot->workers ? fmin(fmax(2 * pilot->noise / NOISY, 1), LONGEST_REST) : 1;
+    double longer =
+        sure == pilot->workers ? fmin(fmax(2 * pilot->noise / NOISY, 1), LONGEST_REST) : 1;
     if (sure > 0 && sure != pilot->workers) {
         decide(pilot, sure, DECIDED_BY_THE_CURVE);
         pilot->rate = 0;
@@ -443,7 +444,8 @@ static bool give_up_slow_challenge(struct autopilot *pilot, const struct frame *
     struct period period = period_until(frame);
     period_subtract(&period, &pilot->before_challenge);
     if (pilot->phase != PHASE_CHALLENGE || pilot->direction != UP || pilot->rate == 0 ||
-        (double)period.duration_ns < fmax(USUAL_BEATS * pilot->workers / pilot->rate, SLOW_CHALLENGE_NS) ||
+        (double)period.duration_ns <
+            fmax(USUAL_BEATS * pilot->workers / pilot->rate, SLOW_CHALLENGE_NS) ||
         work_in(&period.sum, pilot->unit) > pilot->rate * (double)period.duration_ns)
         return false;
     reject_challenger(pilot);
@@ -534,8 +536,7 @@ struct setting autopilot_step(struct autopilot *pilot, unsigned allowed, bool pa
     }
     bool overruled = start_small(pilot, frame) || follow_limit(pilot, paced) ||
                      follow_cgroup(pilot, frame) || relieve_slow_calls(pilot, frame) ||
- give_up_slow_challenge(pilot, frame) ||
-                     incomparable;
+                     give_up_slow_challenge(pilot, frame) || incomparable;
     if (overruled) {
         pilot->phase = PHASE_BEFORE;
         pilot->rate = 0;

@@ -61,9 +61,9 @@
 /* Between frames while it eases or paces; else four times that. */
 #define STEP_NS (25 * NS_PER_MS)
 
-/* Without a limit it eases off only to tell served from queued. It keeps half the rate, or as little
- * as a quarter if that still makes enough waits. The speed that this may cost is a
- * part of the run's first seconds, and a smaller part of all of it. */
+/* Without a limit it eases off only to tell served from queued. It keeps half the rate, or as
+ * little as a quarter if that still makes enough waits. The speed that this may cost is a part of
+ * the run's first seconds, and a smaller part of all of it. */
 #define MEASURING_WAITS 3000.0 /* a second */
 #define EARLY_BUDGET 0.035
 #define EARLY_NS (15.0 * NS_PER_S)
@@ -365,7 +365,8 @@ static void end_ease(struct governor *governor)
 
 /* ---- Steps ---- */
 
-/* The same period, with only the calls that a pace counts. At a gate those are the ones that block. */
+/* The same period, with only the calls that a pace counts. At a gate those are the ones that block.
+ */
 static struct period as_paced(const struct evidence *evidence, struct period period)
 {
     if (evidence->frame.gate.present && evidence->frame.sum.waits > 0)
@@ -389,16 +390,19 @@ static void time_calls(struct governor *governor, const struct period *step)
 void governor_measure(struct governor *governor, const struct evidence *evidence, bool may_ease)
 {
     const struct queueing *queueing = &evidence->queueing;
-    struct period step = as_paced(evidence, evidence->step), paced = as_paced(evidence, queueing->load);
+    struct period step = as_paced(evidence, evidence->step),
+                  paced = as_paced(evidence, queueing->load);
     const struct period *load = &paced;
     double elapsed_ns = (double)(governor->elapsed_ns = evidence->frame.elapsed_ns);
     time_calls(governor, &step);
-    double share = fmin(fmax(MEASURING_WAITS * ratio(load->duration_ns, load->sum.waits) / NS_PER_S, 0.25), 0.5);
+    double share = fmin(
+        fmax(MEASURING_WAITS * ratio(load->duration_ns, load->sum.waits) / NS_PER_S, 0.25), 0.5);
     governor->lost_ns += governor->ease_pace > 0 ? (1 - share) * (double)step.duration_ns : 0;
-    double left_ns = EARLY_BUDGET * fmin(elapsed_ns, EARLY_NS) + LASTING_BUDGET * elapsed_ns -
-                     governor->lost_ns;
-    double useful_ns = queueing_drain_ns(queueing) +
-                       fmax(4 * STEP_NS, 2 * EASE_WAITS / share * ratio(load->duration_ns, load->sum.waits));
+    double left_ns =
+        EARLY_BUDGET * fmin(elapsed_ns, EARLY_NS) + LASTING_BUDGET * elapsed_ns - governor->lost_ns;
+    double useful_ns =
+        queueing_drain_ns(queueing) +
+        fmax(4 * STEP_NS, 2 * EASE_WAITS / share * ratio(load->duration_ns, load->sum.waits));
     if (!may_ease || !queueing->wants_ease || left_ns <= 0) {
         governor->ease_pace = 0;
     } else if (governor->ease_pace == 0 && left_ns > (1 - share) * useful_ns) {

@@ -21,9 +21,9 @@ struct queueing {
     double eased_ns;            /* for how long the load has been down */
     double workers;             /* at work, in the blocks of the next two */
     struct waits first, recent; /* since that count began or the last ease; and of late */
-    struct waits earlier; /* under the count before */
+    struct waits earlier;       /* under the count before */
     double earlier_workers;
-    struct period pending;      /* since the measure was last void, and not yet divided */
+    struct period pending; /* since the measure was last void, and not yet divided */
     double served_ns, queued_ns;
 };
 

@@ -230,7 +230,8 @@ TEST(leaves_a_count_that_only_makes_slow_calls_slower)
     struct model model = {.latency_ms = 1000, .slots = 16, .thrash = 0.02};
     struct simulation simulation = start(model, 1);
     simulation_run(&simulation, 30);
-    assert_between(simulation_run(&simulation, 60) / simulation_true_rate(&simulation, 16), 0.8, 1.1);
+    assert_between(simulation_run(&simulation, 60) / simulation_true_rate(&simulation, 16), 0.8,
+                   1.1);
     simulation_end(&simulation);
 }
 
