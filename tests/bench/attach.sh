@@ -83,7 +83,7 @@ loop_percent() {
 time_viewer() {
     walktop -b -j "$2" "$1" >/dev/null &
     local run=$!
-    sleep 3
+    sleep 15 # a young run fits its curve more often
     loop_percent "$run"
     walktop --attach "$run" --stream >/dev/null &
     sleep 1
