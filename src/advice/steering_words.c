@@ -52,12 +52,15 @@ bool limits_explain(const struct limits *limits, char *text, size_t size)
     else if (limits->holder == HOLDER_RATE)
         snprintf(text, size, "The rate cap holds the work to %s calls a second.",
                  format_count(limits->max_rate).text);
+    else if (limits->slowdown > limits->max_slowdown)
+        snprintf(text, size,
+                 "Calls take %.1f times as long as when idle, over the limit of %g, so the work "
+                 "gives way.",
+                 limits->slowdown, limits->max_slowdown);
     else
-        snprintf(
-            text, size,
-            "The slowdown limit of %g holds the work back, as calls take %.1f times their idle "
-            "time.",
-            limits->max_slowdown, fmax(limits->slowdown, 1));
+        snprintf(text, size,
+                 "The work is held back, so that other users wait at most %g times as long.",
+                 limits->max_slowdown);
     return limits->holder != HOLDER_NONE;
 }
 

@@ -156,7 +156,8 @@ static void say_knee(struct verdict *verdict, const struct diagnosis *diagnosis)
                                              : "The storage is at its limit with",
         setting_in_words(diagnosis->advice).text);
     if (diagnosis->run->steering.pilot == PILOT_AUTO)
-        say(verdict, "Auto stays near that count, so there is nothing to change.");
+        say(verdict, "Auto %s near that count, so there is nothing to change.",
+            tense(diagnosis, "stays", "stayed"));
     else if (same_job_setting(diagnosis->advice, job_setting_of(diagnosis->focus.frame)))
         say(verdict, "Keep that count, since more would not make the work faster.");
     else if (gain >= NOTABLE_GAIN)
@@ -386,6 +387,12 @@ static bool basis_stands_alone(const struct diagnosis *diagnosis)
     }
 }
 
+static void say_part(struct verdict *verdict, const struct focus *focus)
+{
+    say(verdict, "The chief limit was %s, for %.0f%% of the run.",
+        limit_names[bottleneck_family(focus->main.bottleneck)], as_percent(focus->share_of_run));
+}
+
 /* The answer comes first, since a small screen has two rows and its bars show where the time goes.
  */
 static void say_workers(struct verdict *verdict, const struct diagnosis *diagnosis)
@@ -397,9 +404,8 @@ static void say_workers(struct verdict *verdict, const struct diagnosis *diagnos
     bool limited = diagnosis->basis == BASIS_LOAD_LIMIT || diagnosis->basis == BASIS_CLIENT_LIMIT ||
                    diagnosis->basis == BASIS_FEW_THREADS;
     bool time_leads = changed || !basis_stands_alone(diagnosis);
-    if (partly)
-        say(verdict, "The limit was %s for %.0f%% of the run.", limit_names[family],
-            as_percent(focus->share_of_run));
+    if (partly && time_leads)
+        say_part(verdict, focus);
     const char *workers = partly ? "In that part, workers" : "Workers";
     if (time_leads)
         say_time(verdict, diagnosis, &focus->main, workers);
@@ -420,8 +426,10 @@ static void say_workers(struct verdict *verdict, const struct diagnosis *diagnos
         say_steered_program(verdict, diagnosis);
     if (diagnosis->ceiling == CEILING_STORAGE && waits_for_storage(diagnosis))
         say_owner(verdict, diagnosis);
+    if (partly && !time_leads)
+        say_part(verdict, focus);
     /* The empty places of a gate are no threads that have time to spend. */
-    if (!time_leads && !partly && diagnosis->basis != BASIS_FEW_THREADS)
+    if (!time_leads && diagnosis->basis != BASIS_FEW_THREADS)
         say_time(verdict, diagnosis, &focus->main, workers);
 }
 

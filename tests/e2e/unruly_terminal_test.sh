@@ -148,7 +148,7 @@ test_ctrl_s_holds_up_only_the_progress_line() {
     holds r.json '.ended_by == "duration"'
     eventually has_ended trace
     press C-q
-    sees "Where the time went"
+    sees "waiting for storage"
     ends_with 0
 }
 

@@ -44,7 +44,7 @@ test_idle_parents_and_helpers_leave_the_verdict_to_rsync() {
     with-slowfs dirs=4,latency_us=20000 walktop --json --record run.trace --run rsync -an {}/ copy >report.json
     holds report.json '.waits > 0'
     holds report.json '.watched | .processes == 3 and .exit_status == 0'
-    holds report.json '.verdict.text | test("rsync has one thread at work, waiting for storage")'
+    holds report.json '.verdict.text | test("rsync had one thread at work, waiting for storage")'
     holds report.json '.roots[0].path as $root | .verdict.text | contains("walktop --tune " + $root)'
     walktop --replay run.trace --json >replayed.json
     local figures='[.watched, .verdict, .park_ns, .waits, (.workers[] | .tid, .name, .park_ns)]'

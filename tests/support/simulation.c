@@ -453,6 +453,7 @@ double simulation_run(struct simulation *simulation, double seconds)
         simulation_set(simulation, next);
         simulation->polls++;
     }
+    simulation->run->now.storage = simulation->snapshot->storage; /* even if it is unobserved */
     steering_put_into_words(simulation->run);
     return ratio(frame->sum.entries - start.sum.entries, frame->elapsed_ns - start.elapsed_ns) *
            NS_PER_S;

@@ -79,7 +79,7 @@ static void choose_source(struct run *run)
     run->steering.pilot = choose(3);
     frame->limits = (struct limits){.max_rate = 500 * choose(2),
                                     .holder = choose(3),
-                                    .slowdown = 1.2,
+                                    .slowdown = choose(2) ? 1.2 : 3.1,
                                     .max_slowdown = choose(2) ? GENTLE_SLOWDOWN : DEFAULT_SLOWDOWN};
     frame->limits.max_rate = frame->limits.holder == HOLDER_RATE ? 500 : frame->limits.max_rate;
     run->now.storage.mount_count = 1 + choose(2);
