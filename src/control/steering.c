@@ -232,7 +232,7 @@ struct setting steering_step(struct steering *steering)
                                           governor_pace(governor) > 0);
     else if (steering->status->pilot == PILOT_TUNER)
         step_tuner(steering);
-    else if (!steering->clipped)
+    else if (!steering->clipped && !frame->gate.open) /* whose workers are only those in use */
         steering->wanted.workers = frame->setting.workers;
     return within_limit(steering);
 }

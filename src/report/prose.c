@@ -128,8 +128,9 @@ static void write_limits(struct document *document, const struct run *run)
     const struct limits *limits = &run->now.frame.limits;
     char holding[SENTENCE_SIZE];
     if (limits->max_rate > 0)
-        document_item(document, "Limit", "at most %s file-system calls a second",
-                      format_count(limits->max_rate).text);
+        document_item(document, "Limit", "at most %s %s a second",
+                      format_count(limits->max_rate).text,
+                      traits_of(run)->has_program ? "waits for the storage" : "file-system calls");
     if (limits->max_slowdown > 0)
         document_item(document, "Limit",
                       "the storage may answer up to %g times as slowly as when idle%s",

@@ -81,6 +81,22 @@ test_a_steered_run_replays_as_it_ran() {
         '.gate.calls > 0 and [.gate, .held_ns, .verdict] == ($ran[0] | [.gate, .held_ns, .verdict])'
 }
 
+# is_so PID FILTER
+is_so() {
+    walktop --attach "$1" --json >now.json 2>/dev/null && jq -e "$2" now.json >/dev/null
+}
+
+# Or the threads that there were just then would be its count for good.
+test_a_slowdown_limit_from_outside_cuts_an_open_gate_and_leaves_it_without_a_count() {
+    mount_slowfs dirs=1000000,latency_us=5000,slots=2
+    walktop -b --steer --run sh -c "$MANY" slow &>err &
+    at_exit kill $!
+    eventually is_so $! '.active_workers > 12'
+    walktop --attach $! --gentle -b >/dev/null
+    eventually is_so $! '.active_workers < 8'
+    holds now.json '.gate.open'
+}
+
 # ---- No harm ----
 
 # is_unchanged COMMAND...
