@@ -185,6 +185,19 @@ TEST(a_wait_for_the_network_is_not_called_storage)
     finish(&fixture);
 }
 
+TEST(a_count_close_to_the_storages_limit_is_marked_as_enough)
+{
+    struct fixture fixture = start(16);
+    struct verdict *verdict = &fixture.run->verdict;
+    *verdict = (struct verdict){BOUND_STORAGE, .ceiling = CEILING_STORAGE, .advice.workers = 18};
+    assert_shows(draw(&fixture, VIEW_OVERVIEW, 80, 24), "now = enough");
+    assert_hides(fixture.grid, "─18─");
+    verdict->advice.workers = 8;
+    assert_shows(redraw(&fixture), "─8─");
+    assert_hides(fixture.grid, "enough");
+    finish(&fixture);
+}
+
 TEST(the_key_bar_offers_enter_only_for_another_setting)
 {
     struct fixture fixture = start(8);
@@ -561,6 +574,7 @@ int main(void)
         cmocka_unit_test(the_curve_grows_as_the_knob_is_turned_and_marks_now_and_best),
         cmocka_unit_test(time_on_storage_is_served_or_queued_in_every_bar_also_in_ascii),
         cmocka_unit_test(a_wait_for_the_network_is_not_called_storage),
+        cmocka_unit_test(a_count_close_to_the_storages_limit_is_marked_as_enough),
         cmocka_unit_test(the_key_bar_offers_enter_only_for_another_setting),
         cmocka_unit_test(a_walk_that_ends_at_once_says_how_to_see_more),
         cmocka_unit_test(what_says_nothing_is_left_out),

@@ -5,6 +5,7 @@
 #include "views/parts.h"
 
 #define LEAST_SPAN 4.0 /* the axis's greatest count over its least */
+#define TOO_MANY 1.2   /* times the advised count, as in the verdict's label */
 
 enum {
     LEAST_CHART_WIDTH = 36,
@@ -20,6 +21,7 @@ struct scaling {
     const struct trial *best, *now;
     unsigned chunk;          /* of the points that the line joins */
     double as_good, advised; /* the most that do as well as the best; a count to try next */
+    bool enough; /* the count now is at the storage's limit, if not known to be the best */
     const char *best_name, *now_name;
 };
 
@@ -63,7 +65,10 @@ static struct scaling live_scaling(const struct view_data *data)
     }
     scaling.chunk = commonest_chunk(&scaling);
     double advised = all_workers(run->verdict.advice);
-    if (!scaling.best && advised != all_workers(job_setting_of(&run->now.frame)))
+    double now = all_workers(job_setting_of(&run->now.frame));
+    scaling.enough =
+        !scaling.best && run->verdict.ceiling == CEILING_STORAGE && now <= TOO_MANY * advised;
+    if (!scaling.best && !scaling.enough && advised != now)
         scaling.advised = advised;
     return scaling;
 }
@@ -267,7 +272,10 @@ static void draw_axis(struct sheet *sheet, const struct plot *plot)
     if (best)
         mark(&axis, plot, workers_of(best), best, INK_CPU,
              best == now ? figure_of("%s = best", scaling->now_name).text : scaling->best_name);
-    if (now && now != best)
+    if (now && scaling->enough)
+        mark(&axis, plot, workers_of(now), now, INK_CPU,
+             figure_of("%s = enough", scaling->now_name).text);
+    else if (now && now != best)
         mark(&axis, plot, workers_of(now), now,
              ink_at(plot, workers_of(now)) == INK_QUEUED ? INK_QUEUED : INK_ACCENT,
              scaling->now_name);
