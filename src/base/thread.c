@@ -1,17 +1,37 @@
 #include "base/thread.h"
 
+#include <link.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
+/* glibc takes the thread-local variables of the program and all its libraries out of each stack. */
+static size_t thread_local_size;
+
+static int add_thread_locals(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    for (unsigned i = 0; i < object->dlpi_phnum; i++)
+        if (object->dlpi_phdr[i].p_type == PT_TLS)
+            thread_local_size += object->dlpi_phdr[i].p_memsz + object->dlpi_phdr[i].p_align;
+    return 0;
+}
+
+static void measure_thread_locals(void)
+{
+    dl_iterate_phdr(add_thread_locals, NULL);
+}
+
 int thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *), void *argument)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, measure_thread_locals);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     if (stack_size)
-        pthread_attr_setstacksize(&attributes, stack_size);
+        pthread_attr_setstacksize(&attributes, stack_size + thread_local_size);
     pthread_t unused;
     if (!thread)
         pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);

@@ -12,7 +12,8 @@
 
 /* Starts a thread that blocks every signal but those of faults. So it runs no handler of the
  * program's, and a broken pipe gives it an error. It is detached if `thread` is NULL. A
- * `stack_size` of 0 takes the system's default. Returns 0 or a negative errno. */
+ * `stack_size` of 0 takes the system's default; any other is free for the thread's own use.
+ * Returns 0 or a negative errno. */
 int thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *), void *argument);
 
 /* The kernel's id of the calling thread. */

@@ -19,6 +19,9 @@ enum {
     THREADS = 256
 };
 
+/* Some programs have more of these than the library's threads ask for as a stack. */
+static _Thread_local char large_buffer[THREAD_SMALL_STACK + 1] __attribute__((used));
+
 static struct walktop_gate *gate;
 static pthread_t threads[THREADS];
 static unsigned thread_count;
