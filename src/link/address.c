@@ -117,18 +117,42 @@ bool address_exists(pid_t pid)
     return found;
 }
 
-int address_connect(pid_t pid, struct problem *problem)
+/* The nearest ancestor that listens, or 0. */
+static pid_t listening_ancestor(pid_t pid)
 {
     struct buffer buffer = {0};
-    char *text = read_sockets(&buffer);
-    if (!text)
-        problem_set(problem, 0, "/proc/net/unix cannot be read");
-    else if (kill(pid, 0) && errno == ESRCH)
+    do {
+        const char *status = kernel_file_read(&buffer, "/proc/%d/status", (int)pid);
+        const char *line = status ? strstr(status, "\nPPid:") : NULL;
+        pid = line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+    } while (pid > 0 && !address_exists(pid));
+    buffer_free(&buffer);
+    return pid;
+}
+
+/* A screen shows the pid of the program that it runs, so that is the one that people try. */
+static void say_not_listening(pid_t pid, struct problem *problem)
+{
+    pid_t ancestor;
+    if (kill(pid, 0) && errno == ESRCH)
         problem_set(problem, 0, "there is no such process");
+    else if ((ancestor = listening_ancestor(pid)))
+        problem_set(problem, 0, "it does not listen, but what started it does; use --attach %d",
+                    (int)ancestor);
     else
         problem_set(problem, 0,
                     "it does not listen, or is in another container; -p %d watches any program",
                     (int)pid);
+}
+
+int address_connect(pid_t pid, struct problem *problem)
+{
+    struct buffer buffer = {0};
+    char *text = read_sockets(&buffer);
+    if (text)
+        say_not_listening(pid, problem);
+    else
+        problem_set(problem, 0, "/proc/net/unix cannot be read");
     int fd = -ESRCH;
     for (struct name name; fd < 0 && next_name(&text, pid, &name);) {
         fd = reach(name, &(struct ucred){0});

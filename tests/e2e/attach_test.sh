@@ -146,6 +146,13 @@ test_a_missing_knob_turns_nothing() {
     so_far '.outside_turns == []'
 }
 
+test_the_pid_of_a_program_leads_to_the_walktop_that_runs_it() {
+    start_run --run sh -c 'sleep 1000 & echo $! >grandchild; wait'
+    eventually test -s grandchild
+    at_exit kill "$(<grandchild)"
+    refused "what started it does; use --attach $run" --attach "$(<grandchild)"
+}
+
 test_a_watched_program_does_not_inherit_the_socket() {
     start_run --run sleep 100
     eventually so_far '.watched.pid > 0'
