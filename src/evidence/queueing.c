@@ -8,7 +8,10 @@
  * points of the truth; and that from which more easing is not worth its cost. */
 #define SHOWN_ERROR 0.055
 #define SOUGHT_ERROR 0.04
-#define CHANCE_ERRORS 1.5 /* within which there is probably no queue at all */
+/* A share within the first of 0 is probably no queue at all. Up to the second it may be either. */
+#define CHANCE_ERRORS 1.5
+#define DOUBTFUL_ERRORS 4.0
+#define SLIGHT_SHARE 0.08 /* which misleads nobody, even if it is chance */
 /* Fewer may all be of one kind, such as a FUSE server's quick ones. */
 #define FEWEST_WAITS 24.0
 #define FEWEST_LOTS 5.0
@@ -153,6 +156,8 @@ static double judge(struct queueing *queueing)
                 FEWEST_WAITS * (round(gauge.unloaded.lots) < FEWEST_LOTS ? FEWEST_LOTS : 1)
             ? INFINITY
             : fmin(served, 1) * gauge_error(&gauge, &gauge.unloaded);
+    if (1 - served > fmax(CHANCE_ERRORS * error, SLIGHT_SHARE) && 1 - served < DOUBTFUL_ERRORS * error)
+        error = INFINITY;
     bool lone = queueing->workers > 0 && queueing->workers < LONE_WORKER;
     double most_error = SHOWN_ERROR * (queueing->served_share > 0 ? 1.2 : 1); /* or it flickers */
     queueing->served_share = lone                                 ? 1
