@@ -186,8 +186,9 @@ static double excess_of(const struct governor *governor, const struct wait_gauge
     return excess > 0 ? fmax(excess - CAUTION * gauge_error(gauge, &gauge->latest), 0) : excess;
 }
 
-/* A throttle makes another's request wait behind ours, and so for longer than ours do. Where a
- * request is timed, it shows that. */
+/* A throttle makes another's request wait behind ours, and so for longer than ours do. So does a
+ * server that is short of CPU time, since most of our waits never reach it. Where a request is
+ * timed, it shows that. */
 static bool bystander_suffers(const struct governor *governor, const struct wait_gauge *gauge,
                               const struct response *response)
 {
@@ -287,7 +288,7 @@ static void judge_round(struct governor *governor, const struct frame *frame,
             fmin(governor->wait_ns / fmax(waits_mean_ns(&worst->idle), 1), LARGEST_RATE);
         governor->idle_error = gauge_error(worst, &worst->idle);
         governor->at_throttle =
-            governor->window > 0 && governor->window < OPENING_WINDOW &&
+            governor->window > 0 && (governor->window < OPENING_WINDOW || governor->given) &&
             (governor->at_throttle || bystander_suffers(governor, worst, &frame->response));
         excess = excess_of(governor, worst);
         double rise = fmax(log(governor->wait_ns / waits_mean_ns(&worst->unloaded)), 0);

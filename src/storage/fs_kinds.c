@@ -18,8 +18,6 @@ extern const struct counter_reader cifs_counters, nfs_counters;
 #define RAISE_FOR_NFS(setting) \
     "Raise " setting ", unmount all of this server's mounts, and mount again."
 
-#define CEPH_ENTRIES "ceph.dir.rentries"
-
 /* The first row that matches a mount is its kind. */
 const struct fs_kind fs_kinds[] = {
     {"nfs,nfs4", .magics = {NFS_SUPER_MAGIC}, .shared = true, .timed_request = TIMED_REQUEST_STATFS,
@@ -50,7 +48,7 @@ const struct fs_kind fs_kinds[] = {
      .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}, .listing = {.has_daemon = true}},
     {"fuse.sshfs", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
      .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}, .listing = {.has_daemon = true}},
-    {"fuse.ceph-fuse", .shared = true,
+    {"fuse.ceph-fuse", .shared = true, .timed_request = TIMED_REQUEST_CEPH_ENTRIES,
      .listing = {.entries_attribute = CEPH_ENTRIES, .has_daemon = true}},
     {"fuse,fuseblk", .magics = {0x65735546}, .shared = true,
      .timed_request = TIMED_REQUEST_FORCED_STATX, .listing = {.has_daemon = true}},

@@ -10,11 +10,14 @@
 
 struct counter_reader;
 
+#define CEPH_ENTRIES "ceph.dir.rentries"
+
 /* The cheap request that reaches the server which a walk loads, and so gives its response time. */
 enum timed_request {
     TIMED_REQUEST_NONE,
     TIMED_REQUEST_STATFS,
-    TIMED_REQUEST_FORCED_STATX
+    TIMED_REQUEST_FORCED_STATX,
+    TIMED_REQUEST_CEPH_ENTRIES /* ceph-fuse answers the other two by itself */
 };
 
 /* Where requests can queue on the client while the server has room for more. */

@@ -5,10 +5,12 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -84,10 +86,18 @@ static int ask_for_attributes(int descriptor)
     return kernel_statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_MTIME, &status);
 }
 
+static int ask_for_ceph_entries(int descriptor)
+{
+    char path[32], count[32]; /* fgetxattr does not take an O_PATH descriptor */
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    return getxattr(path, CEPH_ENTRIES, count, sizeof count) < 0 ? -1 : 0;
+}
+
 static request_function *const request_functions[] = {
     [TIMED_REQUEST_NONE] = NULL,
     [TIMED_REQUEST_STATFS] = ask_for_space,
     [TIMED_REQUEST_FORCED_STATX] = ask_for_attributes,
+    [TIMED_REQUEST_CEPH_ENTRIES] = ask_for_ceph_entries,
 };
 
 /* Returns -1 if the point no longer leads to that mount. */
