@@ -76,6 +76,14 @@ static unsigned count_below(const struct knee *knee, unsigned count)
     return below;
 }
 
+static bool is_outrun(const struct fit *fit, const struct knee *knee, unsigned count)
+{
+    for (unsigned i = 0; i < knee->count; i++)
+        if (compare_counts(fit, knee, knee->counts[i], count).value > 1.1)
+            return true;
+    return false;
+}
+
 static void read_knee(struct choice *choice, const struct fit *fit, const struct knee *knee,
                       unsigned count)
 {
@@ -91,7 +99,12 @@ static void read_knee(struct choice *choice, const struct fit *fit, const struct
         choice->gain = isnan(measured) ? knee_gain(knee, count, pick) : measured;
         choice->likely = knee_likely_range(knee);
         /* Where the pick was not measured, only the curves say that it is faster. */
-        bool rising = count < pick && too_few > (choice->pick_was_tried ? 0.5 : SURE);
+        bool rising =
+            count < pick &&
+            (choice->pick_was_tried
+                 ? too_few > 0.5
+                 : too_few > SURE && (fit_find(fit, line_setting(knee->line, count)) < 0 ||
+                                      is_outrun(fit, knee, count)));
         choice->scaling = rising ? SCALING_RISING : SCALING_FULL;
         return;
     }

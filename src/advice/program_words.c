@@ -150,7 +150,7 @@ void say_program(struct verdict *verdict, const struct diagnosis *diagnosis)
 void say_few_threads(struct verdict *verdict, const struct diagnosis *diagnosis)
 {
     const char *option = peer_option(diagnosis->run->now.watched.program);
-    say(verdict, "%s makes only %s%.0f call%s at once, so a higher count here cannot help.",
+    say(verdict, "%s makes only %s%.0f call%s at once, so raising walktop's count cannot help.",
         name_of(diagnosis, "").text, diagnosis->enough > 1 ? "about " : "", diagnosis->enough,
         plural(diagnosis->enough));
     if (diagnosis->ceiling != CEILING_CLIENT)

@@ -11,12 +11,14 @@ void say(struct verdict *verdict, const char *format, ...)
 {
     if (verdict->sentence_count == MAX_SENTENCES)
         return;
-    text_append(verdict->text, sizeof verdict->text, "%s", *verdict->text ? " " : "");
-    size_t used = strlen(verdict->text);
+    char sentence[VERDICT_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(verdict->text + used, sizeof verdict->text - used, format, arguments);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
+    if (strlen(verdict->text) + 1 + strlen(sentence) >= sizeof verdict->text)
+        return; /* half a sentence would be worse than none */
+    text_append(verdict->text, sizeof verdict->text, "%s%s", *verdict->text ? " " : "", sentence);
     verdict->sentence_ends[verdict->sentence_count++] = (unsigned)strlen(verdict->text);
 }
 
@@ -61,14 +63,14 @@ void say_client_limit(struct verdict *verdict, const struct diagnosis *diagnosis
     }
     if (limit->queue == CLIENT_QUEUE_SERVER_GRANT)
         say(verdict,
-            "The NFS server takes about %.0f requests at once from this client, and it has that "
-            "many.",
+            "The NFS server takes about %.0f requests at once from this client, and all are in "
+            "use.",
             fmin(limit->in_flight, 1e6));
     else if (limit->queue == CLIENT_QUEUE_CONNECTION)
         say(verdict, "NFS requests spend %.0f%% of their time queued on this client.",
             as_percent(limit->queue_share));
     else
-        say(verdict, "This client allows itself %u NFS requests at once, and it has that many.",
+        say(verdict, "This client allows itself %u NFS requests at once, and all are in use.",
             limit->mount->slot_limit);
     const char *remedy =
         fs_kind_of(limit->mount->fs_type, limit->mount->source)->client_queues[limit->queue].remedy;

@@ -54,12 +54,12 @@ bool limits_explain(const struct limits *limits, char *text, size_t size)
                  format_count(limits->max_rate).text);
     else if (limits->slowdown > limits->max_slowdown)
         snprintf(text, size,
-                 "Calls take %.1f times as long as when idle, over the limit of %g, so the work "
-                 "gives way.",
+                 "Calls take %.1f times as long as when idle, over the limit of %g, so walktop "
+                 "slows the work down.",
                  limits->slowdown, limits->max_slowdown);
     else
         snprintf(text, size,
-                 "The work is held back, so that other users wait at most %g times as long.",
+                 "walktop holds the work back, to keep calls within %g times their idle time.",
                  limits->max_slowdown);
     return limits->holder != HOLDER_NONE;
 }
@@ -84,8 +84,9 @@ static void word_decision(struct decision *decision)
         [DECIDED_FEWER_SUFFICE] = "The extra workers only queued, and fewer were fast enough",
         [DECIDED_NEIGHBOURS_LOST] = "More workers were hardly faster, and fewer were slower",
         [DECIDED_BY_THE_CURVE] = "All the counts tried so far point to this one",
-        [DECIDED_QUICK_STORAGE] = "Workers wait briefly and often, and the CPUs have room for more",
-        [DECIDED_SLOW_CALLS] = "Calls are slow to return, and other work is waiting",
+        [DECIDED_QUICK_STORAGE] =
+            "Workers make many short waits for storage, and the CPUs have room for more",
+        [DECIDED_SLOW_CALLS] = "Calls are slow, and other work is waiting for a free worker",
         [DECIDED_SPARE_CPUS] = "Workers mostly run on a CPU, and there are CPUs to spare",
         [DECIDED_FULL_CPUS] = "The CPUs are full, so more workers cannot help",
         [DECIDED_NOTHING_BLOCKS] =
@@ -154,9 +155,8 @@ static const char *remark_on(const struct tuning *tuning)
     if (tuning->reasons.bursty)
         return " The storage works in bursts, as a throttled disk does.";
     if (tuning->start.sagged)
-        return " The speed fell meanwhile, as when burst credit runs out, and this is for the "
-               "lower "
-               "speed.";
+        return " The speed fell meanwhile, as when burst credit runs out, so this count suits the "
+               "lower speed.";
     return "";
 }
 
@@ -186,7 +186,7 @@ static void word_answer(struct tuning *tuning, const struct run *run)
              tuning->more_clients_help ? "all that were launched, so launch more to look further"
                                        : reasons[tuning->reasons.outcome]);
     if (tuning->range.high > pick.workers && pick.clients == 0)
-        text_append(text, sizeof tuning->text, " Up to %u workers are as fast.",
+        text_append(text, sizeof tuning->text, " Any count from there to %u is as fast.",
                     tuning->range.high);
     if (!tuning->unblocked && mount_explain(storage, tuning->mount, mount, sizeof mount))
         text_append(text, sizeof tuning->text, " %s", mount);
@@ -199,8 +199,8 @@ static void word_failure(struct tuning *tuning, bool gated)
 {
     /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences take two lines */
     static const char *const excuses[] = {
-        [OUTCOME_TOO_LITTLE_WORK] = "the tree is too narrow to feed more workers, so the storage's "
-                                    "limit was not reached. Tune on a wider tree.",
+        [OUTCOME_TOO_LITTLE_WORK] = "too few directories lie side by side to reach the storage's "
+                                    "limit. Tune on a tree that branches more.",
         [OUTCOME_SLOW_OUTPUT] =
             "the workers waited to hand over their results, so the storage's "
             "limit was not reached. Tune without --list, or with a faster reader.",
@@ -209,8 +209,8 @@ static void word_failure(struct tuning *tuning, bool gated)
         [OUTCOME_CHANGES] = "the storage's speed kept changing. Tune at a quieter time.",
         [OUTCOME_SILENCE] = "no call has come back for",
         [OUTCOME_INTERRUPTED] = "the tuner was interrupted. Here it needs about",
-        [OUTCOME_WORK_ENDED] = "the walk ended first. Add --loop, which measures a cached tree, or "
-                               "tune on a tree that lasts about",
+        [OUTCOME_WORK_ENDED] = "the walk ended first. --loop would measure only the cache, so tune "
+                               "on a tree that takes about",
         [OUTCOME_RUN_STOPPED] = "the run was stopped first. Here the tuner needs about"};
     /* NOLINTEND(bugprone-suspicious-missing-comma) */
     const struct tuning_reasons *reasons = &tuning->reasons;
@@ -222,8 +222,8 @@ static void word_failure(struct tuning *tuning, bool gated)
                  setting_in_words(guess).text,
                  reasons->of_clients && guess.clients == 0 ? " on each client" : "");
     else
-        snprintf(text, sizeof tuning->text, "The tuner has no answer, since %s",
-                 tuning->start.sagged ? "the speed fell, as when burst credit runs out, and then "
+        snprintf(text, sizeof tuning->text, "%sThe tuner has no answer, since ",
+                 tuning->start.sagged ? "The speed fell partway, as when burst credit runs out. "
                                       : "");
     text_append(text, sizeof tuning->text, "%s",
                 gated && reasons->outcome == OUTCOME_TOO_LITTLE_WORK
@@ -233,7 +233,8 @@ static void word_failure(struct tuning *tuning, bool gated)
                     ? "the program ended first. Tune on a run that lasts about"
                     : excuses[reasons->outcome]);
     if (reasons->outcome == OUTCOME_SILENCE)
-        text_append(text, sizeof tuning->text, " %s. See what the workers are stuck on.",
+        text_append(text, sizeof tuning->text,
+                    " %s. The Workers view shows the paths that they are stuck on.",
                     format_duration((double)reasons->silent_ns).text);
     else if (reasons->outcome > OUTCOME_SILENCE)
         text_append(text, sizeof tuning->text, " %s.",

@@ -30,10 +30,14 @@ static const char *remedy(const struct diagnosis *diagnosis, const char *key, co
 /* ---- Where the workers' time goes ---- */
 
 static const char *const limit_names[BOTTLENECK_COUNT] = {
-    [BOTTLENECK_STORAGE] = "the storage",      [BOTTLENECK_CPU] = "the CPUs",
-    [BOTTLENECK_STARVED] = "a lack of work",   [BOTTLENECK_LOCK_WAIT] = "the queue's lock",
-    [BOTTLENECK_SEND] = "the output",          [BOTTLENECK_NETWORK] = "the network",
-    [BOTTLENECK_HELD] = "a limit on the load", [BOTTLENECK_STUCK] = "a stuck call"};
+    [BOTTLENECK_STORAGE] = "the storage",
+    [BOTTLENECK_CPU] = "the CPUs",
+    [BOTTLENECK_STARVED] = "a lack of work",
+    [BOTTLENECK_LOCK_WAIT] = "the lock on walktop's to-do list",
+    [BOTTLENECK_SEND] = "the output",
+    [BOTTLENECK_NETWORK] = "the network",
+    [BOTTLENECK_HELD] = "walktop's rate cap or slowdown limit",
+    [BOTTLENECK_STUCK] = "a stuck call"};
 
 static void say_time(struct verdict *verdict, const struct diagnosis *diagnosis,
                      const struct finding *finding, const char *workers)
@@ -57,7 +61,7 @@ static void say_time(struct verdict *verdict, const struct diagnosis *diagnosis,
                                 diagnosis->basis == BASIS_DESCRIPTORS ? "a file descriptor"
                                                                       : "something to do",
                                 shares.starved},
-        [BOTTLENECK_LOCK_WAIT] = {wait, "the queue's lock", shares.lock_wait},
+        [BOTTLENECK_LOCK_WAIT] = {wait, "the lock on walktop's to-do list", shares.lock_wait},
         [BOTTLENECK_SEND] = {wait, "their results to be taken", shares.send},
         [BOTTLENECK_NETWORK] = {wait, "the network", shares.network},
         [BOTTLENECK_HELD] = {tense(diagnosis, "are", "were"), "held back", shares.held}};
@@ -149,6 +153,12 @@ static void say_knee(struct verdict *verdict, const struct diagnosis *diagnosis)
         say_advice(verdict, diagnosis, true, ", which may be a little better");
         return;
     }
+    if (!diagnosis->choice.pick_was_tried && count < likely.low &&
+        diagnosis->run->steering.pilot != PILOT_AUTO && diagnosis->ceiling == CEILING_STORAGE) {
+        say(verdict, "No count that was tried is clearly faster than %u.", count);
+        say_advice(verdict, diagnosis, true, ", which may be faster");
+        return;
+    }
     say(verdict, "%s about %s.",
         diagnosis->focus.last.bottleneck != BOTTLENECK_STORAGE || !waits_for_storage(diagnosis)
             ? "The speed levels off at"
@@ -196,8 +206,8 @@ static void say_scaling(struct verdict *verdict, const struct diagnosis *diagnos
         say(verdict, "%u %s are %.1f times as fast as %u.", count_in_force(diagnosis), things,
             choice->gain, choice->compared);
     else if (choice->likely.low < choice->likely.high && diagnosis->advice.workers == 0)
-        say(verdict, "More %s would not make it faster, and the best count is from %u to %u.",
-            things, choice->likely.low, choice->likely.high);
+        say(verdict, "More %s would not make it faster, and the best count is %u to %u %s.", things,
+            choice->likely.low, choice->likely.high, things);
     else
         say(verdict, "More %s would %smake it faster.", things, rising ? "" : "not ");
     if (diagnosis->ceiling != CEILING_SETTING)
@@ -295,7 +305,8 @@ static void say_basis(struct verdict *verdict, const struct diagnosis *diagnosis
     case BASIS_TUNED_UNDER_LIMIT:
         say(verdict, diagnosis->ceiling == CEILING_SETTING
                          ? "More workers may be faster with --max-slowdown off."
-                         : "A limit on the load shaped that answer, so tune again without it.");
+                         : "The rate cap or the slowdown limit shaped that answer, so tune again "
+                           "without it.");
         break;
     case BASIS_KNEE:
         say_knee(verdict, diagnosis);
@@ -514,7 +525,8 @@ static void say_remarks(struct verdict *verdict, const struct diagnosis *diagnos
         say(verdict, "Later measurements show that the tuner's answer no longer holds.");
     if (diagnosis->small_chunk)
         say(verdict,
-            "Workers also wait for the queue's lock %.0f%% of the time, which a chunk above %u "
+            "Workers also wait for the lock on walktop's to-do list %.0f%% of the time, which a "
+            "chunk above %u "
             "would "
             "shorten.",
             as_percent(period_shares(&focus->last.period).lock_wait), focus->frame->setting.chunk);
@@ -545,9 +557,8 @@ struct verdict verdict_in_words(const struct diagnosis *diagnosis)
     else if (diagnosis->cause == CAUSE_STUCK)
         say_stuck(&verdict, diagnosis);
     else if (diagnosis->basis == BASIS_BYPASSED)
-        say(&verdict,
-            "Most calls do not pass the gate, so walktop cannot steer this program. Use its "
-            "own flags, and watch it without the gate.");
+        say(&verdict, "Most calls do not pass the gate, so walktop cannot steer this program. Set "
+                      "its threads with its own option, and watch it with a plain --run.");
     else if (!traits_of(diagnosis->run)->sets_workers)
         say_program(&verdict, diagnosis);
     else

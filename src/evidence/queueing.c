@@ -156,7 +156,8 @@ static double judge(struct queueing *queueing)
                 FEWEST_WAITS * (round(gauge.unloaded.lots) < FEWEST_LOTS ? FEWEST_LOTS : 1)
             ? INFINITY
             : fmin(served, 1) * gauge_error(&gauge, &gauge.unloaded);
-    if (1 - served > fmax(CHANCE_ERRORS * error, SLIGHT_SHARE) && 1 - served < DOUBTFUL_ERRORS * error)
+    if (1 - served > fmax(CHANCE_ERRORS * error, SLIGHT_SHARE) &&
+        1 - served < DOUBTFUL_ERRORS * error)
         error = INFINITY;
     bool lone = queueing->workers > 0 && queueing->workers < LONE_WORKER;
     double most_error = SHOWN_ERROR * (queueing->served_share > 0 ? 1.2 : 1); /* or it flickers */

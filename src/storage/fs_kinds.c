@@ -29,8 +29,8 @@ const struct fs_kind fs_kinds[] = {
                                           RAISE_FOR_NFS("nfs.max_session_slots")},
           [CLIENT_QUEUE_UDP_SLOTS] = {.remedy = RAISE_FOR_NFS("sunrpc.udp_slot_table_entries")},
           [CLIENT_QUEUE_RDMA_SLOTS] = {.remedy = RAISE_FOR_NFS("sunrpc.rdma_slot_table_entries")},
-          [CLIENT_QUEUE_SERVER_GRANT] =
-              {.remedy = "A larger grant from the server, or more clients, can help."},
+          [CLIENT_QUEUE_SERVER_GRANT] = {.remedy = "It can help to let each client send the server "
+                                                   "more at once, or to add clients."},
           [CLIENT_QUEUE_CONNECTION] =
               {.remedy = "More connections (nconnect) or more clients may help."}},
      .listing = {.watches_stats = true, .no_attributes_option = "nordirplus"}},

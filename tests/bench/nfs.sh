@@ -169,10 +169,10 @@ part_changes() {
 # Each walk's name is the situation, the ceiling that it should get, and a word of its remedy.
 inside_limits() {
     counted_walk "4.2, 8 workers;none;" /run/nfs -j8 --duration 8
-    counted_walk "4.2, 48 workers;client;grant" /run/nfs -j48
+    counted_walk "4.2, 48 workers;client;NFS server takes" /run/nfs -j48
     umount /run/nfs
     remount vers=4.2,nordirplus,nconnect=8
-    counted_walk "4.2, nconnect=8, 48 workers;client;grant" /run/client -j48
+    counted_walk "4.2, nconnect=8, 48 workers;client;NFS server takes" /run/client -j48
     echo 16 >/sys/module/nfs/parameters/max_session_slots
     remount vers=4.2,nordirplus
     counted_walk "4.2, max_session_slots=16, 48 workers;client;max_session_slots" /run/client -j48

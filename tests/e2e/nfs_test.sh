@@ -74,7 +74,7 @@ test_a_full_session_is_the_clients_limit() {
     walk queued
     holds queued.json '.verdict | .bound == "storage" and .ceiling == "client"'
     # This server grants about 30 slots, so a larger max_session_slots would not help.
-    holds queued.json '(.verdict.text | test("grant") and (test("max_session_slots") | not)) and
+    holds queued.json '(.verdict.text | test("NFS server takes") and (test("max_session_slots") | not)) and
         (.storage[0] | .most_in_flight >= 24 and .most_in_flight <= 36)'
     walk plus
     holds plus.json '.verdict.ceiling != "client"'

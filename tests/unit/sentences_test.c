@@ -141,6 +141,9 @@ static void note_a_verdict(struct run *run)
         .silent_ns = choose(2) * (9 * NS_PER_S)};
     run->conditions.cpus *= diagnosis.basis != BASIS_CPUS_FULL ||
                             diagnosis.focus.main.bottleneck != BOTTLENECK_SCHEDULER || choose(2);
+    if (run->now.frame.setting.chunk == 0 &&
+        (diagnosis.small_chunk || diagnosis.basis == BASIS_LARGE_CHUNK))
+        return;
     diagnosis.at_keys &= diagnosis.focus.share_of_run == 0;
     diagnosis.focus.last =
         choose(8) || diagnosis.focus.share_of_run == 0 ? diagnosis.focus.main : choose_finding();
@@ -161,7 +164,7 @@ static void note_a_verdict(struct run *run)
                                        .of_clients = advice.clients && choose(2),
                                        .pick = diagnosis.firm ? advice : (struct job_setting){0},
                                        .pick_was_tried = choose(2),
-                                       .likely = {12, 12 + 24 * choose(2)},
+                                       .likely = {choose(4) ? 12 : 34, 12 + 24 * choose(2)},
                                        .gain = choose(2) ? 1.8 : 1,
                                        .compared = 16,
                                        .by_tuner = !choose(4),
@@ -185,7 +188,7 @@ static void note_some_steering(struct run *run)
     struct job_setting now = job_setting_of(&run->now.frame);
     enum tuning_outcome outcome = choose(OUTCOME_RUN_STOPPED + 1);
     bool conclusive = outcome < OUTCOME_TOO_LITTLE_WORK;
-    *tuning = (struct tuning){choose(2) ? TUNING_DONE : TUNING_COARSE + choose(4),
+    *tuning = (struct tuning){choose(2) || now.chunk == 0 ? TUNING_DONE : TUNING_COARSE + choose(4),
                               .conclusive = conclusive,
                               .cached = !choose(4),
                               .unblocked = !choose(4),

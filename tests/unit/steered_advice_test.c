@@ -37,7 +37,7 @@ TEST(under_auto_the_verdict_names_no_count_but_the_best)
         simulation_run(&simulation, 0.1);
         const char *count = strpbrk(verdict->text, "0123456789");
         count = count < verdict->text + verdict->sentence_ends[0] ? count : NULL;
-        if (!count || poll < 10 || strstr(verdict->text, "the best count is from") ||
+        if (!count || poll < 10 || strstr(verdict->text, "the best count is") ||
             !strncmp(verdict->text, "Workers wait", 12))
             continue;
         named++;

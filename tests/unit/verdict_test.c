@@ -47,7 +47,7 @@ TEST(names_each_limit_with_its_evidence_and_advice)
          {16, 1, .lock_wait = 0.7, .cpu = 0.3, .parks[PEERS] = 0.7},
          "coordination",
          "lock_wait",
-         "lock 70% of the time. Try a chunk of 4"},
+         "list 70% of the time. Try a chunk of 4"},
         {2,
          {1024, 4, .starved = 0.99, .parks = {[PEERS] = 0.98, [SCHEDULER] = 0.02}},
          "coordination",

@@ -5,7 +5,6 @@
 #include "views/parts.h"
 
 #define LEAST_SPAN 4.0 /* the axis's greatest count over its least */
-#define TOO_MANY 1.2   /* times the advised count, as in the verdict's label */
 
 enum {
     LEAST_CHART_WIDTH = 36,
@@ -66,8 +65,7 @@ static struct scaling live_scaling(const struct view_data *data)
     scaling.chunk = commonest_chunk(&scaling);
     double advised = all_workers(run->verdict.advice);
     double now = all_workers(job_setting_of(&run->now.frame));
-    scaling.enough =
-        !scaling.best && run->verdict.ceiling == CEILING_STORAGE && now <= TOO_MANY * advised;
+    scaling.enough = !scaling.best && has_enough_workers(run);
     if (!scaling.best && !scaling.enough && advised != now)
         scaling.advised = advised;
     return scaling;

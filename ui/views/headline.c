@@ -2,8 +2,6 @@
 #include "advice/words.h"
 #include "views/parts.h"
 
-#define TOO_MANY 1.2 /* times the advised count */
-
 enum {
     LEAST_VERDICT_ROWS = 2
 };
@@ -28,16 +26,17 @@ static void shorten(struct verdict *verdict, const struct grid *grid, int width,
 static const char *count_in_words(const struct run *run, enum ink *ink)
 {
     const struct verdict *verdict = &run->verdict;
-    double advised = all_workers(verdict->advice),
-           now = all_workers(job_setting_of(&run->now.frame));
-    if (verdict->bound != BOUND_STORAGE || advised == 0 || run->steering.pilot != PILOT_MANUAL)
+    if (verdict->bound != BOUND_STORAGE || run->steering.pilot != PILOT_MANUAL)
         return NULL;
     if (verdict->ceiling == CEILING_NONE)
-        return advised > now ? "too few workers" : NULL;
-    if (verdict->ceiling != CEILING_STORAGE)
+        return verdict->advice.workers > 0 ? "too few workers" : NULL;
+    double served = run->now.frame.served_share;
+    bool enough = has_enough_workers(run);
+    if (verdict->ceiling != CEILING_STORAGE ||
+        !(verdict->advice.workers > 0 || (served > 0 && served < 0.5)))
         return NULL;
-    *ink = now > TOO_MANY * advised ? INK_QUEUED : INK_CPU;
-    return now > TOO_MANY * advised ? "too many workers" : "enough workers";
+    *ink = enough ? INK_CPU : INK_QUEUED;
+    return enough ? "enough workers" : "too many workers";
 }
 
 /* A second line for the label: the ceiling, or which kind of coordination. May be NULL. */

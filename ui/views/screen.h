@@ -83,6 +83,13 @@ static inline bool has_new_advice(const struct run *run)
     return advice.workers > 0 && !same_job_setting(advice, job_setting_of(&run->now.frame));
 }
 
+/* Whether the storage is at its limit, with hardly more workers than are advised. */
+static inline bool has_enough_workers(const struct run *run)
+{
+    return run->verdict.ceiling == CEILING_STORAGE &&
+           all_workers(job_setting_of(&run->now.frame)) <= 1.2 * all_workers(run->verdict.advice);
+}
+
 /* Acts on what only chooses the part on view. Returns false for any other action. */
 bool screen_act(struct screen *screen, const struct run *run, enum action action);
 /* Takes a click on a cell of the last frame. Returns the action of a tab or a key that is there,
