@@ -139,6 +139,22 @@ test_a_run_that_stops_or_crashes_is_not_shown_as_live_and_leaves_nothing() {
     eventually is_gone "$run"
 }
 
+# Under that limit on descriptors, a run has room for one.
+test_one_who_has_lost_their_place_is_not_told_that_the_run_has_gone() {
+    small_tree
+    ulimit -n 64
+    start_run --loop --max-rate 10 tree
+    walktop --attach "$run" --stream >stream 2>errors &
+    local first=$!
+    at_exit kill -KILL $first
+    eventually test -s stream
+    kill -STOP $first
+    eventually so_far true 2>/dev/null
+    kill -CONT $first
+    exits 2 wait $first
+    contains errors "it has closed the link"
+}
+
 test_a_missing_knob_turns_nothing() {
     mount_endless
     start_run --serial slow

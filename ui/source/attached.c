@@ -122,10 +122,11 @@ static void lose_link(struct attached *attached)
     stop_events(attached);
     if (attached->source.ended)
         return;
-    problem_set(&attached->problem, 0, "%s%s",
-                nonsense ? "what it sends makes no sense: "
-                         : "it has gone without a last word, so these figures are not final",
-                nonsense ? nonsense : "");
+    if (nonsense)
+        problem_set(&attached->problem, 0, "what it sends makes no sense: %s", nonsense);
+    else /* a run that goes on may have given our place to another, while we were stopped */
+        problem_set(&attached->problem, 0, "it has %s, so these figures are not final",
+                    address_exists(attached->pid) ? "closed the link" : "gone without a last word");
     attached->source.listener->needs_terminal(attached->source.listener);
 }
 
