@@ -150,9 +150,12 @@ void say_program(struct verdict *verdict, const struct diagnosis *diagnosis)
 void say_few_threads(struct verdict *verdict, const struct diagnosis *diagnosis)
 {
     const char *option = peer_option(diagnosis->run->now.watched.program);
-    say(verdict, "%s makes only %s%.0f call%s at once, so raising walktop's count cannot help.",
-        name_of(diagnosis, "").text, diagnosis->enough > 1 ? "about " : "", diagnosis->enough,
-        plural(diagnosis->enough));
+    if (!(diagnosis->enough >= 1))
+        say(verdict, "The program makes hardly any calls, so there is nothing to steer.");
+    else
+        say(verdict,
+            "The program makes only %s%.0f call%s at once, so raising walktop's count cannot help.",
+            diagnosis->enough > 1 ? "about " : "", diagnosis->enough, plural(diagnosis->enough));
     if (diagnosis->ceiling != CEILING_CLIENT)
         return;
     if (option && !*option)

@@ -50,8 +50,9 @@ bool limits_explain(const struct limits *limits, char *text, size_t size)
     if (limits->holder == HOLDER_NONE)
         snprintf(text, size, "%s", "");
     else if (limits->holder == HOLDER_RATE)
-        snprintf(text, size, "The rate cap holds the work to %s calls a second.",
-                 format_count(limits->max_rate).text);
+        snprintf(text, size, "The rate cap of %s a second holds the work back.",
+                 limits->max_rate < 1 ? figure_of("%g", limits->max_rate).text
+                                      : format_count(limits->max_rate).text);
     else if (limits->slowdown > limits->max_slowdown)
         snprintf(text, size,
                  "Calls take %.1f times as long as when idle, over the limit of %g, so walktop "

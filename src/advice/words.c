@@ -271,7 +271,6 @@ static void say_basis(struct verdict *verdict, const struct diagnosis *diagnosis
     /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences take two lines */
     static const char *const fixed[BASIS_COUNT] = {
         [BASIS_DESCRIPTORS] = "Raise ulimit -n, so that they can open more directories.",
-        [BASIS_MAX_WORKERS] = "More workers may make it faster, so raise --max-workers.",
         [BASIS_SERIAL] = "Leave out --serial, so that several workers share the work.",
         [BASIS_ONE_DIRECTORY] = "More workers cannot help, since this mount takes one call at a "
                                 "time in a directory.",
@@ -298,6 +297,11 @@ static void say_basis(struct verdict *verdict, const struct diagnosis *diagnosis
         say(verdict,
             "The system allows only %.0f worker%s, so raise ulimit -u or the cgroup's pids.max.",
             diagnosis->enough, plural(diagnosis->enough));
+        break;
+    case BASIS_MAX_WORKERS:
+        say(verdict, "More workers may make it faster, so raise %s.",
+            waits_for_storage(diagnosis) ? "--max-workers"
+                                         : "the most that the program's gate was made with");
         break;
     case BASIS_FEW_THREADS:
         say_few_threads(verdict, diagnosis);

@@ -144,6 +144,7 @@ static void note_a_verdict(struct run *run)
     if (run->now.frame.setting.chunk == 0 &&
         (diagnosis.small_chunk || diagnosis.basis == BASIS_LARGE_CHUNK))
         return;
+    diagnosis.enough *= diagnosis.basis != BASIS_FEW_THREADS || choose(2);
     diagnosis.at_keys &= diagnosis.focus.share_of_run == 0;
     diagnosis.focus.last =
         choose(8) || diagnosis.focus.share_of_run == 0 ? diagnosis.focus.main : choose_finding();

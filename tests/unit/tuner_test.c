@@ -385,7 +385,7 @@ TEST(a_narrow_tree_says_nothing_about_the_storage)
     assert_true(tuning->curve[tuning->point_count - 1].starved);
     assert_int_equal(tuning->provisional_workers, 0);
     assert_int_equal(simulation.snapshot->frame.setting.workers, SIMULATED_CPUS);
-    assert_inconclusive(&simulation, "narrow");
+    assert_inconclusive(&simulation, "side by side");
 }
 
 TEST(wild_noise_is_inconclusive)
