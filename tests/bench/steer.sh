@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures what the gate does for other programs, and what it costs them. Prints Markdown.
 #
-#   steer.sh [count] [auto] [rate] [gentle] [nfs] [cost] [build] [death]    all by default, in about 12 minutes
+#   steer.sh [count] [auto] [rate] [gentle] [nfs] [cost] [build] [death]    all by default, in about 20 minutes
 #
 # The load comes from the server's own log, and the programs run as a plain user. slowfs mostly
 # sleeps, so JOBS (3) servers are measured side by side. TOOLS names fewer programs. It needs dust,
