@@ -309,7 +309,7 @@ static void write_summary(struct document *document, const struct run *run)
     section_storage(document, run);
     section_settings_tried(document, run);
     section_decisions(document, &run->steering);
-    section_tuning(document, &run->steering.tuning);
+    section_tuning(document, run);
 }
 
 int report_write_summary(const struct run *run, FILE *stream, bool ascii)

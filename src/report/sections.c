@@ -123,23 +123,50 @@ void section_storage(struct document *document, const struct run *run)
     write_mounts(document, &run->now.storage);
 }
 
-static const struct column outcome_columns[] = {
-    {"workers", 7},     {"chunk", 5},     {"entries/s", 9}, {"95% interval", 16},
-    {"work/entry", 10}, {"CPU/entry", 9}, {"", -1},         {0}};
-
-static void write_outcome(struct document *document, struct setting setting, unsigned clients,
-                          struct estimate rate, double work_ns_per_entry, double cpu_ns_per_entry,
-                          const char *note)
+/* A gate has no chunk, and that of a program counts calls. */
+static void begin_outcomes(struct document *document, const struct run *run)
 {
+    static const struct column of_walk[] = {
+        {"workers", 7},     {"chunk", 5},     {"entries/s", 9}, {"95% interval", 16},
+        {"work/entry", 10}, {"CPU/entry", 9}, {"", -1},         {0}};
+    static const struct column of_library[] = {{"workers", 7},
+                                               {"entries/s", 9},
+                                               {"95% interval", 16},
+                                               {"work/entry", 10},
+                                               {"CPU/entry", 9},
+                                               {"", -1},
+                                               {0}};
+    static const struct column of_program[] = {{"workers", 7},
+                                               {"calls/s", 9},
+                                               {"95% interval", 16},
+                                               {"work/call", 10},
+                                               {"CPU/call", 9},
+                                               {"", -1},
+                                               {0}};
+    document_table(document, !traits_of(run)->gated        ? of_walk
+                             : traits_of(run)->has_program ? of_program
+                                                           : of_library);
+}
+
+static void write_outcome(struct document *document, const struct run *run,
+                          const struct trial *trial, const char *note)
+{
+    struct estimate rate = trial->entries_per_s;
+    struct setting setting = trial->setting;
     struct phrase interval = phrase_of("N/A");
     if (isfinite(rate.low) && isfinite(rate.high))
         interval = phrase_of("%s to %s", format_count(rate.low).text, format_count(rate.high).text);
-    struct phrase workers =
-        clients ? phrase_of("%u x %u", clients, setting.workers) : phrase_of("%u", setting.workers);
-    DOCUMENT_ROW(
-        document, workers.text, setting.chunk ? phrase_of("%u", setting.chunk).text : "N/A",
-        format_count(rate.value).text, interval.text, format_duration(work_ns_per_entry).text,
-        format_duration(cpu_ns_per_entry).text, note);
+    struct phrase workers = trial->clients ? phrase_of("%u x %u", trial->clients, setting.workers)
+                                           : phrase_of("%u", setting.workers);
+    struct figure speed = format_count(rate.value),
+                  work = format_duration(trial->work_ns_per_entry),
+                  cpu = format_duration(trial->cpu_ns_per_entry);
+    if (traits_of(run)->gated)
+        DOCUMENT_ROW(document, workers.text, speed.text, interval.text, work.text, cpu.text, note);
+    else
+        DOCUMENT_ROW(document, workers.text,
+                     setting.chunk ? phrase_of("%u", setting.chunk).text : "N/A", speed.text,
+                     interval.text, work.text, cpu.text, note);
 }
 
 void section_settings_tried(struct document *document, const struct run *run)
@@ -153,15 +180,14 @@ void section_settings_tried(struct document *document, const struct run *run)
             continue;
         if (!any) {
             document_heading(document, "Settings tried");
-            document_table(document, outcome_columns);
+            begin_outcomes(document, run);
         }
         any = true;
         const char *note = trial->repeat ? (trial->best ? "repeat pass, best" : "repeat pass")
                                          : (trial->best ? "best" : "");
         if (trial->easier_conditions)
             note = "under easier conditions";
-        write_outcome(document, trial->setting, trial->clients, trial->entries_per_s,
-                      trial->work_ns_per_entry, trial->cpu_ns_per_entry, note);
+        write_outcome(document, run, trial, note);
     }
 }
 
@@ -189,17 +215,16 @@ void section_decisions(struct document *document, const struct steering_status *
 
 /* `choice` has 0 for a knob that the curve does not turn, and a curve by clients has them for its
  * workers. */
-static void write_curve(struct document *document, const struct trial *points, unsigned count,
-                        struct setting choice)
+static void write_curve(struct document *document, const struct run *run,
+                        const struct trial *points, unsigned count, struct setting choice)
 {
     if (count > 0)
-        document_table(document, outcome_columns);
+        begin_outcomes(document, run);
     for (const struct trial *point = points; point < points + count; point++) {
         bool chosen = choice.chunk ? point->setting.chunk == choice.chunk
                                    : (point->clients ? point->clients : point->setting.workers) ==
                                          choice.workers;
-        write_outcome(document, point->setting, point->clients, point->entries_per_s,
-                      point->work_ns_per_entry, point->cpu_ns_per_entry,
+        write_outcome(document, run, point,
                       chosen           ? "recommended"
                       : point->starved ? "starved"
                                        : "");
@@ -219,8 +244,9 @@ static void write_peer_flags(struct document *document, const char *heading, uns
         DOCUMENT_ROW(document, peers[i].tool, peers[i].flag, peers[i].note);
 }
 
-void section_tuning(struct document *document, const struct tuning *tuning)
+void section_tuning(struct document *document, const struct run *run)
 {
+    const struct tuning *tuning = &run->steering.tuning;
     if (tuning->stage == TUNING_NONE)
         return;
     document_heading(document, tuning->conclusive ? "Tuning"
@@ -234,11 +260,11 @@ void section_tuning(struct document *document, const struct tuning *tuning)
     if (tuning->stalls > 0)
         document_paragraph(document, NULL,
                            "The curve leaves out the time in which the storage stalled.");
-    write_curve(document, tuning->curve, tuning->point_count,
+    write_curve(document, run, tuning->curve, tuning->point_count,
                 (struct setting){.workers = tuning->recommended.workers});
-    write_curve(document, tuning->chunk_curve, tuning->chunk_point_count,
+    write_curve(document, run, tuning->chunk_curve, tuning->chunk_point_count,
                 (struct setting){.chunk = tuning->recommended.chunk});
-    write_curve(document, tuning->client_curve, tuning->client_point_count,
+    write_curve(document, run, tuning->client_curve, tuning->client_point_count,
                 (struct setting){.workers = tuning->recommended_clients});
     if (tuning->conclusive)
         write_peer_flags(document, "A starting point for other tools", tuning->recommended.workers);

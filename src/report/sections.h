@@ -13,6 +13,6 @@ void section_conditions(struct document *document, const struct conditions *cond
 void section_storage(struct document *document, const struct run *run);
 void section_settings_tried(struct document *document, const struct run *run);
 void section_decisions(struct document *document, const struct steering_status *steering);
-void section_tuning(struct document *document, const struct tuning *tuning);
+void section_tuning(struct document *document, const struct run *run);
 
 #endif
