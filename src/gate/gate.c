@@ -19,6 +19,10 @@
 #define BRIEF_NS (20 * NS_PER_US)
 /* Threads wake late, so permits that were missed this recently may still be taken. */
 #define CATCH_UP_NS (30 * NS_PER_MS)
+/* As many places go without a deposit as there are permits in this time, and always one. */
+#define CREDIT_NS (50 * NS_PER_MS)
+/* A place that is unused for this long needs a new deposit. */
+#define RESTED_NS NS_PER_S
 
 /* Returns a count, or a negative errno. */
 static long futex(atomic_uint *word, int operation, unsigned value, uintptr_t more)
@@ -184,13 +188,28 @@ static uint64_t book_permit(struct gate *gate, uint64_t now_ns, uint64_t interva
     return due_ns;
 }
 
+/* It is written seldom, since neighbours share its cache line. Returns how long ago it last was. */
+static uint64_t note_use(struct gate *gate, const struct gate_place *place, uint64_t now_ns)
+{
+    published *used_ns = &gate->used_ns[place - gate->places];
+    uint64_t age_ns = minus(now_ns, peek(used_ns));
+    if (age_ns > RESTED_NS / 8)
+        publish(used_ns, now_ns);
+    return age_ns;
+}
+
 void gate_pace(struct gate *gate, struct gate_visitor *visitor, struct gate_pass *pass)
 {
     uint64_t interval_ns = peek(&gate->interval_ns);
     struct gate_place *place = pass->place;
     if (!interval_ns || !place || peek(&place->ticket) != pass->ticket)
         return;
-    uint64_t now_ns = monotonic_ns(), due_ns = book_permit(gate, now_ns, interval_ns);
+    uint64_t now_ns = monotonic_ns();
+    /* The keeper may come back, and would find all the calls since then owing. */
+    if (is_abandoned(gate, now_ns))
+        return;
+    uint64_t due_ns = book_permit(gate, now_ns, interval_ns);
+    note_use(gate, place, now_ns);
     if (due_ns <= now_ns)
         return;
     publish(&place->working_since_ns, 0);
@@ -213,8 +232,16 @@ void gate_pace(struct gate *gate, struct gate_visitor *visitor, struct gate_pass
         else
             publish_add(&place->held_ns, now_ns - before_ns);
     }
+    note_use(gate, place, now_ns);
     if (pass->ticket % 2 == 0)
         begin_work(visitor, pass, now_ns);
+}
+
+void gate_take_deposit(struct gate *gate, struct gate_visitor *visitor, struct gate_pass *pass)
+{
+    if (pass->place && note_use(gate, pass->place, pass->since_ns) > RESTED_NS &&
+        (uint64_t)(pass->place - gate->places) * peek(&gate->interval_ns) > CREDIT_NS)
+        gate_pace(gate, visitor, pass);
 }
 
 /* ---- Leaving ---- */

@@ -62,6 +62,7 @@ struct gate {
     published waited_ns;                      /* by all threads, for a place */
     published late_calls, late_ns;            /* of calls that had lost their place */
     struct gate_place places[MAX_WORKERS];
+    published used_ns[MAX_WORKERS]; /* about when each place was last in use */
 };
 
 /* What one thread remembers between its calls, for any number of gates. It starts as all zeroes,
@@ -92,6 +93,10 @@ void gate_enter(struct gate *gate, struct gate_visitor *visitor, struct gate_pas
                 enum call_kind call);
 /* Waits for one permit of the pace, if there is one, and keeps its place meanwhile. */
 void gate_pace(struct gate *gate, struct gate_visitor *visitor, struct gate_pass *pass);
+/* For callers that take their permits after the work. Each place is then one call ahead of the
+ * pace, so many threads that begin together would make a burst. This takes a permit first, if the
+ * place is only now coming into use. */
+void gate_take_deposit(struct gate *gate, struct gate_visitor *visitor, struct gate_pass *pass);
 /* Books one call and `done` entries. Only work of 20 microseconds or more costs system calls, which
  * divide it into CPU time and sleep. Without a visitor, as on another thread than that which
  * entered, all of it counts as sleep. */

@@ -3,14 +3,17 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
 #include "base/common.h"
 
 enum {
+    LOADER_SIZE = 256,
     MOST_INTERPRETERS = 5, /* as in the kernel */
     MOST_SEGMENTS = 32,
     MOST_LIBRARIES = 128,
@@ -126,16 +129,17 @@ static bool is_privileged(const struct program_file *file)
            (getuid() != 0 && fgetxattr(file->descriptor, "security.capability", NULL, 0) > 0);
 }
 
-static enum loadable judge_elf(const struct program_file *file, const char *loader)
+static enum loadable judge_elf(const struct program_file *file)
 {
+    const char *loader = loadable_own_loader();
     char own[LOADER_SIZE];
-    return file->segment_count == 0   ? LOADABLE_FOREIGN
-           : is_go(file)              ? LOADABLE_GO
-           : !read_loader(file, own)  ? LOADABLE_STATIC
-           : strcmp(own, loader) != 0 ? LOADABLE_FOREIGN
-           : is_privileged(file)      ? LOADABLE_PRIVILEGED
-           : needs_asan(file)         ? LOADABLE_SANITIZED
-                                      : LOADABLE;
+    return file->segment_count == 0 || !loader ? LOADABLE_FOREIGN
+           : is_go(file)                       ? LOADABLE_GO
+           : !read_loader(file, own)           ? LOADABLE_STATIC
+           : strcmp(own, loader) != 0          ? LOADABLE_FOREIGN
+           : is_privileged(file)               ? LOADABLE_PRIVILEGED
+           : needs_asan(file)                  ? LOADABLE_SANITIZED
+                                               : LOADABLE;
 }
 
 static bool is_program(const char *path)
@@ -162,14 +166,14 @@ static bool find_program(const char *name, bool search, char path[PATH_MAX])
     return false;
 }
 
-enum loadable loadable_check(const char *name, bool search, const char *loader)
+enum loadable loadable_check(const char *name, bool search)
 {
     char path[PATH_MAX];
     struct program_file file;
     for (int depth = 0; depth <= MOST_INTERPRETERS && find_program(name, search, path); depth++) {
         if (!open_program(&file, path))
             return LOADABLE_UNREADABLE;
-        enum loadable verdict = is_elf(&file) ? judge_elf(&file, loader) : LOADABLE;
+        enum loadable verdict = is_elf(&file) ? judge_elf(&file) : LOADABLE;
         close(file.descriptor);
         if (is_elf(&file))
             return verdict;
@@ -182,12 +186,17 @@ enum loadable loadable_check(const char *name, bool search, const char *loader)
     return LOADABLE_MISSING;
 }
 
-bool loadable_find_loader(const char *path, char loader[LOADER_SIZE])
+const char *loadable_own_loader(void)
 {
-    struct program_file file;
-    if (!open_program(&file, path))
-        return false;
-    bool found = read_loader(&file, loader);
-    close(file.descriptor);
-    return found;
+    if (getauxval(AT_PHENT) != sizeof(Elf64_Phdr))
+        return NULL;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number */
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR), *table = NULL;
+    /* The table's own entry comes first, and tells where the program was loaded. */
+    for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++)
+        if (segments[i].p_type == PT_PHDR)
+            table = &segments[i];
+        else if (segments[i].p_type == PT_INTERP && table)
+            return (const char *)segments + (ptrdiff_t)(segments[i].p_vaddr - table->p_vaddr);
+    return NULL;
 }

@@ -5,10 +5,6 @@
 
 #include <stdbool.h>
 
-enum {
-    LOADER_SIZE = 256
-};
-
 enum loadable {
     LOADABLE,
     LOADABLE_MISSING, /* there is no such program, so starting it will fail */
@@ -21,9 +17,9 @@ enum loadable {
 };
 
 /* With `search`, a name without a slash is looked for in PATH. A script is judged by its
- * interpreter. `loader` is the dynamic loader that the library was built for. */
-enum loadable loadable_check(const char *name, bool search, const char *loader);
-/* Finds a program's dynamic loader. Returns false if it has none. */
-bool loadable_find_loader(const char *path, char loader[LOADER_SIZE]);
+ * interpreter. The library is taken to suit the dynamic loader of this process. */
+enum loadable loadable_check(const char *name, bool search);
+/* That loader's path, or NULL in a static or 32-bit process. */
+const char *loadable_own_loader(void);
 
 #endif

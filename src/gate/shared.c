@@ -106,7 +106,7 @@ static void *keep_watch(void *argument)
     return NULL;
 }
 
-static int create_memory(struct shared_gate **result, const char *library, const char *loader)
+static int create_memory(struct shared_gate **result)
 {
     int id = shmget(IPC_PRIVATE, sizeof **result, 0600);
     if (id < 0)
@@ -120,13 +120,11 @@ static int create_memory(struct shared_gate **result, const char *library, const
     memory->gate.beat_ns = monotonic_ns();
     snprintf(memory->variable, sizeof memory->variable,
              GATE_VARIABLE "=%d:" WALKTOP_VERSION "-%" PRIx64, id, peek(&memory->gate.beat_ns));
-    snprintf(memory->library, sizeof memory->library, "%s", library);
-    snprintf(memory->loader, sizeof memory->loader, "%s", loader);
     *result = memory;
     return 0;
 }
 
-int gate_warden_start(struct gate_warden **result, const char *library, const char *loader)
+int gate_warden_start(struct gate_warden **result)
 {
     struct gate_warden *warden = calloc(1, sizeof *warden);
     if (!warden)
@@ -134,7 +132,7 @@ int gate_warden_start(struct gate_warden **result, const char *library, const ch
     warden->patience_ns = LEAST_PATIENCE_NS;
     pthread_mutex_init(&warden->lock, NULL);
     condition_init(&warden->stop);
-    int error = create_memory(&warden->memory, library, loader);
+    int error = create_memory(&warden->memory);
     if (!error && (error = thread_start(&warden->thread, THREAD_SMALL_STACK, keep_watch, warden)))
         shmdt(warden->memory);
     if (error)

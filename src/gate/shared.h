@@ -19,11 +19,14 @@
 #define GATE_VARIABLE \
     "WALKTOP_GATE" /* the memory's id, a colon, and what tells it from any other */
 
-/* All the texts are written before the program starts. */
+enum {
+    GATE_VARIABLE_SIZE = 96
+};
+
+/* A process that gives up root can still write to this. So nothing in it may decide what another
+ * process loads or runs. */
 struct shared_gate {
-    char variable[96]; /* with its name, as an environment has it */
-    char library[PATH_MAX];
-    char loader[LOADER_SIZE];
+    char variable[GATE_VARIABLE_SIZE]; /* with its name, as an environment has it */
     pid_t keeper;
     atomic_bool ended;
     struct gate gate;
@@ -35,7 +38,7 @@ struct gate_warden;
 
 /* Makes the memory, and starts a thread that keeps it failing open: it beats, and takes back the
  * places of holders that have died or are overdue. Returns 0 or a negative errno. */
-int gate_warden_start(struct gate_warden **result, const char *library, const char *loader);
+int gate_warden_start(struct gate_warden **result);
 struct shared_gate *gate_warden_memory(const struct gate_warden *warden);
 /* The work is on FUSE, whose daemon makes a caller sleep even when it answers by itself. A
  * program's threads often make such calls in step, which would pass for a storage that is quick at

@@ -41,6 +41,20 @@ cap_holds() {
     holds report.json '.limits.max_rate == 100 and .limits.held_by == "max_rate" and .gate.open'
 }
 
+cap_holds_when_many_begin_together() {
+    mount_slowfs "dirs=2,latency_us=300,log=$PWD/log"
+    ls slow >/dev/null # the first listing starts the log
+    exits 143 walktop --json --max-rate 20 --duration 2.5 --run sh -c \
+        'seq -f slow/absent%.0f 1000 | xargs -P 64 -n 1 stat' >report.json 2>err
+    between 5 "$(most 2)" 26
+}
+
+count_holds_after_vfork() {
+    mount_slowfs dirs=2,latency_us=60000
+    walktop --json -j 1 --run awkward_calls vforks slow/absent >report.json 2>err
+    holds report.json '.waits >= 40 and .gate.bypassed_share < 0.2'
+}
+
 cached_calls_are_free_and_those_in_proc_do_not_count() {
     touch file
     walktop --json --max-rate 5 --duration 25 --run perl -e 'stat "file" for 1 .. 1000;
@@ -64,7 +78,8 @@ bypass_is_named() {
 
 test_the_limits_hold_or_walktop_says_that_they_do_not() {
     side_by_side count_holds cap_holds cached_calls_are_free_and_those_in_proc_do_not_count \
-        inner_calls_of_libc_pass bypass_is_named
+        cap_holds_when_many_begin_together count_holds_after_vfork inner_calls_of_libc_pass \
+        bypass_is_named
 }
 
 test_a_program_in_another_pid_namespace_is_no_bypass() {
@@ -95,6 +110,18 @@ test_a_slowdown_limit_from_outside_cuts_an_open_gate_and_leaves_it_without_a_cou
     walktop --attach $! --gentle -b >/dev/null
     eventually is_so $! '.active_workers < 8'
     holds now.json '.gate.open'
+}
+
+# summary_has PID PATTERN
+summary_has() {
+    walktop --attach "$1" -b >summary && grep -qE "$2" summary
+}
+
+test_the_settings_that_were_tried_are_in_calls_and_have_no_chunk() {
+    mount_slowfs dirs=1000000,latency_us=5000,slots=4
+    walktop -b -j auto --run sh -c "$MANY" slow &>err &
+    at_exit kill $!
+    eventually summary_has $! '^ +workers +calls/s +95% interval +work/call +CPU/call$'
 }
 
 # ---- No harm ----
@@ -147,7 +174,7 @@ dead_mount() {
 }
 
 test_a_gate_of_one_changes_nothing_for_a_program() {
-    side_by_side "awkward "{results,handler,jump,cancel,killed,forks,filtered} \
+    side_by_side "awkward "{results,handler,jump,cancel,killed,forks,filtered,crashes,scribbles} \
         every_way_to_start_a_program_hands_the_gate_on both_ends_of_a_pipe_open
 }
 

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -172,6 +173,59 @@ static void starts(void)
     execlp("sh", "sh", "-c", path, (char *)NULL);
 }
 
+static void start_echo(int signal)
+{
+    execve("/bin/echo", (char *[]){(char[]){"echo"}, (char[]){"done"}, NULL}, environ);
+    _exit(signal);
+}
+
+/* As a crash handler does, on a stack of the usual size that has nothing below it. */
+static void crashes(void)
+{
+    size_t guard = 65536, size = 8192;
+    char *pages = mmap(NULL, guard + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(pages + guard, size, PROT_READ | PROT_WRITE);
+    execve("absent", (char *[]){pages + guard, NULL}, environ); /* binding it takes stack too */
+    sigaltstack(&(stack_t){.ss_sp = pages + guard, .ss_size = size}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = start_echo, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+}
+
+static void *stat_after_vfork(void *unused)
+{
+    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork): it is the test */
+    if (child == 0) {
+        execl("/bin/true", "true", (char *)NULL);
+        _exit(1);
+    }
+    waitpid(child, NULL, 0);
+    for (int i = 0; i < 5; i++)
+        stat(path, &(struct stat){0});
+    return unused;
+}
+
+/* Each thread begins by starting a program, as those of a Python pool may. */
+static void vforks(void)
+{
+    pthread_t threads[8];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, stat_after_vfork, NULL);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* Writes over the text at the start of the gate's memory, if it has one, and starts a program. */
+static void scribbles(void)
+{
+    char line[512];
+    void *start;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (fgets(line, sizeof line, maps))
+        if (strstr(line, "/SYSV") && sscanf(line, "%p", &start) == 1)
+            memset(start, 'x', strlen(start));
+    printf("%d\n", system("env | grep -c xxx")); /* NOLINT(cert-env33-c) */
+}
+
 static int visit(const char *name, const struct stat *status, int type, struct FTW *place)
 {
     (void)status, (void)type, (void)place;
@@ -193,7 +247,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } cases[] = {{"results", results}, {"handler", handler},   {"jump", jump},
                  {"cancel", cancel},   {"killed", killed},     {"forks", forks},
-                 {"starts", starts},   {"filtered", filtered}, {"walks", walks}};
+                 {"starts", starts},   {"filtered", filtered}, {"walks", walks},
+                 {"crashes", crashes}, {"vforks", vforks},     {"scribbles", scribbles}};
     setlinebuf(stdout);
     mkfifo("pipe", 0600);
     path = argv[argc - 1];

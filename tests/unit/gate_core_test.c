@@ -120,6 +120,20 @@ TEST(the_pace_holds_while_it_is_turned_more_often_than_permits_come)
     end_all(threads);
 }
 
+TEST(nothing_is_owed_for_calls_made_while_the_keeper_was_away)
+{
+    struct gate_visitor visitor = {0};
+    struct gate_pass pass;
+    turn(1, 1, false, 0);
+    gate->beat_ns = 1;
+    for (int i = 0; i < 100; i++) {
+        gate_enter(gate, &visitor, &pass, CALL_STAT);
+        gate_pace(gate, &visitor, &pass);
+        gate_leave(gate, &pass);
+    }
+    assert_true(gate->permit_ns <= monotonic_ns());
+}
+
 TEST(a_pause_holds_all_and_they_are_the_queue)
 {
     pthread_t threads[THREADS];
@@ -200,6 +214,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(no_more_are_inside_than_the_largest_count_and_every_call_is_counted),
         CASE(the_pace_holds_while_it_is_turned_more_often_than_permits_come),
+        CASE(nothing_is_owed_for_calls_made_while_the_keeper_was_away),
         CASE(a_pause_holds_all_and_they_are_the_queue),
         CASE(a_waiter_that_is_killed_leaves_no_trace),
         CASE(a_place_that_was_taken_back_is_not_freed_twice),

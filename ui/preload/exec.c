@@ -4,6 +4,7 @@
 #include "preload/preload.h"
 
 #include <alloca.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,40 +17,41 @@ enum {
     LONGEST_COMMAND = 24 * 1024
 };
 
-/* The gate's memory, if the program is to have it. The library may be out of reach after a chroot
- * or a change of user. */
-static const struct shared_gate *memory_for(const char *name, bool search)
+/* The library may be out of reach after a chroot or a change of user. A signal's own stack, from
+ * which a crash handler may start a program, is often too small for the check. */
+static bool takes_library(const char *name, bool search)
 {
     const struct shared_gate *memory = preload_memory;
     int error = errno;
-    bool takes = memory && !memory->ended && name &&
-                 loadable_check(name, search, memory->loader) == LOADABLE &&
-                 access(memory->library, R_OK) == 0;
+    stack_t stack;
+    bool takes = memory && !memory->ended && name && sigaltstack(NULL, &stack) == 0 &&
+                 !(stack.ss_flags & SS_ONSTACK) && loadable_check(name, search) == LOADABLE &&
+                 access(preload_library, R_OK) == 0;
     errno = error;
-    return takes ? memory : NULL;
+    return takes;
 }
 
 /* Calls `real` with `words`, of which number `at` is the environment. */
 static long start(real_function *real, const long words[6], int at, const char *name, bool search)
 {
-    const struct shared_gate *memory = memory_for(name, search);
+    bool takes = takes_library(name, search);
     const char *const *given = POINTER(words[at]);
     size_t count = 0, preload = SIZE_MAX;
-    for (; memory && given && given[count]; count++) {
+    for (; takes && given && given[count]; count++) {
         if (begins(given[count], PRELOAD))
             preload = count;
         else if (begins(given[count], GATE_VARIABLE "="))
-            memory = NULL; /* this process is a walktop, with a gate of its own */
+            takes = false; /* this process is a walktop, with a gate of its own */
     }
-    if (memory) {
+    if (takes) {
         const char **variables = alloca((count + 3) * sizeof *variables);
         const char *own = preload < count ? given[preload] : PRELOAD;
-        char *joined = alloca(strlen(own) + strlen(memory->library) + 2);
-        stpcpy(stpcpy(stpcpy(joined, own), preload < count ? ":" : ""), memory->library);
+        char *joined = alloca(strlen(own) + strlen(preload_library) + 2);
+        stpcpy(stpcpy(stpcpy(joined, own), preload < count ? ":" : ""), preload_library);
         for (size_t i = 0; i < count; i++)
             variables[i] = given[i];
         variables[preload < count ? preload : count++] = joined;
-        variables[count++] = memory->variable;
+        variables[count++] = preload_variable;
         variables[count] = NULL;
         long ours[6];
         memcpy(ours, words, sizeof ours);
@@ -130,14 +132,13 @@ static long run_in_shell(real_function *real, const char *command, long mode)
 {
     static const char before[] = PRELOAD "${LD_PRELOAD+$LD_PRELOAD:}",
                       between[] = " exec " SHELL " -c -- ";
-    const struct shared_gate *memory =
-        command && strlen(command) <= LONGEST_COMMAND ? memory_for(SHELL, false) : NULL;
-    char *line = memory ? malloc(sizeof before + sizeof between + sizeof memory->variable +
-                                 4 * (strlen(memory->library) + strlen(command) + 2))
-                        : NULL;
+    bool takes = command && strlen(command) <= LONGEST_COMMAND && takes_library(SHELL, false);
+    char *line = takes ? malloc(sizeof before + sizeof between + sizeof preload_variable +
+                                4 * (strlen(preload_library) + strlen(command) + 2))
+                       : NULL;
     if (line) {
-        char *end = append_quoted(stpcpy(line, before), memory->library);
-        end = stpcpy(stpcpy(stpcpy(end, " "), memory->variable), between);
+        char *end = append_quoted(stpcpy(line, before), preload_library);
+        end = stpcpy(stpcpy(stpcpy(end, " "), preload_variable), between);
         stpcpy(append_quoted(end, command), " sh");
     }
     long result = real((long)(line ? line : command), mode);

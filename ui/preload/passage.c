@@ -9,11 +9,13 @@
 #include <sys/syscall.h>
 
 struct shared_gate *_Atomic preload_memory;
+char preload_variable[GATE_VARIABLE_SIZE], preload_library[PATH_MAX];
+static pid_t process; /* to which this memory belongs; a child of vfork only borrows it */
 
 struct passer {
     struct gate_visitor visitor;
     struct gate_pass inside; /* a copy of the pass of the call that it is in */
-    bool is_listing, listings_block, has_permit;
+    bool is_known, is_listing, listings_block, has_permit;
 };
 
 /* The default model may allocate on first use, which a signal handler must not. */
@@ -47,8 +49,9 @@ real_function *find_real(const char *name, const char *version)
 
 /* ---- The start of a process ---- */
 
-static void forget_thread(void)
+static void begin_process(void)
 {
+    process = getpid();
     self = (struct passer){0};
 }
 
@@ -75,6 +78,8 @@ static void restore_preload(void)
     char *colon = strrchr(*entry, ':'), *slash = strrchr(colon ? colon : *entry, '/');
     if (!slash || strcmp(slash + 1, GATE_LIBRARY_FILE) != 0)
         return;
+    const char *library = colon ? colon + 1 : *entry + strlen("LD_PRELOAD=");
+    memcpy(preload_library, library, strnlen(library, sizeof preload_library - 1));
     if (colon)
         *colon = '\0';
     else
@@ -104,22 +109,26 @@ __attribute__((constructor)) static void join_gate(void)
     int error = errno;
     char **entry = find_variable(GATE_VARIABLE "=");
     if (entry) {
-        if (pthread_atfork(NULL, NULL, forget_thread) == 0)
-            preload_memory = attach(*entry);
+        begin_process();
+        memcpy(preload_variable, *entry, strnlen(*entry, sizeof preload_variable - 1));
         remove_variable(entry);
         restore_preload();
+        if (pthread_atfork(NULL, NULL, begin_process) == 0)
+            preload_memory = attach(preload_variable);
     }
     errno = error;
 }
 
 /* ---- A call ---- */
 
-/* Where walktop's pid means nothing, this is another pid namespace. */
+/* Where walktop's pid means nothing, this is another pid namespace. The id of a child of vfork must
+ * not stay with the parent's thread, whose places would be taken back as a dead one's. */
 static void make_known(const struct shared_gate *memory)
 {
     int error = errno;
     self.visitor.thread =
         (unsigned)syscall(SYS_gettid) | (getpgid(memory->keeper) < 0 ? GATE_INNER_ID : 0);
+    self.is_known = getpid() == process;
     errno = error;
 }
 
@@ -134,13 +143,14 @@ void passage_begin(struct gate_pass *pass, enum call_kind call)
     if (!memory)
         return;
     struct gate *gate = &memory->gate;
-    if (!self.visitor.thread)
+    if (!self.is_known)
         make_known(memory);
     /* A signal handler makes this call inside another, or has jumped out of one. */
     if (self.inside.place)
         gate_take_back(gate, self.inside.place, self.inside.ticket);
     gate_enter(gate, &self.visitor, pass, call);
     self.inside = *pass;
+    gate_take_deposit(gate, &self.visitor, pass);
     self.is_listing = call == CALL_LIST;
     if (self.is_listing && self.listings_block && !self.has_permit) {
         gate_pace(gate, &self.visitor, pass);
@@ -163,6 +173,8 @@ void passage_end(struct gate_pass *pass, bool counts)
         for (uint64_t paid = self.has_permit; paid < pass->waits; paid++)
             gate_pace(gate, &self.visitor, pass);
         self.has_permit = false;
+    } else if (!pass->place) {
+        self.is_known = false; /* after a bare clone, the id is that of a parent who may be dead */
     }
     gate_leave(gate, pass);
     self.inside.place = NULL;

@@ -45,6 +45,8 @@ real_function *find_real(const char *name, const char *version);
 
 /* NULL if this process has no gate, or no longer uses it. */
 extern struct shared_gate *_Atomic preload_memory;
+/* What this process was started with, to hand on: GATE_VARIABLE with its name, and this library. */
+extern char preload_variable[GATE_VARIABLE_SIZE], preload_library[PATH_MAX];
 
 /* Around one call, which `counts` unless it proved not to be of storage. Neither changes errno. */
 void passage_begin(struct gate_pass *pass, enum call_kind call);

@@ -44,17 +44,17 @@ static void complain_of_program(const char *program, enum loadable verdict)
     complain("cannot steer %s: %s. %s", program, reasons[verdict], advice);
 }
 
-static bool can_steer(const char *program, char library[PATH_MAX], char loader[LOADER_SIZE])
+static bool can_steer(const char *program, char library[PATH_MAX])
 {
     enum loadable verdict;
-    if (!loadable_find_loader("/proc/self/exe", loader))
+    if (!loadable_own_loader())
         complain("a static or 32-bit walktop cannot steer a program; install the package, or "
                  "build walktop from source");
     else if (!find_library(library))
         complain("cannot steer without " GATE_LIBRARY_FILE ", which is installed with walktop");
     else if (strpbrk(library, " :$"))
         complain("cannot steer with %s: LD_PRELOAD allows no space, colon or $ in a path", library);
-    else if ((verdict = loadable_check(program, true, loader)) > LOADABLE_MISSING)
+    else if ((verdict = loadable_check(program, true)) > LOADABLE_MISSING)
         complain_of_program(program, verdict);
     else
         return true;
@@ -63,15 +63,15 @@ static bool can_steer(const char *program, char library[PATH_MAX], char loader[L
 
 struct program_gate *program_gate_create(const char *program)
 {
-    char library[PATH_MAX], loader[LOADER_SIZE];
-    if (!can_steer(program, library, loader))
+    char library[PATH_MAX];
+    if (!can_steer(program, library))
         return NULL;
     struct program_gate *gate = calloc(1, sizeof *gate);
     const char *own = getenv("LD_PRELOAD");
     int error = -ENOMEM;
     if (gate && asprintf(&gate->variables[0], "LD_PRELOAD=%s%s%s", own ? own : "", own ? ":" : "",
                          library) > 0)
-        error = gate_warden_start(&gate->warden, library, loader);
+        error = gate_warden_start(&gate->warden);
     if (error) {
         complain("cannot make the gate in System V shared memory: %s", strerror(-error));
         program_gate_destroy(gate);
