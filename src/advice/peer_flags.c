@@ -8,7 +8,7 @@
 
 /* The most used come first, and those with only one thread for listing last.
  * bfs is left out: with io_uring, its -j does not bound the requests that it has at the server. */
-static const struct peer {
+static const struct peer_tool {
     const char *tool, *option, *note;
     unsigned workers_for_one, most;
     bool by_version;
@@ -31,9 +31,9 @@ static const struct peer {
 
 static bool installed[PEER_COUNT];
 
-static const struct peer *find_peer(const char *program)
+static const struct peer_tool *find_peer(const char *program)
 {
-    for (const struct peer *peer = peers; peer < peers + PEER_COUNT; peer++)
+    for (const struct peer_tool *peer = peers; peer < peers + PEER_COUNT; peer++)
         if (strcmp(program, peer->tool) == 0)
             return peer;
     return NULL;
@@ -41,7 +41,7 @@ static const struct peer *find_peer(const char *program)
 
 struct peer_flag peer_flag(const char *program, unsigned workers)
 {
-    const struct peer *peer = find_peer(program);
+    const struct peer_tool *peer = find_peer(program);
     if (!peer || !peer->option)
         return (struct peer_flag){0};
     struct peer_flag result = {.tool = peer->tool, .note = peer->note};
@@ -56,7 +56,7 @@ struct peer_flag peer_flag(const char *program, unsigned workers)
 
 const char *peer_option(const char *program)
 {
-    const struct peer *peer = find_peer(program);
+    const struct peer_tool *peer = find_peer(program);
     return !peer || peer->by_version ? NULL : peer->option ? peer->option : "";
 }
 

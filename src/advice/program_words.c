@@ -62,8 +62,8 @@ static void say_how_to_tune(struct verdict *verdict, const struct run *run)
         say(verdict, "Run walktop --tune %s%s%s to see how many calls the storage takes at once.",
             quote, root, quote);
     if (option && !*option)
-        say(verdict,
-            "It has no flag for more threads, so run that many copies on parts of the tree.");
+        say(verdict, "It has no flag for more threads, so run one copy for each such call, each on "
+                     "its own part of the tree.");
 }
 
 static void say_program_storage(struct verdict *verdict, const struct diagnosis *diagnosis)

@@ -60,7 +60,8 @@ bool limits_explain(const struct limits *limits, char *text, size_t size)
                  limits->slowdown, limits->max_slowdown);
     else
         snprintf(text, size,
-                 "walktop holds the work back, to keep calls within %g times their idle time.",
+                 "walktop holds the work back, so that calls take at most %g times as long as on "
+                 "idle storage.",
                  limits->max_slowdown);
     return limits->holder != HOLDER_NONE;
 }
@@ -104,8 +105,9 @@ static void word_decision(struct decision *decision)
         [DECIDED_SLOWDOWN_GROWTH] = "Calls are quick enough for the slowdown limit to allow more",
         [DECIDED_SLOWDOWN_MOST] = "That is the most that the slowdown limit allows"};
     snprintf(decision->reason, sizeof decision->reason, "%s%s.", reasons[decision->code],
-             isfinite(decision->gain) ? figure_of(" (%+.0f%%)", 100 * (decision->gain - 1)).text
-                                      : "");
+             fabs(decision->gain - 1) >= 0.005
+                 ? figure_of(" (%+.0f%%)", 100 * (decision->gain - 1)).text
+                 : "");
 }
 
 /* ---- The tuner ---- */
@@ -170,8 +172,8 @@ static void word_answer(struct tuning *tuning, const struct run *run)
         [OUTCOME_KNEE] = "the fewest that come within 5% of the best speed",
         [OUTCOME_MAX_WORKERS] = "the most allowed, so raise --max-workers to look further",
         [OUTCOME_THREADS] = "the most threads that the system gave, and more may be faster",
-        [OUTCOME_MAX_SLOWDOWN] =
-            "all that --max-slowdown allows, so lift it to find the storage's limit",
+        [OUTCOME_MAX_SLOWDOWN] = "all that --max-slowdown allows. Without it there may be more "
+                                 "speed, at other users' cost",
         [OUTCOME_MAX_RATE] = "all that --max-rate allows, so lift it to find the storage's limit",
         [OUTCOME_CPUS] = "enough to fill the CPUs",
         [OUTCOME_CGROUP] = "enough to reach this cgroup's I/O limit"};
@@ -210,8 +212,8 @@ static void word_failure(struct tuning *tuning, bool gated)
         [OUTCOME_CHANGES] = "the storage's speed kept changing. Tune at a quieter time.",
         [OUTCOME_SILENCE] = "no call has come back for",
         [OUTCOME_INTERRUPTED] = "the tuner was interrupted. Here it needs about",
-        [OUTCOME_WORK_ENDED] = "the walk ended first. --loop would measure only the cache, so tune "
-                               "on a tree that takes about",
+        [OUTCOME_WORK_ENDED] = "the walk ended first. Repeating it with --loop measures only the "
+                               "cache, so tune on a larger tree, which takes about",
         [OUTCOME_RUN_STOPPED] = "the run was stopped first. Here the tuner needs about"};
     /* NOLINTEND(bugprone-suspicious-missing-comma) */
     const struct tuning_reasons *reasons = &tuning->reasons;
@@ -229,7 +231,7 @@ static void word_failure(struct tuning *tuning, bool gated)
     text_append(text, sizeof tuning->text, "%s",
                 gated && reasons->outcome == OUTCOME_TOO_LITTLE_WORK
                     ? "the program has too few threads to reach the storage's limit. Start it with "
-                      "more."
+                      "more threads."
                 : gated && reasons->outcome == OUTCOME_WORK_ENDED
                     ? "the program ended first. Tune on a run that lasts about"
                     : excuses[reasons->outcome]);
@@ -273,10 +275,10 @@ bool tuning_explain_cost(const struct tuning *tuning, char *text, size_t size)
              "With %u worker%s%s, other users wait %.1f times as long as on idle storage. ", pick,
              plural(pick), clients > 1 ? " in all" : "", tuning->slowdown);
     if (tuning->unfelt_workers > 0)
-        text_append(text, size, "Up to %u worker%s, they should not notice.",
+        text_append(text, size, "Other users should not notice up to %u worker%s.",
                     tuning->unfelt_workers, plural(tuning->unfelt_workers));
     else
-        text_append(text, size, "They would notice even one %s, so use --gentle.",
+        text_append(text, size, "Other users would notice even one %s, so use --gentle.",
                     clients ? "client" : "worker");
     return true;
 }

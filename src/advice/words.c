@@ -301,7 +301,7 @@ static void say_basis(struct verdict *verdict, const struct diagnosis *diagnosis
     case BASIS_MAX_WORKERS:
         say(verdict, "More workers may make it faster, so raise %s.",
             waits_for_storage(diagnosis) ? "--max-workers"
-                                         : "the most that the program's gate was made with");
+                                         : "the last argument of walktop_gate_create");
         break;
     case BASIS_FEW_THREADS:
         say_few_threads(verdict, diagnosis);
@@ -529,10 +529,8 @@ static void say_remarks(struct verdict *verdict, const struct diagnosis *diagnos
         say(verdict, "Later measurements show that the tuner's answer no longer holds.");
     if (diagnosis->small_chunk)
         say(verdict,
-            "Workers also wait for the lock on walktop's to-do list %.0f%% of the time, which a "
-            "chunk above %u "
-            "would "
-            "shorten.",
+            "Workers also wait for the lock on walktop's to-do list %.0f%% of the time, so try a "
+            "chunk above %u.",
             as_percent(period_shares(&focus->last.period).lock_wait), focus->frame->setting.chunk);
     if (focus->frame->limits.holder != HOLDER_NONE && diagnosis->basis != BASIS_LOAD_LIMIT &&
         !stuck)

@@ -8,7 +8,7 @@
 #include "base/common.h"
 #include "views/actions.h"
 
-struct listener {
+struct test_listener {
     struct key_decoder decoder;
     char heard[256];
 };
@@ -18,7 +18,7 @@ static void note(void *context, struct input_event event)
     static const char *const names[] = {"up",   "down", "left", "right", "pgup", "pgdn",
                                         "home", "end",  "btab", "f1",    "f10"};
     static const char *const mouse[] = {"click", "release", "wheel-up", "wheel-down"};
-    char *end = strchr(((struct listener *)context)->heard, '\0');
+    char *end = strchr(((struct test_listener *)context)->heard, '\0');
     if (event.kind == INPUT_PASTED)
         snprintf(end, 32, "(%c)", event.key);
     else if (event.kind != INPUT_KEY)
@@ -34,12 +34,12 @@ static int look_up_as_vt52(const char *sequence)
     return strcmp(sequence, "\033A") == 0 ? KEYCODE_UP : 0;
 }
 
-static void start(struct listener *listener)
+static void start(struct test_listener *listener)
 {
-    *listener = (struct listener){.decoder = {note, listener, .look_up = look_up_as_vt52}};
+    *listener = (struct test_listener){.decoder = {note, listener, .look_up = look_up_as_vt52}};
 }
 
-static void feed(struct listener *listener, const char *bytes, uint64_t at_s)
+static void feed(struct test_listener *listener, const char *bytes, uint64_t at_s)
 {
     key_decoder_feed(&listener->decoder, bytes, strlen(bytes), at_s * NS_PER_S);
 }
@@ -50,7 +50,7 @@ static void check(const char *bytes, const char *meaning)
     char expected[256];
     snprintf(expected, sizeof expected, "%sx", meaning);
     for (size_t cut = 0; cut < strlen(bytes); cut++) {
-        struct listener listener;
+        struct test_listener listener;
         start(&listener);
         key_decoder_feed(&listener.decoder, bytes, cut, 0);
         feed(&listener, bytes + cut, 0);
@@ -95,7 +95,7 @@ TEST(a_paste_is_text_whatever_it_holds)
 
 TEST(a_lone_escape_is_a_key_after_a_pause)
 {
-    struct listener listener;
+    struct test_listener listener;
     start(&listener);
     feed(&listener, "\033", 0);
     assert_string_equal(listener.heard, "");
@@ -107,7 +107,7 @@ TEST(a_lone_escape_is_a_key_after_a_pause)
 
 TEST(a_sequence_that_lags_behind_its_escape_turns_no_knob)
 {
-    struct listener listener;
+    struct test_listener listener;
     start(&listener);
     feed(&listener, "\033", 0);
     key_decoder_pause(&listener.decoder);
@@ -119,7 +119,7 @@ TEST(what_never_ends_does_not_swallow_the_keys_for_ever)
 {
     static const char *const beginnings[] = {"\033[", "\033]", "\033[M", "\033[200~"};
     for (size_t i = 0; i < COUNT_OF(beginnings); i++) {
-        struct listener listener;
+        struct test_listener listener;
         start(&listener);
         feed(&listener, beginnings[i], 0);
         feed(&listener, "q", 11);
