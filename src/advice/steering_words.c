@@ -172,8 +172,7 @@ static void word_answer(struct tuning *tuning, const struct run *run)
         [OUTCOME_KNEE] = "the fewest that come within 5% of the best speed",
         [OUTCOME_MAX_WORKERS] = "the most allowed, so raise --max-workers to look further",
         [OUTCOME_THREADS] = "the most threads that the system gave, and more may be faster",
-        [OUTCOME_MAX_SLOWDOWN] = "all that --max-slowdown allows. Without it there may be more "
-                                 "speed, at other users' cost",
+        [OUTCOME_MAX_SLOWDOWN] = "all that --max-slowdown allows, and more would slow other users",
         [OUTCOME_MAX_RATE] = "all that --max-rate allows, so lift it to find the storage's limit",
         [OUTCOME_CPUS] = "enough to fill the CPUs",
         [OUTCOME_CGROUP] = "enough to reach this cgroup's I/O limit"};

@@ -199,6 +199,16 @@ static bool bystander_suffers(const struct governor *governor, const struct wait
                                              fmax((double)response->base_ns, UNFELT_NS);
 }
 
+/* Where most waits are answered on this machine, their mean swings with the mix. That is no queue
+ * while it stays below the time of a request that finds none. */
+static double most_excess(const struct governor *governor, const struct response *response)
+{
+    return !governor->given && (double)response->excess_ns < OWN_PART * (double)response->base_ns &&
+                   governor->wait_ns < (double)response->base_ns
+               ? log(governor->wait_ns / (double)response->base_ns)
+               : INFINITY;
+}
+
 /* If half the workers wait just as long, the delay is not theirs, and they all come back. That
  * takes in some of their load, so it is done again only for a new surprise, or it would creep up.
  */
@@ -290,7 +300,7 @@ static void judge_round(struct governor *governor, const struct frame *frame,
         governor->at_throttle =
             governor->window > 0 && (governor->window < OPENING_WINDOW || governor->given) &&
             (governor->at_throttle || bystander_suffers(governor, worst, &frame->response));
-        excess = excess_of(governor, worst);
+        excess = fmin(excess_of(governor, worst), most_excess(governor, &frame->response));
         double rise = fmax(log(governor->wait_ns / waits_mean_ns(&worst->unloaded)), 0);
         tension = excess >= 0 ? 1 : rise / (rise - excess);
     }
@@ -403,8 +413,11 @@ void governor_measure(struct governor *governor, const struct evidence *evidence
         EARLY_BUDGET * fmin(elapsed_ns, EARLY_NS) + LASTING_BUDGET * elapsed_ns - governor->lost_ns;
     double useful_ns =
         queueing_drain_ns(queueing) +
-        fmax(4 * STEP_NS, 2 * EASE_WAITS / share * ratio(load->duration_ns, load->sum.waits));
-    if (!may_ease || !queueing->wants_ease || left_ns <= 0) {
+        fmax(4 * STEP_NS, fmax(2 * EASE_WAITS, 1.1 * queueing_least_waits(queueing)) / share *
+                              ratio(load->duration_ns, min_u64(load->sum.waits, load->sum.calls)));
+    /* An ease that is of no use until it is long enough may borrow a little to finish. */
+    double credit_ns = queueing_least_waits(queueing) > 0 ? fmin(useful_ns / 2, 2 * EASE_NS) : 0;
+    if (!may_ease || !queueing->wants_ease || left_ns <= -credit_ns) {
         governor->ease_pace = 0;
     } else if (governor->ease_pace == 0 && left_ns > (1 - share) * useful_ns) {
         governor->ease_pace = fmax(share * ratio(load->sum.calls, load->duration_ns) * NS_PER_S, 1);

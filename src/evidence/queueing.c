@@ -17,6 +17,13 @@
 #define FEWEST_LOTS 5.0
 #define CHANGE_ERRORS 3.0 /* by which a new measure must differ, to replace the old one */
 
+/* A pace lets each worker make one call in turn, so an ease begins with the calls that follow a
+ * slow one. Where some calls are answered on this machine, it must last until each has made all
+ * kinds. */
+#define LOCAL_WAIT_NS (0.5 * NS_PER_MS)
+#define MIXED_WAITS 1.4 /* for each call, or calls for each wait */
+#define ROUNDS_OF_MIXED 12.0
+
 #define LONE_WORKER 1.2
 #define SAME_COUNT 1.12
 #define DISTINCT_COUNT 1.6
@@ -60,6 +67,22 @@ static bool load_explains(const struct waits *before, const struct waits *after,
     double change = change_in(before, after), slack = log(SAME_WAITS) + chance_in(before, after);
     return change > fmin(2 * log(more_load), 0) - slack &&
            change < fmax(2 * log(more_load), 0) + slack;
+}
+
+double queueing_least_waits(const struct queueing *queueing)
+{
+    double per_call = ratio(queueing->load.sum.waits, queueing->load.sum.calls);
+    bool mixed = queueing->saw_local_waits || per_call > MIXED_WAITS || per_call < 1 / MIXED_WAITS;
+    return mixed ? ROUNDS_OF_MIXED * queueing->workers : 0;
+}
+
+/* Without the waits of an ease that has been too short to be like the rest. */
+static struct wait_gauge usable_gauge(const struct queueing *queueing)
+{
+    struct wait_gauge gauge = queueing->gauge;
+    if (gauge.latest.count < queueing_least_waits(queueing))
+        gauge.latest = (struct waits){0};
+    return gauge;
 }
 
 static void learn(struct wait_gauge *gauge)
@@ -129,8 +152,10 @@ static void follow_ease(struct queueing *queueing, const struct period *step, bo
 {
     const struct period *load = &queueing->load;
     if (!easing && queueing->gauge.latest.count > 0) {
+        queueing->gauge = usable_gauge(queueing);
+        if (queueing->gauge.latest.count > 0)
+            queueing->first = queueing->recent;
         learn(&queueing->gauge);
-        queueing->first = queueing->recent;
     }
     /* The order to ease off takes a while to reach other machines. */
     bool down = easing && (queueing->eased_ns > 0 ||
@@ -139,6 +164,7 @@ static void follow_ease(struct queueing *queueing, const struct period *step, bo
     if (down && queueing->eased_ns >= queueing_drain_ns(queueing)) {
         struct waits waits = waits_in(step, load);
         waits_add(&queueing->gauge.latest, &waits);
+        queueing->saw_local_waits |= waits.count > 2 && waits_mean_ns(&waits) < LOCAL_WAIT_NS;
     }
     queueing->eased_ns = down ? queueing->eased_ns + (double)step->duration_ns : 0;
 }
@@ -146,7 +172,7 @@ static void follow_ease(struct queueing *queueing, const struct period *step, bo
 /* Returns what a wait takes with no queue. */
 static double judge(struct queueing *queueing)
 {
-    struct wait_gauge gauge = queueing->gauge;
+    struct wait_gauge gauge = usable_gauge(queueing);
     learn(&gauge);
     double served_ns = waits_mean_ns(&gauge.unloaded);
     double served =

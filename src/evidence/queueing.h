@@ -17,7 +17,8 @@ struct queueing {
     struct period load;  /* the last block under load; empty if hardly anything blocked in it */
 
     /* Private. */
-    struct wait_gauge gauge;    /* whose `latest` are of the present ease */
+    struct wait_gauge gauge; /* whose `latest` are of the present ease */
+    bool saw_local_waits;
     double eased_ns;            /* for how long the load has been down */
     double workers;             /* at work, in the blocks of the next two */
     struct waits first, recent; /* since that count began or the last ease; and of late */
@@ -33,6 +34,9 @@ void queueing_feed(struct queueing *queueing, const struct period *step, bool ea
 
 /* How long after the load falls the waits that end are free of it. */
 double queueing_drain_ns(const struct queueing *queueing);
+
+/* An ease with fewer waits than this is of no use. */
+double queueing_least_waits(const struct queueing *queueing);
 
 /* Both give zeroes for time that is undivided. The second is for the whole run. */
 struct storage_wait divide_blocked_time(const struct period *period, double served_share);

@@ -252,12 +252,13 @@ static void write_headline(struct comparison *comparison)
                                *last = comparison_side(comparison, AFTER), *fastest = last;
     double ratio = change_ratio(comparison->speed);
     bool level = is_level(comparison->speed);
-    snprintf(headline, size, "%s: \"%s\" is %s %s \"%s\" (%s against %s%s).",
-             finding_of(comparison), last->label.text,
-             level ? "about as fast" : as_speed(ratio).text,
-             level || ratio >= MANY_TIMES ? "as" : "than", first->label.text,
-             shown.format(sides[AFTER]).text, shown.format(sides[BEFORE]).text,
-             comparison->by_run ? "" : " entries a second");
+    *headline = '\0';
+    text_append(headline, size, "%s: \"%s\" is %s %s \"%s\" (%s against %s%s).",
+                finding_of(comparison), last->label.text,
+                level ? "about as fast" : as_speed(ratio).text,
+                level || ratio >= MANY_TIMES ? "as" : "than", first->label.text,
+                shown.format(sides[AFTER]).text, shown.format(sides[BEFORE]).text,
+                comparison->by_run ? "" : " entries a second");
     /* A case between the two may be the real news. */
     for (const struct compared_case *each = first; each < last; each++)
         if (each->measures->side[AFTER] > fastest->measures->side[AFTER] &&

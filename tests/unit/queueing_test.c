@@ -110,6 +110,22 @@ TEST(measuring_costs_little_even_where_the_waits_never_settle)
     simulation_end(&unheld);
 }
 
+/* As on ceph-fuse, whose daemon answers four calls in five. Each worker's next calls are those. */
+TEST(an_ease_that_sees_only_quick_calls_shows_no_queue)
+{
+    struct queueing queueing = {0};
+    struct period loaded = {NS_PER_S, {.calls = 1600, .waits = 1600, .waited_ns = 32 * NS_PER_S}};
+    loaded.sum.attribution.work_ns = loaded.sum.park_ns[METADATA] = 32 * NS_PER_S;
+    queueing_feed(&queueing, &loaded, false, &(struct block){.period = loaded});
+    struct period quick = {10 * NS_PER_MS, {.calls = 8, .waits = 8, .waited_ns = NS_PER_MS}};
+    for (int step = 0; step < 20; step++) {
+        queueing_feed(&queueing, &quick, true, NULL);
+        assert_true(queueing.served_share == 0 && queueing.wants_ease);
+    }
+    queueing_feed(&queueing, &loaded, false, NULL);
+    assert_true(queueing.served_share == 0);
+}
+
 TEST(a_cached_tree_is_never_eased)
 {
     struct simulation simulation = start_at((struct model){.cpu_us = 2}, 8, 1);
@@ -126,6 +142,7 @@ int main(void)
         cmocka_unit_test(the_tuner_needs_no_ease_to_know_it),
         cmocka_unit_test(a_slower_server_is_told_from_a_smaller_one),
         cmocka_unit_test(measuring_costs_little_even_where_the_waits_never_settle),
+        cmocka_unit_test(an_ease_that_sees_only_quick_calls_shows_no_queue),
         cmocka_unit_test(a_cached_tree_is_never_eased),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
