@@ -52,7 +52,7 @@ void evidence_feed(struct evidence *evidence, const struct frame *frame)
         cutter_feed(&evidence->cutter, &evidence->stalls, frame, unit, &evidence->block);
     if (evidence->has_block)
         ledger_add(&evidence->ledger, &evidence->block);
-    queueing_feed(&evidence->queueing, &evidence->step, frame->limits.easing,
+    queueing_feed(&evidence->queueing, &evidence->step, frame,
                   evidence->has_block ? &evidence->block : NULL);
 }
 

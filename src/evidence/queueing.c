@@ -24,6 +24,9 @@
 #define MIXED_WAITS 1.4 /* for each call, or calls for each wait */
 #define ROUNDS_OF_MIXED 12.0
 
+#define STEADY_SAMPLES 15
+#define STEADY_RESPONSE_NS (3 * NS_PER_S / 2)
+
 #define LONE_WORKER 1.2
 #define SAME_COUNT 1.12
 #define DISTINCT_COUNT 1.6
@@ -195,13 +198,30 @@ static double judge(struct queueing *queueing)
     return served_ns;
 }
 
-void queueing_feed(struct queueing *queueing, const struct period *step, bool easing,
+/* Whether the timed request has been as quick as on idle storage all along. In a single directory,
+ * workers may queue in the kernel where it does not. */
+static bool response_shows_no_queue(const struct frame *frame)
+{
+    const struct response *response = &frame->response;
+    return response->totals.samples >= STEADY_SAMPLES && frame->busy_directories != 1 &&
+           frame->elapsed_ns > frame->setting_since_ns + STEADY_RESPONSE_NS &&
+           (double)max_u64(response->p90_ns, response->recent_ns) <
+               SAME_COUNT * (double)response->idle_ns;
+}
+
+void queueing_feed(struct queueing *queueing, const struct period *step, const struct frame *frame,
                    const struct block *block)
 {
+    bool easing = frame->limits.easing;
     follow_ease(queueing, step, easing);
     if (block)
         take_block(queueing, &block->period);
     double served_ns = judge(queueing);
+    if (queueing->served_share == 0 && response_shows_no_queue(frame)) {
+        queueing->served_share = 1;
+        queueing->wants_ease = false;
+        served_ns = INFINITY;
+    }
     struct period *pending = &queueing->pending;
     bool late = pending->sum.waits > 0;
     period_add(pending, step);

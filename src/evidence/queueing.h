@@ -29,7 +29,7 @@ struct queueing {
 };
 
 /* `block` is the one that this step has completed, or NULL. */
-void queueing_feed(struct queueing *queueing, const struct period *step, bool easing,
+void queueing_feed(struct queueing *queueing, const struct period *step, const struct frame *frame,
                    const struct block *block);
 
 /* How long after the load falls the waits that end are free of it. */

@@ -114,16 +114,33 @@ TEST(measuring_costs_little_even_where_the_waits_never_settle)
 TEST(an_ease_that_sees_only_quick_calls_shows_no_queue)
 {
     struct queueing queueing = {0};
-    struct period loaded = {NS_PER_S, {.calls = 1600, .waits = 1600, .waited_ns = 32 * NS_PER_S}};
+    struct period loaded = {NS_PER_S,
+                            .sum = {.calls = 1600, .waits = 1600, .waited_ns = 32 * NS_PER_S}};
     loaded.sum.attribution.work_ns = loaded.sum.park_ns[METADATA] = 32 * NS_PER_S;
-    queueing_feed(&queueing, &loaded, false, &(struct block){.period = loaded});
-    struct period quick = {10 * NS_PER_MS, {.calls = 8, .waits = 8, .waited_ns = NS_PER_MS}};
+    queueing_feed(&queueing, &loaded, &(struct frame){0}, &(struct block){.period = loaded});
+    struct period quick = {10 * NS_PER_MS, .sum = {.calls = 8, .waits = 8, .waited_ns = NS_PER_MS}};
     for (int step = 0; step < 20; step++) {
-        queueing_feed(&queueing, &quick, true, NULL);
+        queueing_feed(&queueing, &quick, &(struct frame){.limits.easing = true}, NULL);
         assert_true(queueing.served_share == 0 && queueing.wants_ease);
     }
-    queueing_feed(&queueing, &loaded, false, NULL);
+    queueing_feed(&queueing, &loaded, &(struct frame){0}, NULL);
     assert_true(queueing.served_share == 0);
+}
+
+TEST(a_timed_request_that_never_queues_spares_the_ease)
+{
+    struct queueing queueing = {0};
+    struct period loaded = {NS_PER_S,
+                            .sum = {.calls = 400, .waits = 400, .waited_ns = 8 * NS_PER_S}};
+    loaded.sum.attribution.work_ns = loaded.sum.park_ns[METADATA] = 8 * NS_PER_S;
+    struct frame frame = {4 * NS_PER_S,
+                          .response = {.totals.samples = 20, .idle_ns = 20 * NS_PER_MS}};
+    frame.response.p90_ns = frame.response.recent_ns = 21 * NS_PER_MS;
+    queueing_feed(&queueing, &loaded, &frame, &(struct block){.period = loaded});
+    assert_true(queueing.served_share == 1 && !queueing.wants_ease);
+    frame.response.recent_ns = 30 * NS_PER_MS;
+    queueing_feed(&queueing, &loaded, &frame, NULL);
+    assert_true(queueing.served_share == 0 && queueing.wants_ease);
 }
 
 TEST(a_cached_tree_is_never_eased)
@@ -143,6 +160,7 @@ int main(void)
         cmocka_unit_test(a_slower_server_is_told_from_a_smaller_one),
         cmocka_unit_test(measuring_costs_little_even_where_the_waits_never_settle),
         cmocka_unit_test(an_ease_that_sees_only_quick_calls_shows_no_queue),
+        cmocka_unit_test(a_timed_request_that_never_queues_spares_the_ease),
         cmocka_unit_test(a_cached_tree_is_never_eased),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
