@@ -190,7 +190,8 @@ static void word_answer(struct tuning *tuning, const struct run *run)
     if (tuning->range.high > pick.workers && pick.clients == 0)
         text_append(text, sizeof tuning->text, " Any count from there to %u is as fast.",
                     tuning->range.high);
-    if (!tuning->unblocked && mount_explain(storage, tuning->mount, mount, sizeof mount))
+    if (!tuning->unblocked && mount_explain(storage, tuning->mount, mount, sizeof mount) &&
+        strlen(text) + 1 + strlen(mount) < sizeof tuning->text)
         text_append(text, sizeof tuning->text, " %s", mount);
     const char *remark = remark_on(tuning);
     if (strlen(text) + strlen(remark) < sizeof tuning->text)

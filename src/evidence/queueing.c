@@ -8,7 +8,8 @@
  * points of the truth; and that from which more easing is not worth its cost. */
 #define SHOWN_ERROR 0.055
 #define SOUGHT_ERROR 0.04
-/* A share within the first of 0 is probably no queue at all. Up to the second it may be either. */
+/* A share within the first of 0 is probably no queue at all. Up to the second it may be either,
+ * and a few lots may hide how random the waits are. */
 #define CHANCE_ERRORS 1.5
 #define DOUBTFUL_ERRORS 4.0
 #define SLIGHT_SHARE 0.08 /* which misleads nobody, even if it is chance */
@@ -186,7 +187,7 @@ static double judge(struct queueing *queueing)
             ? INFINITY
             : fmin(served, 1) * gauge_error(&gauge, &gauge.unloaded);
     if (1 - served > fmax(CHANCE_ERRORS * error, SLIGHT_SHARE) &&
-        1 - served < DOUBTFUL_ERRORS * error)
+        1 - served < DOUBTFUL_ERRORS * fmax(error, served / sqrt(gauge.unloaded.count)))
         error = INFINITY;
     bool lone = queueing->workers > 0 && queueing->workers < LONE_WORKER;
     double most_error = SHOWN_ERROR * (queueing->served_share > 0 ? 1.2 : 1); /* or it flickers */

@@ -155,8 +155,8 @@ test_every_stat_declines_to_automount() {
     is_sanitized && skip "the leak checker does not run under strace"
     mkdir -p p/c
     touch p/f
-    strace -qq -f -o calls -e trace=%%stat walktop -j1 -x p >/dev/null
-    grep -E '"(p|c|f)"' calls >named
+    strace -qq -ff -o calls -e trace=%%stat walktop -j1 -x p >/dev/null # in one file, threads split lines
+    grep -hE '"(p|c|f)"' calls.* >named
     equal "$(grep -c AT_NO_AUTOMOUNT named)" 3
     equal "$(wc -l <named)" 3
 }
