@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 THREADS = 128
+paths = iter(sys.stdin.buffer.read().splitlines())  # threads can share this, but not a file
 
 walktop = ctypes.CDLL("libwalktop.so.1", use_errno=True)
 walktop.walktop_gate_create.restype = ctypes.c_void_p
@@ -25,7 +26,7 @@ def size_of(path: bytes) -> int:
 
 
 def work() -> int:
-    return sum(size_of(line.rstrip(b"\n")) for line in sys.stdin.buffer)
+    return sum(size_of(path) for path in paths)
 
 
 with ThreadPoolExecutor(THREADS) as pool:
