@@ -374,7 +374,7 @@ static void judge_cpus(struct diagnosis *diagnosis)
 /* ---- Coordination ---- */
 
 /* In a chain of directories no claim finds more than one, however many it may take. Slices of
- * directories count as claims too, but a chain keeps only one worker busy. */
+ * directories count as claims too, but a chain keeps only one or two workers busy. */
 static bool chunk_swallows_queue(const struct diagnosis *diagnosis)
 {
     const struct snapshot *now = &diagnosis->run->now;
@@ -382,7 +382,7 @@ static bool chunk_swallows_queue(const struct diagnosis *diagnosis)
     unsigned chunk = diagnosis->focus.frame->setting.chunk;
     bool many_a_claim = 2 * now->totals.dirs > 3 * now->frame.sum.attribution.claims;
     if (chunk > DEFAULT_CHUNK)
-        return many_a_claim || now->frame.passes > 1 || period_working_threads(period) >= 2;
+        return many_a_claim || now->frame.passes > 1 || period_working_threads(period) >= 3;
     return chunk > 1 && many_a_claim && period_blocked_share(period) > 0.5;
 }
 
