@@ -151,6 +151,12 @@ end_reaches_the_last() {
     cursor_is_on 99
 }
 
+# The Profile view gains a row when a reason first has time, so End may have to be pressed again.
+end_reaches_the_bottom() {
+    press End
+    shows "↑ more"
+}
+
 test_scrolling() {
     mount_endless
     show -j 100 slow
@@ -170,7 +176,7 @@ test_scrolling() {
     resize 80x24
     after 3 "↓ more"
     after Down "↑↓ more"
-    after End "↑ more"
+    soon end_reaches_the_bottom
 }
 
 test_going_down_into_directories() {
