@@ -146,6 +146,8 @@ suspend_and_resume() {
 stop_walktop() {
     start_slow_job 2
     local seen
+    # Until walktop's first heartbeat, rank 0 takes a silence to mean that its output is lost.
+    eventually has_seen_more_than 200
     kill -STOP "$job"
     seen=$(entries_seen)
     sleep 35
