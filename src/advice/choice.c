@@ -119,7 +119,7 @@ static void read_knee(struct choice *choice, const struct fit *fit, const struct
         choice->scaling = SCALING_FULL;
         choice->likely = knee_likely_range(knee);
         unsigned faster = knee_faster_count(knee, fit, count, count);
-        if (faster > 0 && knee_odds(knee, faster).too_few < 1 - SURE)
+        if (faster > 0 && knee_odds(knee, faster).wrong < 1 - SURE)
             choice->next = line_setting(knee->line, faster);
     } else if (is_top ? below > 0 && gain.low > pow((double)count / below, FULL_GAIN)
                       : too_few > SURE) {

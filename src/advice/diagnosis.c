@@ -273,7 +273,8 @@ static void judge_by_response(struct diagnosis *diagnosis, const struct stalls *
     } else if (fills_the_storage(diagnosis)) {
         conclude(diagnosis, BASIS_LONG_QUEUE, CEILING_STORAGE);
         diagnosis->enough = served_threads(diagnosis);
-        if (diagnosis->choice.scaling == SCALING_UNKNOWN)
+        /* A crowded server hides how many it could serve, so this is only a first step. */
+        if (diagnosis->choice.scaling == SCALING_UNKNOWN && diagnosis->run->trial_count <= 1)
             suggest_workers(diagnosis,
                             round(diagnosis->enough * pow(workers / diagnosis->enough, THRASHING)));
     } else if (hindrance_in(steady) == HINDRANCE_STARVED) {

@@ -1,14 +1,11 @@
-/* This is delay-based congestion control, with four additions.
+/* This is delay-based congestion control towards the aim of aim.c, with three additions.
  *
- * Fairness. With one threshold for all, whoever has measured the highest idle time takes all the
- * capacity. So the slowdown that a walk aims at falls as its own count grows, as in Google's Swift:
- * at any one delay the large walks shrink and the small ones grow.
+ * Easing off together. What the waits take without the walk is measured by easing off, at a time
+ * of day. Walks on every client with a synchronised clock do it at once, and so do not take each
+ * other for a slower server.
  *
- * Delay that is not ours. A slow subtree, a slower server or another program can put the waits over
- * the aim whatever we do. So a walk may always add a little to what they take without it.
- *
- * Easing off together. That is measured by easing off, at a time of day. Walks on every client with
- * a synchronised clock do it at once, and so do not take each other for such a cause.
+ * Several mounts. While more than one is loaded, each gets a window of its own when it objects.
+ * The whole walk gives way only to a mount for which one worker is too many.
  *
  * Pacing. One worker saturates a throttled disk, and a job may have more clients than the server
  * has slots. So a window of less than a worker for each client is kept by spacing the calls. */
@@ -17,19 +14,6 @@
 #include <math.h>
 
 #include "base/format.h"
-
-/* A walk aims at the limit to a power, which falls as its count grows. The usual limit leaves room
- * for many walks to share. A given one is a promise about others' median, which a queue raises by
- * more than it raises our mean. */
-#define USUAL_POWER 0.16
-#define USUAL_SLOPE 1.8
-#define MOST_POWER 1.5 /* so that a walk with one worker outlasts all the others' errors */
-#define GIVEN_POWER 0.3
-#define GIVEN_SLOPE 0.4
-#define SMALL_WALK 2.5 /* workers, with which half of the slope is left */
-#define OWN_PART 0.05  /* of the time without it, which a walk may always add */
-#define SURPRISE 1.4   /* times that, which no walk that keeps to its part could cause */
-#define CAUTION 0.5    /* standard errors, by which each mean is given the benefit of the doubt */
 
 /* The part of an excess or of slack that a round takes up. A queue's delay grows at least as fast
  * as the load, so more would overshoot. */
@@ -40,6 +24,9 @@
  * a whole step, and comes back slowly. */
 #define PACED_STEP 0.8
 #define PACED_GAIN 0.3
+
+#define SURPRISE 1.4 /* times the unloaded wait, which no walk that keeps to its part could cause \
+                      */
 
 #define LEAST_WINDOW 0.02  /* enough to use up a throttle of 100 calls a second on a quick disk */
 #define AMPLE_WINDOW 4.0   /* times the workers, from which it binds no more */
@@ -54,7 +41,8 @@
 /* While the storage is contested, easing off costs about a twentieth of the rate. */
 #define TICK_NS (4 * NS_PER_S)
 #define EASE_NS (250 * NS_PER_MS)
-#define EASED_SHARE 0.33 /* of the rate; a server that was full then has no queue */
+#define EASED_SHARE 0.5  /* of the rate; a server that was full then has no queue */
+#define LIGHT_SHARE 0.33 /* nor has a throttle, or a server that others help to fill */
 #define EASE_WAITS 10.0  /* the fewest that tell anything, for which an ease is stretched */
 #define CONTESTED 0.4    /* the tension from which it is */
 #define VAGUE_IDLE 0.07  /* the error in the idle time from which it eases off to learn more */
@@ -78,12 +66,12 @@ enum {
 
 void governor_set_limit(struct governor *governor, double limit, bool given)
 {
-    if (limit == governor->limit && given == governor->given)
+    if (limit == governor->aim.limit && given == governor->aim.given)
         return;
-    if (limit == 0 || governor->limit == 0)
+    if (limit == 0 || governor->aim.limit == 0)
         *governor = (struct governor){0};
-    governor->limit = limit;
-    governor->given = given;
+    governor->aim.limit = limit;
+    governor->aim.given = given;
     governor->next_step_ns = 0;
 }
 
@@ -97,6 +85,17 @@ unsigned governor_most_workers(const struct governor *governor)
 {
     double each = round(governor->window / fmax(governor->clients, 1));
     return governor->window > 0 ? (unsigned)fmin(fmax(each, 1), MAX_WORKERS) : MAX_WORKERS;
+}
+
+struct mount_bounds governor_mount_bounds(const struct governor *governor)
+{
+    struct mount_bounds bounds = {0};
+    for (unsigned i = 0; i < governor->gauge_count; i++)
+        if (governor->mount_windows[i] > 0) {
+            bounds.on[bounds.count].mount = governor->gauges[i].mount;
+            bounds.on[bounds.count++].most_workers = (unsigned)round(governor->mount_windows[i]);
+        }
+    return bounds;
 }
 
 bool governor_paces(const struct governor *governor)
@@ -128,6 +127,11 @@ bool governor_holds(const struct governor *governor)
 
 /* ---- Rounds ---- */
 
+static double most_of(double window)
+{
+    return window > 0 ? window : INFINITY;
+}
+
 static void take_waits(struct governor *governor, const struct mount_waits *waits)
 {
     for (unsigned i = 0; i < waits->count; i++) {
@@ -142,6 +146,7 @@ static void take_waits(struct governor *governor, const struct mount_waits *wait
             else /* a walk seldom comes back to a mount, so any one can go */
                 gauge = &governor->gauges[governor->rounds % MAX_LOADED_MOUNTS];
             *gauge = (struct wait_gauge){.mount = waits->on[i].mount};
+            governor->mount_windows[gauge - governor->gauges] = 0;
         }
         waits_add(&gauge->latest, &waits->on[i].waits);
     }
@@ -156,60 +161,12 @@ static void begin_round(struct governor *governor, bool load_changes)
         governor->elapsed_ns + (uint64_t)(load_changes * SETTLING_WAITS * governor->wait_ns);
 }
 
-/* That many times their mean. The usual limit errs on the walk's side, and a given one does not. */
-static double times_ns(const struct governor *governor, const struct wait_gauge *gauge,
-                       const struct waits *waits, double times)
-{
-    double mean_ns =
-        waits_mean_ns(waits) * (1 + !governor->given * CAUTION * gauge_error(gauge, waits));
-    return mean_ns + (times - 1) * fmax(mean_ns, UNFELT_NS);
-}
-
-static bool is_slow_without_us(const struct governor *governor, const struct wait_gauge *gauge)
-{
-    return waits_mean_ns(&gauge->unloaded) >
-           times_ns(governor, gauge, &gauge->idle,
-                    1 + 2 * OWN_PART + gauge_error(gauge, &gauge->unloaded));
-}
-
-/* The logarithm of the latest waits over what is allowed, less what chance may explain. */
 static double excess_of(const struct governor *governor, const struct wait_gauge *gauge)
 {
-    double smallness = SMALL_WALK / (SMALL_WALK + period_working_threads(&governor->round));
-    double aim = pow(governor->limit,
-                     governor->given ? GIVEN_POWER + GIVEN_SLOPE * smallness
-                                     : fmin(USUAL_POWER + USUAL_SLOPE * smallness, MOST_POWER));
-    double allowed_ns = times_ns(governor, gauge, &gauge->unloaded, fmin(1 + OWN_PART, aim));
-    if (!is_slow_without_us(governor, gauge) && !governor->at_throttle)
-        allowed_ns = fmax(allowed_ns, times_ns(governor, gauge, &gauge->idle, aim));
-    double excess = log(waits_mean_ns(&gauge->latest) / allowed_ns);
-    return excess > 0 ? fmax(excess - CAUTION * gauge_error(gauge, &gauge->latest), 0) : excess;
+    return aim_excess(governor->aim, gauge, period_working_threads(&governor->round));
 }
 
-/* A throttle makes another's request wait behind ours, and so for longer than ours do. So does a
- * server that is short of CPU time, since most of our waits never reach it. Where a request is
- * timed, it shows that. */
-static bool bystander_suffers(const struct governor *governor, const struct wait_gauge *gauge,
-                              const struct response *response)
-{
-    return !is_slow_without_us(governor, gauge) &&
-           waits_mean_ns(&gauge->latest) >
-               times_ns(governor, gauge, &gauge->unloaded, 1 + OWN_PART) &&
-           (double)response->excess_ns > (fmax(governor->limit, governor->slowdown) - 1) *
-                                             fmax((double)response->base_ns, UNFELT_NS);
-}
-
-/* Where most waits are answered on this machine, their mean swings with the mix. That is no queue
- * while it stays below the time of a request that finds none. */
-static double most_excess(const struct governor *governor, const struct response *response)
-{
-    return !governor->given && (double)response->excess_ns < OWN_PART * (double)response->base_ns &&
-                   governor->wait_ns < (double)response->base_ns
-               ? log(governor->wait_ns / (double)response->base_ns)
-               : INFINITY;
-}
-
-/* If half the workers wait just as long, the delay is not theirs, and they all come back. That
+/* If half the calls wait just as long, the delay is not theirs, and all the workers come back. That
  * takes in some of their load, so it is done again only for a new surprise, or it would creep up.
  */
 static bool undo_vain_cuts(struct governor *governor, struct wait_gauge *gauge)
@@ -220,12 +177,12 @@ static bool undo_vain_cuts(struct governor *governor, struct wait_gauge *gauge)
         fabs(change) > OWN_PART + M_SQRT2 * gauge_error(gauge, &gauge->latest)) {
         /* If the waits have grown, the round before held only the start of the trouble. */
         if (governor->cuts_in_a_row == 0 || change < 0)
-            governor->before_cuts.window = workers + 1;
-        governor->before_cuts.workers = workers;
+            governor->before_cuts.window = fmin(workers + 1, most_of(governor->window));
+        governor->before_cuts.calls_per_s = governor->calls_per_s;
         governor->before_cuts.wait_ns = governor->wait_ns;
-    } else if (workers < (0.5 + 2 * OWN_PART) * governor->before_cuts.workers &&
-               (!is_slow_without_us(governor, gauge) ||
-                governor->wait_ns > times_ns(governor, gauge, &gauge->unloaded, SURPRISE))) {
+    } else if (governor->calls_per_s < (0.5 + 2 * OWN_PART) * governor->before_cuts.calls_per_s &&
+               (!aim_is_slow_without_us(gauge) ||
+                governor->wait_ns > aim_times_ns(&gauge->unloaded, SURPRISE))) {
         gauge->unloaded = gauge->latest;
         governor->window = governor->before_cuts.window;
         return true;
@@ -233,15 +190,19 @@ static bool undo_vain_cuts(struct governor *governor, struct wait_gauge *gauge)
     return false;
 }
 
+static double part_kept(const struct governor *governor, double excess)
+{
+    return exp(-fmin(GAIN * excess, 1 + governor->aim.given));
+}
+
 static void give_way(struct governor *governor, double excess, unsigned settled_workers)
 {
     double busy = period_working_threads(&governor->round);
     double settled = (double)settled_workers * governor->clients;
-    double window =
-        fmin(governor->window > 0 ? governor->window : INFINITY, busy + governor->clients / 2.0);
-    double kept = fmin(exp(-fmin(GAIN * excess, 1 + governor->given)), window < 1 ? PACED_STEP : 1);
+    double window = fmin(most_of(governor->window), busy + governor->clients / 2.0);
+    double kept = fmin(part_kept(governor, excess), window < 1 ? PACED_STEP : 1);
     governor->window = fmax(window * kept, LEAST_WINDOW);
-    if (governor->cuts_in_a_row++ == 0 && !governor->given && busy > (1 + OWN_PART) * settled)
+    if (governor->cuts_in_a_row++ == 0 && !governor->aim.given && busy > (1 + OWN_PART) * settled)
         governor->window = fmax(governor->window, settled + 1);
     governor->opening = false;
     governor->cuts++;
@@ -258,30 +219,95 @@ static void widen(struct governor *governor, const struct frame *frame, double s
     governor->cuts_in_a_row = 0;
 }
 
+static bool is_loaded(const struct governor *governor, const struct wait_gauge *gauge)
+{
+    const struct period *round = &governor->round;
+    return gauge->latest.ns >
+           BLOCKED_SHARE * (double)min_u64(round->duration_ns, round->sum.attribution.work_ns);
+}
+
 /* The one furthest over what is allowed; NULL if the walk hardly waits for any. */
 static struct wait_gauge *worst_mount(struct governor *governor)
 {
     const struct period *round = &governor->round;
-    double least_ns =
-        BLOCKED_SHARE * (double)min_u64(round->duration_ns, round->sum.attribution.work_ns);
     /* A walk that has long been giving way is as good as easing off. */
     double busy = period_working_threads(round);
     governor->most_busy = fmax(
         busy, governor->most_busy * exp(-ratio(round->duration_ns, TICKS_OF_MEMORY * TICK_NS)));
-    bool lightly_loaded = busy < EASED_SHARE * governor->most_busy;
+    bool lightly_loaded = busy < LIGHT_SHARE * governor->most_busy;
     struct wait_gauge *worst = NULL, *end = governor->gauges + governor->gauge_count;
     for (struct wait_gauge *gauge = governor->gauges; gauge < end; gauge++) {
-        if (lightly_loaded && is_slow_without_us(governor, gauge))
+        if (!governor_paces(governor)) /* or the pace's own swings would pass for chance */
+            gauge_learn_scatter(gauge);
+        if (lightly_loaded && aim_is_slow_without_us(gauge))
             gauge_learn_unloaded(gauge);
         else
             gauge_learn_loaded(gauge);
         gauge->last_ns = gauge->latest.count > 0 ? waits_mean_ns(&gauge->latest) : 0;
-        if (gauge->latest.ns > least_ns &&
+        if (is_loaded(governor, gauge) &&
             (!worst || excess_of(governor, gauge) > excess_of(governor, worst)))
             worst = gauge;
     }
     return period_blocked_share(round) < BLOCKED_SHARE ? NULL : worst;
 }
+
+/* ---- Several mounts ---- */
+
+static double waiting_on(const struct governor *governor, const struct wait_gauge *gauge)
+{
+    return gauge->latest.ns / (double)governor->round.duration_ns;
+}
+
+/* Returns whether several are loaded. If not, the walk's own window takes the place of theirs. */
+static bool keep_mount_windows(struct governor *governor)
+{
+    unsigned loaded = 0;
+    for (unsigned i = 0; i < governor->gauge_count; i++)
+        loaded += is_loaded(governor, &governor->gauges[i]);
+    for (unsigned i = 0; loaded < 2 && i < governor->gauge_count; i++) {
+        if (governor->mount_windows[i] > 0 && is_loaded(governor, &governor->gauges[i]))
+            governor->window = fmin(most_of(governor->window), governor->mount_windows[i]);
+        governor->mount_windows[i] = 0;
+    }
+    return loaded >= 2;
+}
+
+/* Returns the slack of the mounts that have no window, or could use a larger one. `most` is the
+ * excess of the worst mount. */
+static double adjust_mount_windows(struct governor *governor, double most)
+{
+    double slack = INFINITY;
+    for (unsigned i = 0; i < governor->gauge_count; i++) {
+        const struct wait_gauge *gauge = &governor->gauges[i];
+        double *window = &governor->mount_windows[i], waiting = waiting_on(governor, gauge);
+        if (!is_loaded(governor, gauge))
+            continue;
+        double excess = fmin(excess_of(governor, gauge), most);
+        if (excess > 0)
+            *window = fmax(fmin(most_of(*window), waiting + 0.5) * part_kept(governor, excess), 1);
+        else
+            *window *= fmin(exp(-GAIN * excess), 2);
+        if (*window > AMPLE_WINDOW * (waiting + 1))
+            *window = 0;
+        if (*window == 0 || *window > waiting + 1)
+            slack = fmin(slack, fmax(-excess, 0));
+    }
+    governor->cuts += most > 0;
+    return slack;
+}
+
+/* Workers that no mount has room for are retired, or they would pass for starved. */
+static void retire_the_unseated(struct governor *governor, const struct frame *frame)
+{
+    double busy = period_working_threads(&governor->round);
+    double starved = ratio(governor->round.sum.attribution.starved_ns, governor->round.duration_ns);
+    if (governor_mount_bounds(governor).count > 0 && frame->queued > 0 && starved > 1) {
+        governor->window = fmin(most_of(governor->window), busy + 1);
+        governor->opening = false;
+    }
+}
+
+/* ---- Judging a round ---- */
 
 static void judge_round(struct governor *governor, const struct frame *frame,
                         unsigned settled_workers)
@@ -294,26 +320,34 @@ static void judge_round(struct governor *governor, const struct frame *frame,
         governor->busy = period_working_threads(&governor->round);
         governor->waits_per_s = worst->latest.count / span_s;
         governor->wait_ns = waits_mean_ns(&worst->latest);
-        governor->slowdown =
-            fmin(governor->wait_ns / fmax(waits_mean_ns(&worst->idle), 1), LARGEST_RATE);
+        governor->slowdown = fmin(gauge_slowdown(worst), LARGEST_RATE);
         governor->idle_error = gauge_error(worst, &worst->idle);
-        governor->at_throttle =
-            governor->window > 0 && (governor->window < OPENING_WINDOW || governor->given) &&
-            (governor->at_throttle || bystander_suffers(governor, worst, &frame->response));
-        excess = fmin(excess_of(governor, worst), most_excess(governor, &frame->response));
+        governor->aim.at_throttle = governor->window > 0 &&
+                                    (governor->window < OPENING_WINDOW || governor->aim.given) &&
+                                    (governor->aim.at_throttle ||
+                                     aim_meets_throttle(governor->aim, worst, &frame->response));
+        excess =
+            aim_heed_response(governor->aim, worst, &frame->response, excess_of(governor, worst));
         double rise = fmax(log(governor->wait_ns / waits_mean_ns(&worst->unloaded)), 0);
         tension = excess >= 0 ? 1 : rise / (rise - excess);
     }
     governor->tension += fmin(span_s, 1) * (tension - governor->tension);
     governor->calm_rounds = tension < CONTESTED ? governor->calm_rounds + 1 : 0;
     governor->rounds++;
+    if (keep_mount_windows(governor) && worst &&
+        (excess <= 0 || waiting_on(governor, worst) > LONE_WORKER)) {
+        double slack = adjust_mount_windows(governor, excess);
+        widen(governor, frame, isinf(slack) ? 0 : slack, false);
+        retire_the_unseated(governor, frame);
+        begin_round(governor, excess > 0);
+        return;
+    }
     bool cuts = worst && excess > 0 && !undo_vain_cuts(governor, worst);
     if (cuts)
-        give_way(governor, excess,
-                 is_slow_without_us(governor, worst) ? MAX_WORKERS : settled_workers);
+        give_way(governor, excess, aim_is_slow_without_us(worst) ? MAX_WORKERS : settled_workers);
     else
         widen(governor, frame, fmax(-excess, 0),
-              governor->window < 1 && worst && !is_slow_without_us(governor, worst));
+              governor->window < 1 && worst && !aim_is_slow_without_us(worst));
     begin_round(governor, cuts);
 }
 
@@ -331,44 +365,49 @@ static bool round_is_over(const struct period *round)
 static void ease_if_due(struct governor *governor, const struct frame *frame,
                         uint64_t time_of_day_ns)
 {
+    double share = governor_paces(governor) ? LIGHT_SHARE : EASED_SHARE;
     uint64_t stretch = 1, tick = time_of_day_ns / TICK_NS, late_ns = time_of_day_ns % TICK_NS;
     double needed_ns =
-        fmax(governor->wait_ns, EASE_WAITS / EASED_SHARE / governor->waits_per_s * NS_PER_S);
+        fmax(governor->wait_ns, EASE_WAITS / share / governor->waits_per_s * NS_PER_S);
     while ((double)(stretch * EASE_NS) < needed_ns && stretch < LONGEST_STRETCH)
         stretch *= 2;
     bool ticked = tick != governor->tick && late_ns < EASE_NS / 2;
     bool contested = governor->tension > CONTESTED;
-    bool wanted = governor->eases < 1U + governor->given || tick % TICKS_BETWEEN_CHECKS == 0 ||
+    bool wanted = governor->eases < 1U + governor->aim.given || tick % TICKS_BETWEEN_CHECKS == 0 ||
                   ((contested || governor->idle_error > VAGUE_IDLE) && tick % stretch == 0);
     /* A lone worker may saturate a throttled disk, so its first waits are no measure of it. */
-    bool at_once = governor->given && governor->eases == 0;
+    bool at_once = governor->aim.given && governor->eases == 0;
     bool too_costly = governor->wait_ns > 2 * EASE_NS && !contested;
     governor->tick = tick;
     governor->next_step_ns = min_u64(4 * STEP_NS, TICK_NS - late_ns);
     if (governor->calls_per_s == 0 || too_costly || !(at_once || (ticked && wanted)))
         return;
     governor->eases++;
-    governor->ease_pace = fmax(EASED_SHARE * governor->calls_per_s, 1);
-    governor->ease_window = EASED_SHARE * governor->busy;
+    governor->ease_pace = fmax(share * governor->calls_per_s, 1);
+    governor->ease_window = share * governor->busy;
     /* The count may have just grown, and its queue must drain too. */
     double queue_ns =
         NS_PER_S *
         (governor_paces(governor) ? governor->under_way : all_workers(job_setting_of(frame))) /
         governor->calls_per_s;
     begin_round(governor, true);
-    governor->settled_ns = min_u64(governor->settled_ns + (uint64_t)fmin(1.5 * queue_ns, TICK_NS),
-                                   governor->elapsed_ns + TICK_NS / 4);
+    governor->settled_ns =
+        min_u64(governor->settled_ns + (uint64_t)fmin(queue_ns / (1 - share), TICK_NS),
+                governor->elapsed_ns + TICK_NS / 4);
     governor->ease_until_ns = governor->settled_ns + stretch * EASE_NS;
 }
 
 static void end_ease(struct governor *governor)
 {
     for (unsigned i = 0; i < governor->gauge_count; i++) {
-        /* Storage is no slower for our easing off, so much more than that is chance. */
+        /* Storage is no slower for our easing off. So more than that is chance, or another's load
+         * that came just then, and to which the walk has not given way yet. */
         struct wait_gauge *gauge = &governor->gauges[i];
-        if (governor->given && gauge->last_ns > 0)
-            waits_cap(&gauge->latest, gauge->last_ns * (1 + 2 * OWN_PART));
-        gauge_learn_unloaded(gauge);
+        double most_ns = gauge->last_ns > 0 ? gauge->last_ns : INFINITY;
+        if (governor->aim.given)
+            waits_cap(&gauge->latest, most_ns * (1 + 2 * OWN_PART));
+        if (waits_mean_ns(&gauge->latest) < SURPRISE * most_ns)
+            gauge_learn_unloaded(gauge);
     }
     governor->ease_pace = 0;
     begin_round(governor, true);
@@ -450,7 +489,7 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
     bool settled = governor->elapsed_ns >= governor->settled_ns;
     governor->clients = frame_clients(frame);
     governor->elapsed_ns = frame->elapsed_ns;
-    if (holding && !governor->opening)
+    if ((holding && !governor->opening) || governor_mount_bounds(governor).count > 0)
         governor->held_until_ns = frame->elapsed_ns + HELD_FOR_NS;
     time_calls(governor, step);
     learn_from_opening(governor, step);

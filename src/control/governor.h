@@ -3,15 +3,14 @@
 #ifndef CONTROL_GOVERNOR_H
 #define CONTROL_GOVERNOR_H
 
+#include "control/aim.h"
 #include "evidence/evidence.h"
 
 /* All zeroes is a new one, with no limit. */
 struct governor {
-    double limit;
-    bool given;
-    double window;    /* over all clients; 0 while there is no bound */
-    bool at_throttle; /* any queue is then too much */
-    bool opening;     /* it doubles until the storage first objects */
+    struct aim aim;
+    double window; /* over all clients; 0 while there is no bound */
+    bool opening;  /* it doubles until the storage first objects */
     unsigned rounds, cuts, cuts_in_a_row, calm_rounds;
     double slowdown;   /* of the worst mount in the last round, over idle */
     double idle_error; /* of that mount, as a part of it */
@@ -20,6 +19,7 @@ struct governor {
 
     unsigned gauge_count;
     struct wait_gauge gauges[MAX_LOADED_MOUNTS];
+    double mount_windows[MAX_LOADED_MOUNTS]; /* of those gauges' mounts; 0 for no bound */
     struct period round;
     uint64_t settled_ns; /* waits that end before this began under another load */
     double busy, calls_per_s, waits_per_s,
@@ -27,7 +27,7 @@ struct governor {
     /* The round over the aim that later ones are held against, to see whether the cuts helped; and
      * the window before them. */
     struct {
-        double workers, wait_ns, window;
+        double calls_per_s, wait_ns, window;
     } before_cuts;
 
     double work_s, calls; /* these fade, and their ratio is the time of a call */
@@ -61,6 +61,7 @@ void governor_measure(struct governor *governor, const struct evidence *evidence
 
 /* For each client. */
 unsigned governor_most_workers(const struct governor *governor);
+struct mount_bounds governor_mount_bounds(const struct governor *governor);
 /* Whether a worker for each client is too many. */
 bool governor_paces(const struct governor *governor);
 /* In calls a second; 0 for none. */

@@ -83,9 +83,13 @@ void knobs_steer(struct knobs *knobs, const struct run *run, uint64_t time_of_da
 
 struct knob_values knobs_values(const struct knobs *knobs, bool paused)
 {
-    return (struct knob_values){
-        knobs->allowed, knobs->clients, steering_limits_in_force(knobs->steering),
-        knobs->detail,  paused,         knobs->looping};
+    return (struct knob_values){.setting = knobs->allowed,
+                                .clients = knobs->clients,
+                                .limits = steering_limits_in_force(knobs->steering),
+                                .detail = knobs->detail,
+                                .paused = paused,
+                                .looping = knobs->looping,
+                                .mount_bounds = steering_mount_bounds(knobs->steering)};
 }
 
 static struct reply toggle_gentle(struct knobs *knobs)

@@ -74,10 +74,10 @@ void steering_set_limits(struct steering *steering, double max_rate, double max_
     steering->max_slowdown = max_slowdown;
     steering->capped_until_ns = 0;
     steering->stepped = steering->clock_stands = false;
-    bool was_unlimited = steering->governor.limit == 0;
+    bool was_unlimited = steering->governor.aim.limit == 0;
     choose_slowdown_limit(steering);
     /* In mid-run, a new limit knows no idle time, and would wait seconds for the next ease. */
-    if (was_unlimited && steering->governor.given && steering->elapsed_ns > 0)
+    if (was_unlimited && steering->governor.aim.given && steering->elapsed_ns > 0)
         governor_open_slowly(&steering->governor);
 }
 
@@ -94,7 +94,7 @@ static struct setting within_limit(struct steering *steering)
 struct setting steering_first_setting(struct steering *steering, struct setting wanted)
 {
     steering->wanted = wanted;
-    if (steering->governor.given && steering->status->pilot == PILOT_MANUAL)
+    if (steering->governor.aim.given && steering->status->pilot == PILOT_MANUAL)
         governor_open_slowly(&steering->governor);
     return within_limit(steering);
 }
@@ -117,8 +117,8 @@ struct limits steering_limits_in_force(const struct steering *steering)
     const struct governor *governor = &steering->governor;
     bool capped = steering->elapsed_ns < steering->capped_until_ns;
     return (struct limits){.max_rate = steering->max_rate,
-                           .max_slowdown = governor->limit,
-                           .slowdown_given = governor->given,
+                           .max_slowdown = governor->aim.limit,
+                           .slowdown_given = governor->aim.given,
                            .pace = cap_is_the_pace(steering) ? cap_for_walk(steering)
                                                              : governor_pace(governor),
                            .holder = capped                     ? HOLDER_RATE
@@ -128,6 +128,11 @@ struct limits steering_limits_in_force(const struct steering *steering)
                            .slowdown = governor->slowdown,
                            .cuts = governor->cuts,
                            .easing = governor->ease_pace > 0};
+}
+
+struct mount_bounds steering_mount_bounds(const struct steering *steering)
+{
+    return governor_mount_bounds(&steering->governor);
 }
 
 void steering_set_clock(struct steering *steering, uint64_t elapsed_ns, uint64_t time_of_day_ns)
@@ -156,7 +161,7 @@ static void obey_limits(struct steering *steering, const struct frame *frame)
     bool automatic = steering->status->pilot == PILOT_AUTO;
     bool follows_limit = automatic && steering->autopilot.follows_limit;
     choose_slowdown_limit(steering);
-    if (governor->limit == 0) {
+    if (governor->aim.limit == 0) {
         governor_measure(governor, steering->evidence, may_ease_to_measure(steering));
         return;
     }
@@ -248,7 +253,7 @@ uint64_t steering_wait_ns(const struct steering *steering)
     uint64_t wait_ns = pilot == PILOT_AUTO    ? steering->autopilot.wait_ns
                        : pilot == PILOT_TUNER ? steering->evidence->cutter.wait_ns
                                               : UINT64_MAX;
-    if (steering->governor.limit > 0 || steering->governor.ease_pace > 0)
+    if (steering->governor.aim.limit > 0 || steering->governor.ease_pace > 0)
         wait_ns = min_u64(wait_ns, steering->governor.next_step_ns);
     if (steering->max_rate > 0 || steering->clipped)
         wait_ns = min_u64(wait_ns, CAP_STEP_NS);

@@ -27,6 +27,7 @@ void steering_set_limits(struct steering *steering, double max_rate, double max_
 struct setting steering_first_setting(struct steering *steering, struct setting wanted);
 /* For the next frame. Its `pace` is the rate cap to apply, after any call that changes anything. */
 struct limits steering_limits_in_force(const struct steering *steering);
+struct mount_bounds steering_mount_bounds(const struct steering *steering);
 /* Ties the frames' time to the time of day, by which walks on one server ease off together. */
 void steering_set_clock(struct steering *steering, uint64_t elapsed_ns, uint64_t time_of_day_ns);
 

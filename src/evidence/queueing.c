@@ -16,7 +16,6 @@
 /* Fewer may all be of one kind, such as a FUSE server's quick ones. */
 #define FEWEST_WAITS 24.0
 #define FEWEST_LOTS 5.0
-#define CHANGE_ERRORS 3.0 /* by which a new measure must differ, to replace the old one */
 
 /* A pace lets each worker make one call in turn, so an ease begins with the calls that follow a
  * slow one. Where some calls are answered on this machine, it must last until each has made all
@@ -28,12 +27,13 @@
 #define STEADY_SAMPLES 15
 #define STEADY_RESPONSE_NS (3 * NS_PER_S / 2)
 
-#define LONE_WORKER 1.2
+/* Factors between two counts of workers, and between two times. */
 #define SAME_COUNT 1.12
+#define SAME_TIME 1.12
 #define DISTINCT_COUNT 1.6
-#define SAME_WAITS 1.3  /* beyond chance; half of that change is taken for a queue */
-#define EASED_RATE 0.7  /* of the calls under load, from which an ease has reached the workers */
-#define DRAIN_WAITS 3.0 /* at half the rate a queue drains in two, and then its last calls end */
+#define CHANGED_TIME 1.3 /* beyond chance; half of that change is taken for a queue */
+#define EASED_RATE 0.7   /* of the calls under load, from which an ease has reached the workers */
+#define DRAIN_WAITS 3.0  /* at half the rate a queue drains in two, and then its last calls end */
 #define RECENT_WAITS 400.0
 #define MOSTLY_BLOCKED 0.5
 #define MOSTLY_DIVIDED 0.8 /* of a run's blocked time, which then stands for the rest */
@@ -68,7 +68,7 @@ static double chance_in(const struct waits *before, const struct waits *after)
  * to the square where it thrashes. */
 static bool load_explains(const struct waits *before, const struct waits *after, double more_load)
 {
-    double change = change_in(before, after), slack = log(SAME_WAITS) + chance_in(before, after);
+    double change = change_in(before, after), slack = log(CHANGED_TIME) + chance_in(before, after);
     return change > fmin(2 * log(more_load), 0) - slack &&
            change < fmax(2 * log(more_load), 0) + slack;
 }
@@ -91,14 +91,8 @@ static struct wait_gauge usable_gauge(const struct queueing *queueing)
 
 static void learn(struct wait_gauge *gauge)
 {
-    double change = fabs(change_in(&gauge->unloaded, &gauge->latest));
-    double error = hypot(gauge_error(gauge, &gauge->latest), gauge_error(gauge, &gauge->unloaded));
-    bool replaces = gauge->latest.lots >= FEWEST_LOTS && change > CHANGE_ERRORS * error;
-    waits_fade(&gauge->unloaded, replaces
-                                     ? 0
-                                     : fmax(2 * RECENT_WAITS, FEWEST_LOTS * gauge->unloaded.count /
-                                                                  gauge->unloaded.lots));
-    waits_add(&gauge->unloaded, &gauge->latest);
+    double few_lots = FEWEST_LOTS * gauge->unloaded.count / gauge->unloaded.lots;
+    gauge_pool_unloaded(gauge, gauge->latest.lots >= FEWEST_LOTS, fmax(2 * RECENT_WAITS, few_lots));
     gauge->latest = (struct waits){0};
 }
 
@@ -115,7 +109,7 @@ static void compare_counts(struct queueing *queueing, double workers)
     double more = log(workers / queueing->earlier_workers);
     if (!(fabs(more) > log(DISTINCT_COUNT) && 2 * chance_in(earlier, recent) < fabs(more)))
         return;
-    if (fabs(change_in(earlier, recent)) < log(SAME_COUNT))
+    if (fabs(change_in(earlier, recent)) < log(SAME_TIME))
         learn_from(queueing, more > 0 ? *earlier : *recent);
     queueing->earlier = (struct waits){0}; /* looking again would find a match by chance */
 }
@@ -207,7 +201,7 @@ static bool response_shows_no_queue(const struct frame *frame)
     return response->totals.samples >= STEADY_SAMPLES && frame->busy_directories != 1 &&
            frame->elapsed_ns > frame->setting_since_ns + STEADY_RESPONSE_NS &&
            (double)max_u64(response->p90_ns, response->recent_ns) <
-               SAME_COUNT * (double)response->idle_ns;
+               SAME_TIME * (double)response->idle_ns;
 }
 
 void queueing_feed(struct queueing *queueing, const struct period *step, const struct frame *frame,

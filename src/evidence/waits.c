@@ -4,13 +4,13 @@
 
 #include "base/common.h"
 
-/* Means that differ by this many standard errors are of different states of the storage. One under
- * load is looked at ten times as often, and so must differ by more. */
-#define UNLOADED_ERRORS 1.5
-#define LOADED_ERRORS 3
+/* Means that differ by this many standard errors are of different states of the storage. */
+#define CHANGE_ERRORS 3
 #define LEAST_CHANGE 0.03 /* a smaller one is not worth the samples that would be thrown away */
 
-#define FEW_WAITS 20.0     /* such as a walk's first, which are not like the rest */
+#define FEW_WAITS 20.0 /* such as a walk's first, which are not like the rest */
+#define SCATTER_KEPT \
+    0.95 /* from round to round, which is long enough to hold some rare slow waits */
 #define PLENTY_WAITS 400.0 /* which give a mean to 5%, however random they are */
 
 struct waits waits_lot(uint64_t count, uint64_t ns)
@@ -65,12 +65,15 @@ void mount_waits_divide(struct mount_waits *waits, const struct snapshot *snapsh
         unsigned at = 0;
         while (at < mounts && at + 1 < MAX_LOADED_MOUNTS && waits->on[at].mount != worker->mount)
             at++;
-        if (worker->mount != 0 && worker->breakdown.waits > waits->seen[id].waits) {
+        /* The waits of a worker that has moved may be for either mount. */
+        bool moved = waits->seen[id].mount != 0 && waits->seen[id].mount != worker->mount;
+        if (worker->mount != 0 && !moved && worker->breakdown.waits > waits->seen[id].waits) {
             if (at == mounts)
                 waits->on[mounts++].mount = worker->mount;
             counts[at] += worker->breakdown.waits - waits->seen[id].waits;
             times[at] += minus(worker->breakdown.waited_ns, waits->seen[id].waited_ns);
         }
+        waits->seen[id].mount = worker->mount;
         waits->seen[id].waits = worker->breakdown.waits;
         waits->seen[id].waited_ns = worker->breakdown.waited_ns;
     }
@@ -93,26 +96,40 @@ static double scatter_of(const struct waits *waits)
 double gauge_error(const struct wait_gauge *gauge, const struct waits *waits)
 {
     const struct waits *known = &gauge->unloaded;
-    return sqrt((scatter_of(known) + 1) / fmax(known->lots, 1) / waits->count);
+    return sqrt((scatter_of(known) + gauge->scatter + 1) /
+                fmax(known->lots + gauge->scatter_lots, 1) / waits->count);
+}
+
+void gauge_learn_scatter(struct wait_gauge *gauge)
+{
+    if (gauge->latest.lots < 2)
+        return;
+    gauge->scatter = SCATTER_KEPT * gauge->scatter + scatter_of(&gauge->latest);
+    gauge->scatter_lots = SCATTER_KEPT * gauge->scatter_lots + gauge->latest.lots - 1;
 }
 
 /* Below 0 if `latest` are quicker than those beyond chance, and above 0 if they are slower. */
-static int compare(const struct wait_gauge *gauge, const struct waits *those, double errors)
+static int compare(const struct wait_gauge *gauge, const struct waits *those)
 {
     double change = log(waits_mean_ns(&gauge->latest) / waits_mean_ns(those));
     double error = hypot(gauge_error(gauge, &gauge->latest), gauge_error(gauge, those));
-    return fabs(change) > errors * error + LEAST_CHANGE ? (change > 0 ? 1 : -1) : 0;
+    return fabs(change) > CHANGE_ERRORS * error + LEAST_CHANGE ? (change > 0 ? 1 : -1) : 0;
+}
+
+void gauge_pool_unloaded(struct wait_gauge *gauge, bool may_replace, double kept_waits)
+{
+    bool replaces = may_replace && compare(gauge, &gauge->unloaded) != 0;
+    waits_fade(&gauge->unloaded, replaces ? 0 : kept_waits);
+    waits_add(&gauge->unloaded, &gauge->latest);
 }
 
 void gauge_learn_unloaded(struct wait_gauge *gauge)
 {
-    struct waits latest = gauge->latest, unloaded = latest, *idle = &gauge->idle;
+    struct waits latest = gauge->latest, *idle = &gauge->idle;
     if (latest.count == 0)
         return;
-    int to_idle = idle->count ? compare(gauge, idle, UNLOADED_ERRORS) : -1;
-    if (gauge->unloaded.count > 0 && compare(gauge, &gauge->unloaded, UNLOADED_ERRORS) == 0)
-        add_part(&unloaded, &gauge->unloaded, fmin(PLENTY_WAITS / gauge->unloaded.count, 1));
-    gauge->unloaded = unloaded;
+    int to_idle = idle->count ? compare(gauge, idle) : -1;
+    gauge_pool_unloaded(gauge, true, PLENTY_WAITS);
     /* Once it is well known it takes in no more, or it could creep up after a growing load. */
     if (to_idle < 0 || (to_idle > 0 && idle->count < fmin(FEW_WAITS, latest.count)))
         *idle = latest;
@@ -124,8 +141,8 @@ void gauge_learn_loaded(struct wait_gauge *gauge)
 {
     if (gauge->latest.count == 0)
         return;
-    if (gauge->idle.count == 0 || compare(gauge, &gauge->idle, LOADED_ERRORS) < 0)
+    if (gauge->idle.count == 0 || compare(gauge, &gauge->idle) < 0)
         gauge->idle = gauge->latest;
-    if (gauge->unloaded.count == 0 || compare(gauge, &gauge->unloaded, LOADED_ERRORS) < 0)
+    if (gauge->unloaded.count == 0 || compare(gauge, &gauge->unloaded) < 0)
         gauge->unloaded = gauge->latest;
 }

@@ -8,6 +8,9 @@
 
 #include "model/snapshot.h"
 
+#define LONE_WORKER 1.2 /* a mean of fewer at work is one worker, who cannot queue behind another \
+                         */
+
 /* Waits that have ended, added a few at a time. Starts as zeroes. */
 struct waits {
     double count, ns;
@@ -27,10 +30,6 @@ static inline double waits_mean_ns(const struct waits *waits)
     return waits->ns / waits->count;
 }
 
-enum {
-    MAX_LOADED_MOUNTS = 8 /* the waits for any more count with the last */
-};
-
 /* The waits that ended since the frame before, by mount. Starts as zeroes. */
 struct mount_waits {
     unsigned count;
@@ -40,6 +39,7 @@ struct mount_waits {
     } on[MAX_LOADED_MOUNTS];
     struct {
         uint64_t waits, waited_ns;
+        unsigned mount;
     } seen[MAX_WORKERS];
 };
 
@@ -51,11 +51,17 @@ void mount_waits_divide(struct mount_waits *waits, const struct snapshot *snapsh
 /* Starts as zeroes, with a mount. */
 struct wait_gauge {
     unsigned mount;
-    double last_ns;        /* the mean of the last round; 0 if it had none */
-    struct waits latest;   /* under the load of just now, or while easing off */
-    struct waits idle;     /* the quickest that the storage has been */
-    struct waits unloaded; /* how it is of late without our load, but with that of others */
+    double last_ns;               /* the mean of the last round; 0 if it had none */
+    struct waits latest;          /* under the load of just now, or while easing off */
+    struct waits idle;            /* the quickest that the storage has been */
+    struct waits unloaded;        /* how it is of late without our load, but with that of others */
+    double scatter, scatter_lots; /* within rounds under any load; both fade */
 };
+
+static inline double gauge_slowdown(const struct wait_gauge *gauge)
+{
+    return waits_mean_ns(&gauge->latest) / fmax(waits_mean_ns(&gauge->idle), 1);
+}
 
 /* The standard error of their mean, as a part of it. */
 double gauge_error(const struct wait_gauge *gauge, const struct waits *waits);
@@ -64,5 +70,10 @@ double gauge_error(const struct wait_gauge *gauge, const struct waits *waits);
  * can only have made them slower. */
 void gauge_learn_unloaded(struct wait_gauge *gauge);
 void gauge_learn_loaded(struct wait_gauge *gauge);
+/* Eases are too short to show how rare and how slow the slowest waits are, so rounds tell that. */
+void gauge_learn_scatter(struct wait_gauge *gauge);
+/* Adds `latest` to as much of `unloaded` as `kept_waits`, or to none if they differ beyond chance
+ * and `may_replace`. */
+void gauge_pool_unloaded(struct wait_gauge *gauge, bool may_replace, double kept_waits);
 
 #endif

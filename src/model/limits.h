@@ -39,6 +39,19 @@ struct limits {
 
 extern const struct field_table limits_table;
 
+enum {
+    MAX_LOADED_MOUNTS = 8 /* the waits for any more count with the last */
+};
+
+/* How many workers the slowdown limit lets some mounts have, while it walks several at once. */
+struct mount_bounds {
+    unsigned count;
+    struct {
+        unsigned mount; /* as in struct frame */
+        unsigned most_workers;
+    } on[MAX_LOADED_MOUNTS];
+};
+
 /* What the library's setters take: for either, 0 is none. */
 static inline bool max_rate_is_valid(double per_s)
 {

@@ -47,6 +47,7 @@ struct knob_values {
     struct limits limits;   /* its pace is for all clients together */
     enum walktop_detail detail;
     bool paused, looping;
+    struct mount_bounds mount_bounds;
 };
 
 /* All the knobs. Clients are 0 unless the walk is from many, and the rest is then that of each. */

@@ -7,7 +7,7 @@ void call_return_from_rescue(struct worker *worker)
     pthread_mutex_lock(&walk->pool.rescue_lock);
     if (worker->stuck_on) {
         worker->stuck_on->replaced_workers -= worker->replaced;
-        queue_bring_back(&walk->queue, worker->stuck_on);
+        queue_set_aside(&walk->queue, &worker->stuck_on->queue, false);
     }
     worker->stuck_on = NULL;
     worker->stuck = worker->replaced = false;

@@ -143,7 +143,7 @@ void inspection_hand_on(struct worker *worker)
         roots->inspected = 0;
         walk->sharing.roots_inspected = true;
     }
-    queue_push(&walk->queue, next);
+    queue_push_oldest(&walk->queue, next);
 }
 
 void inspection_run(struct worker *worker)

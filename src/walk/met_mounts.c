@@ -18,6 +18,7 @@ static struct met_mount *create(const struct mount *mount, uint64_t device, cons
         return NULL;
     met->listed = *mount;
     met->kind = mount->kind;
+    met->queue.shared = mount->kind->shared;
     met->device = device;
     strcpy(met->path, path);
     met->portable_device =

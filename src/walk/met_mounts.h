@@ -8,6 +8,7 @@
 #include "base/published.h"
 #include "model/conditions.h"
 #include "storage/mounts.h"
+#include "walk/queue.h"
 
 enum {
     MAX_MET_MOUNTS = MAX_ROOTS + 256 /* any more count as the mount that they lie under */
@@ -37,6 +38,7 @@ struct met_mount {
     atomic_uint futile_refreshes;   /* see listing.c */
     unsigned replaced_workers;      /* see rescue.c */
 
+    struct mount_queue queue;
     char path[]; /* where the walk first entered it; absolute if that is known */
 };
 

@@ -38,6 +38,23 @@ void walk_set_paused(struct walktop_walk *walk, bool paused)
     walk_update(walk);
 }
 
+void walk_bound_mounts(struct walktop_walk *walk, const struct knob_values *knobs)
+{
+    const struct mount_bounds *bounds = &knobs->mount_bounds;
+    bool spreads = knobs->limits.max_slowdown > 0;
+    bool changed = atomic_exchange(&walk->queue.spreads, spreads) != spreads;
+    bool was_bounded = atomic_exchange(&walk->queue.bounded, bounds->count > 0);
+    for (unsigned i = 0; (was_bounded || bounds->count > 0) && i < walk->mounts.count; i++) {
+        struct met_mount *mount = walk->mounts.items[i];
+        unsigned most = 0;
+        for (unsigned k = 0; k < bounds->count; k++)
+            most = bounds->on[k].mount == mount->listed.key ? bounds->on[k].most_workers : most;
+        changed |= atomic_exchange(&mount->queue.most_seated, most) != most;
+    }
+    if (changed)
+        bell_ring(&walk->pool.changed);
+}
+
 struct setting walk_setting(const struct walktop_walk *walk)
 {
     return (struct setting){(unsigned)min_u64(walk->pool.wanted, walk->pool.thread_limit),

@@ -20,6 +20,8 @@ const char *walk_current_mount(const struct walktop_walk *walk);
 void walk_set_looping(struct walktop_walk *walk, bool looping);
 /* Stops the workers after their present system call, and all clocks at once. */
 void walk_set_paused(struct walktop_walk *walk, bool paused);
+/* Whether the workers spread over shared mounts, and how many each mount may have. */
+void walk_bound_mounts(struct walktop_walk *walk, const struct knob_values *knobs);
 /* The setting in force, which has fewer workers than were asked for if threads were refused. */
 struct setting walk_setting(const struct walktop_walk *walk);
 

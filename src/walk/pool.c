@@ -126,7 +126,7 @@ static void work(struct worker *worker)
         }
         do
             do_step(worker, &claim);
-        while (queue_claim_more(&worker->walk->queue, worker->claimant.id, &claim));
+        while (queue_claim_more(&worker->walk->queue, &worker->claimant, &claim));
         /* The activity stays "work" between steps. With more workers than CPUs, a worker tends to
          * lose its CPU as it reads its CPU clock at a step's end, and that wait belongs to work. */
         walktop_set_activity(WALKTOP_ACTIVITY_OTHER);
@@ -211,6 +211,8 @@ static void wake_workers(struct walktop_walk *walk)
     for (unsigned id = 0; id < walk->pool.started; id++) {
         struct worker *worker = walk->pool.workers[id];
         enum dormancy dormancy = worker->dormancy;
+        if (walk->queue.bounded && dormancy == AWAKE)
+            queue_evict(&walk->queue, &worker->claimant, false);
         if ((dormancy != AWAKE && dormancy != dormancy_due(worker)) ||
             (worker->waiter.waiting && worker_must_yield(worker)))
             bell_ring(&worker->bell);

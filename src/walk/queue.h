@@ -6,7 +6,10 @@
  *
  * The stack is kept in lanes, one for each CPU, so that a directory is mostly opened where its
  * parent is still in the cache. A worker whose lane is empty takes over the older half of another.
- */
+ *
+ * Each mount has its own stack. Workers go to the mount that was filled last, as they would with
+ * one stack. But under a slowdown limit they spread over a few shared mounts, each of which may
+ * have a bound: a server that can take only a few then does not hold up the others. */
 #ifndef WALK_QUEUE_H
 #define WALK_QUEUE_H
 
@@ -71,6 +74,8 @@ struct backlog {
 struct claimant {
     unsigned id;
     bool woken;
+    atomic_bool evicted;      /* it must hand back its claim, since its mount has too many */
+    struct mount_queue *seat; /* where that claim came from; NULL while it has none */
     struct claimant *next;
     pthread_cond_t wakeup;
 };
@@ -82,26 +87,38 @@ struct chain {
 };
 
 struct task_lane {
-    _Alignas(CACHE_LINE) struct task *top;
+    struct task *top;
     size_t count;
+    char apart[CACHE_LINE - 2 * sizeof(size_t)]; /* from the other CPUs' lanes */
+};
+
+/* One mount's part of the queue. Starts as zeroes. */
+struct mount_queue {
+    struct mount_queue *next; /* in `filled` */
+    uint64_t filled_lanes;
+    struct backlog *first_backlog, *last_backlog;
+    size_t length;
+    unsigned seated;         /* workers that hold a claim from it */
+    atomic_uint most_seated; /* 0 for no bound */
+    bool shared, set_aside;
+    struct task_lane lanes[LANES];
 };
 
 struct queue {
     /* Read for every file and written only when a knob changes. */
     _Alignas(CACHE_LINE) atomic_uint allowed; /* workers from this id up must stop claiming */
     atomic_uint chunk;
+    atomic_bool spreads; /* over shared mounts */
+    atomic_bool bounded; /* some mount is */
     bool serial;         /* one thread, so no lock */
     unsigned busy_limit; /* see descriptors.h */
 
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
-    uint64_t filled_lanes;
-    struct backlog *first_backlog, *last_backlog;
-    published length;
-    unsigned busy;             /* workers that hold a claim, or results that they have not sent */
-    struct claimant *starving; /* the latest first, since its cache is the warmest */
-    struct chain tasks_aside;  /* set aside, as are these backlogs; under the rescue lock */
-    struct backlog *backlogs_aside;
-    struct task_lane lanes[LANES];
+    struct mount_queue *filled;  /* those with work that is not set aside, the latest first */
+    published length;            /* of those */
+    unsigned busy;               /* workers that hold a claim, or results that they have not sent */
+    struct claimant *starving;   /* the latest first, since its cache is the warmest */
+    struct mount_queue unplaced; /* for tasks whose mount is not known yet */
 };
 
 /* Either tasks, or a slice of a backlog with a reference to it. */
@@ -117,8 +134,6 @@ enum claim_result {
     CLAIM_PASS_DONE /* nothing waits and nobody is busy; just one worker is told */
 };
 
-typedef bool task_filter(const struct task *task);
-
 void queue_init(struct queue *queue, bool serial);
 
 static inline bool queue_allows(const struct queue *queue, unsigned id)
@@ -129,29 +144,31 @@ static inline bool queue_allows(const struct queue *queue, unsigned id)
 void chain_append(struct chain *chain, struct task *task);
 /* Makes a chain of tasks that are linked already. */
 struct chain chain_of(struct task *first);
+/* The tasks are all on one mount. */
 void queue_push(struct queue *queue, struct chain chain);
+/* For tasks on any mounts, which come after all that wait. */
+void queue_push_oldest(struct queue *queue, struct chain chain);
 /* `names` is not empty. Returns NULL if memory runs out. */
 struct backlog *backlog_create(struct dir_node *dir, struct names names, unsigned slice_names);
 void queue_push_backlog(struct queue *queue, struct backlog *backlog);
 
 /* For a busy worker: claims more if there is some, and never waits for it. */
-bool queue_claim_more(struct queue *queue, unsigned id, struct claim *claim);
+bool queue_claim_more(struct queue *queue, struct claimant *claimant, struct claim *claim);
 /* For a worker that has sent all its results: waits until there is work and claims it. The worker
  * counts as busy from a claim until its next call here, which says so with `was_busy`. */
 enum claim_result queue_await(struct queue *queue, struct claimant *claimant, bool was_busy,
                               struct claim *claim);
 /* Removes the older half, or all, of the directories below a root that wait to be opened and
- * counted. queue_push_oldest puts some back at the bottom of the stack. */
+ * counted. */
 struct chain queue_take_unopened(struct queue *queue, bool all);
-void queue_push_oldest(struct queue *queue, struct chain chain);
 /* Whether nothing waits and nobody is busy. */
 bool queue_is_idle(struct queue *queue);
-/* queue_set_aside hides the work that `goes` picks from the workers, and queue_bring_back
- * queues one mount's part of it again. Some worker must stay busy in between, or the pass would
- * end. */
-void queue_set_aside(struct queue *queue, task_filter *goes);
-void queue_bring_back(struct queue *queue, const struct met_mount *mount);
-/* Wakes the starving workers that are no longer allowed. */
+/* Hides a mount's work from the workers, or shows it again. Some worker must stay busy in between,
+ * or the pass would end. */
+void queue_set_aside(struct queue *queue, struct mount_queue *mount, bool aside);
+/* Takes the worker's seat if its mount is over its bound; or in any case, if it is `stuck`. */
+void queue_evict(struct queue *queue, struct claimant *claimant, bool stuck);
+/* Wakes the starving workers that are no longer allowed, and one that a new bound lets in. */
 void queue_wake(struct queue *queue);
 
 #endif

@@ -97,11 +97,6 @@ static bool is_given_up(const struct met_mount *mount)
     return mount && mount->replaced_workers >= MOST_REPLACED_ON_A_MOUNT;
 }
 
-static bool is_on_given_up_mount(const struct task *task)
-{
-    return task->kind != TASK_ROOTS && is_given_up(((const struct dir_node *)task)->mount);
-}
-
 static void replace(struct walktop_walk *walk)
 {
     struct worker_pool *pool = &walk->pool;
@@ -112,8 +107,9 @@ static void replace(struct walktop_walk *walk)
         working += !worker->stuck && id < pool_size(pool);
     }
     bool all_stuck = working == 0 && pool->started >= min_u64(pool_size(pool), pool->thread_limit);
-    if (all_stuck)
-        queue_set_aside(&walk->queue, is_on_given_up_mount);
+    for (unsigned i = 0; all_stuck && i < walk->mounts.count; i++)
+        if (is_given_up(walk->mounts.items[i]))
+            queue_set_aside(&walk->queue, &walk->mounts.items[i]->queue, true);
     for (unsigned id = 0; id < pool->started && peek(&walk->queue.length) > 0; id++) {
         struct worker *worker = pool->workers[id];
         if (!worker->stuck || worker->replaced || (is_given_up(worker->stuck_on) && !all_stuck))
@@ -123,6 +119,7 @@ static void replace(struct walktop_walk *walk)
             break;
         }
         worker->replaced = true;
+        queue_evict(&walk->queue, &worker->claimant, true);
         if (worker->stuck_on)
             worker->stuck_on->replaced_workers++;
         /* At a mount's limit, first see whether these substitutes get stuck too. */

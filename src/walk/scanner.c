@@ -132,9 +132,8 @@ void scanner_give_up(struct worker *worker)
     visit_queue_names(worker, FEWEST_SLICE_NAMES);
 }
 
-void scanner_discard_queue(struct walktop_walk *walk)
+static void discard(struct walktop_walk *walk, struct mount_queue *queue)
 {
-    struct queue *queue = &walk->queue;
     for (int lane = 0; lane < LANES; lane++) {
         for (struct task *task = queue->lanes[lane].top, *next; task; task = next) {
             next = task->next;
@@ -154,4 +153,11 @@ void scanner_discard_queue(struct walktop_walk *walk)
         dir_release(NULL, backlog->dir);
         memory_free(backlog);
     }
+}
+
+void scanner_discard_queue(struct walktop_walk *walk)
+{
+    discard(walk, &walk->queue.unplaced);
+    for (unsigned i = 0; i < walk->mounts.count; i++)
+        discard(walk, &walk->mounts.items[i]->queue);
 }

@@ -57,6 +57,7 @@ static bool sample(void *context, struct snapshot *snapshot, struct conditions *
 static void turn(void *walk, const struct knob_values *knobs)
 {
     turn_pace(walk, knobs->limits.pace);
+    walk_bound_mounts(walk, knobs);
     turn_setting(walk, knobs->setting);
 }
 

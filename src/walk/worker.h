@@ -74,11 +74,13 @@ struct worker {
     _Alignas(struct dirent) char listing[LISTING_SIZE];
 };
 
-/* Whether the worker must hand back its work: it is retired, or the walk is paused or ending. */
+/* Whether the worker must hand back its work: it is retired or evicted, or the walk is paused or
+ * ending. */
 static inline bool worker_must_yield(const struct worker *worker)
 {
     const struct walktop_walk *walk = worker->walk;
-    return !queue_allows(&walk->queue, worker->claimant.id) &&
+    return (!queue_allows(&walk->queue, worker->claimant.id) ||
+            atomic_load_explicit(&worker->claimant.evicted, memory_order_relaxed)) &&
            (!worker->visit.outlasts_retirement || walk->pool.paused || walk->pool.ending);
 }
 

@@ -230,6 +230,7 @@ mounts_rows() {
         cp "log.$number" log
         rate=$(logged_rate 0 "$SECONDS_MEASURED" 2>/dev/null || echo 0)
         calibrate "${servers[number - 1]}"
+        best=$(true_rates "${servers[number - 1]}" | jq -s '.[:64] | max')
         jq -rs --arg server "${servers[number - 1]}" --argjson share "$(jq -n "$rate / $best")" \
             --argjson idle "$idle_ms" --argjson gap "$GAP_MS" "$JQ_HELPERS $MEDIAN_OVER_TIME"'
             (median_over_time($gap) / $idle) as $slowdown |

@@ -58,6 +58,28 @@ test_the_limit_holds_where_the_timed_request_never_reaches_the_server() {
         dirs=1000000,slots=8,latency_us=20000,local_statfs --gentle -j 64
 }
 
+# The log has the second, the requests in it, their mean time, how many were there on average, and
+# at most. Neither tree ends, so the walk is stopped once both servers show five good seconds at once.
+test_each_of_two_mounts_gets_the_workers_that_it_can_take() {
+    needs_slowfs
+    both_are_served() {
+        (($(join <(awk '$4 > 16 { print $1 }' wide | sort) \
+            <(awk '$4 > 2 && $4 < 8 { print $1 }' narrow | sort) | wc -l) >= 5))
+    }
+    walk_both() {
+        walktop --json --gentle -j 64 --duration 60 "$@" >report.json &
+        until both_are_served || ! kill -0 $!; do sleep 0.5; done
+        kill -INT $! || true
+        wait
+    }
+    export -f both_are_served walk_both
+    with-slowfs "dirs=1000000,slots=128,latency_us=40000,log=$PWD/wide" bash -c \
+        'with-slowfs "$1" bash -c "walk_both \"\$0\" \"\$1\"" "$0" {""}' {} \
+        "dirs=1000000,slots=4,latency_us=20000,log=$PWD/narrow"
+    both_are_served || fail "$(paste wide narrow)"
+    holds report.json '.errors | length == 0'
+}
+
 test_a_slow_statfs_neither_slows_a_watched_job_nor_delays_its_end() {
     needs_slowfs
     with-slowfs dirs=150,latency_us=2000,statfs_us=60000000 \

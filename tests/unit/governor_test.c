@@ -21,7 +21,7 @@ static struct shared_outcome outcome_of(struct model model, struct walker_kind k
                                         unsigned copies, double apart_s, double seconds)
 {
     struct shared_outcome mean = {0};
-    unsigned seeds = model.random && copies > 1 ? 2 * SEEDS : SEEDS;
+    unsigned seeds = model.random ? 2 * SEEDS : SEEDS;
     for (unsigned seed = 100; seed < 100 + seeds; seed++) {
         struct shared_server *server = shared_server_create(model, seed);
         for (unsigned i = 0; i < copies; i++) {
@@ -253,8 +253,8 @@ TEST(protects_and_holds_little_back_on_mixtures_of_untidy_storage)
     /* These floors guard against a fall from what the benchmark finds. They are no targets. */
     for (uint64_t seed = 50000; seed < 50060; seed++)
         score_limit(&score, seed, false);
-    assert_in_range(score.unfelt, 44, 60);
-    assert_in_range(score.quick, 39, 60);
+    assert_in_range(score.unfelt, 46, 60);
+    assert_in_range(score.quick, 46, 60);
     assert_in_range(score.free, 56, 60);
 }
 

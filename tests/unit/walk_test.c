@@ -268,11 +268,6 @@ TEST(a_single_pass_is_never_a_repeat)
     free(snapshot);
 }
 
-static bool is_any(__attribute__((unused)) const struct task *task)
-{
-    return true;
-}
-
 TEST(a_call_that_returns_brings_back_only_the_work_of_its_own_mount)
 {
     struct walktop_walk *walk = walktop_walk_create(0);
@@ -286,8 +281,8 @@ TEST(a_call_that_returns_brings_back_only_the_work_of_its_own_mount)
             chain_append(&chain, &dir->task);
         }
         queue_push(&walk->queue, chain);
+        queue_set_aside(&walk->queue, &mounts[i]->queue, true);
     }
-    queue_set_aside(&walk->queue, is_any);
     static struct worker worker;
     worker.walk = walk;
     struct met_mount *stuck_on[] = {NULL, mounts[0], mounts[1]};

@@ -45,6 +45,7 @@ static void turn(struct engine *engine, const struct knob_values *knobs)
 {
     struct knob_values *old = &((struct local_engine *)engine)->knobs;
     walktop_walk_set_max_rate(engine->walk, knobs->limits.pace);
+    walk_bound_mounts(engine->walk, knobs);
     if (knobs->setting.workers != old->setting.workers)
         walktop_walk_set_workers(engine->walk, knobs->setting.workers);
     if (knobs->setting.chunk != old->setting.chunk)

@@ -1,0 +1,28 @@
+/* What a slowdown limit allows a mount's waits to take, and how far over that they are. */
+#ifndef CONTROL_AIM_H
+#define CONTROL_AIM_H
+
+#include "evidence/waits.h"
+
+#define OWN_PART 0.05 /* of the time without it, which a walk may always add */
+
+struct aim {
+    double limit;     /* 0 for none */
+    bool given;       /* by the user, and so kept more strictly */
+    bool at_throttle; /* any queue is then too much */
+};
+
+/* That many times their mean, counted from a time that someone would feel. */
+double aim_times_ns(const struct waits *waits, double times);
+bool aim_is_slow_without_us(const struct wait_gauge *gauge);
+
+/* The logarithm of the latest waits over what a walk with that many workers at work is allowed,
+ * less what chance may explain. It is below 0 where there is slack. */
+double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers);
+/* The same, corrected by what the timed request shows that the waits cannot. */
+double aim_heed_response(struct aim aim, const struct wait_gauge *gauge,
+                         const struct response *response, double excess);
+bool aim_meets_throttle(struct aim aim, const struct wait_gauge *gauge,
+                        const struct response *response);
+
+#endif
