@@ -89,6 +89,7 @@ static void word_decision(struct decision *decision)
         [DECIDED_QUICK_STORAGE] =
             "Workers make many short waits for storage, and the CPUs have room for more",
         [DECIDED_SLOW_CALLS] = "Calls are slow, and other work is waiting for a free worker",
+        [DECIDED_UNEVEN_TREE] = "The tree is too uneven to compare counts yet, so the climb goes on",
         [DECIDED_SPARE_CPUS] = "Workers mostly run on a CPU, and there are CPUs to spare",
         [DECIDED_FULL_CPUS] = "The CPUs are full, so more workers cannot help",
         [DECIDED_NOTHING_BLOCKS] =

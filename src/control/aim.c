@@ -41,6 +41,9 @@ double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers
         allowed_ns = fmax(allowed_ns, aim_times_ns(&gauge->idle, times));
     if (!aim.given) /* which errs on the others' side */
         allowed_ns *= 1 + CAUTION / 2 * gauge_error(gauge, &gauge->unloaded);
+    /* The mean of mixed waits swings with the part of the tree, by far more than the limit. */
+    if (!aim.given && gauge_is_mixed(gauge))
+        allowed_ns = fmax(allowed_ns, gauge->slowest_ns);
     double excess = log(waits_mean_ns(&gauge->latest) / allowed_ns);
     return excess > 0 ? fmax(excess - CAUTION * gauge_error(gauge, &gauge->latest), 0) : excess;
 }

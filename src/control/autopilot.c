@@ -227,6 +227,15 @@ static bool judge_against_both(struct autopilot *pilot, double after)
     double change = fabs(log2(after / before));
     /* A jump is a change in the tree, not noise. */
     pilot->noise += (fmin(change, 2 * pilot->noise + 0.05) - pilot->noise) / 4;
+    /* Across a jump nothing was learnt. The first climb then goes on for a while, since a worker too
+     * few costs far more than one too many. */
+    if (change > UPSET && pilot->direction == UP && pilot->rests == 0 && pilot->workers <= HARMLESS_WORKERS) {
+        pilot->confirming = false;
+        decide(pilot, pilot->challenger, DECIDED_UNEVEN_TREE);
+        pilot->rate = 0;
+        climb_again(pilot, LONGEST_STEP);
+        return true;
+    }
     /* Fewer workers get the benefit of the doubt, or noise would carry the count up a plateau. */
     bool lenient = pilot->direction == DOWN && change < SHORTEST_STEP;
     double margin = lenient ? 0 : pilot->noise / 2;

@@ -11,6 +11,8 @@
 #define FEW_WAITS 20.0 /* such as a walk's first, which are not like the rest */
 #define SCATTER_KEPT \
     0.95 /* from round to round, which is long enough to hold some rare slow waits */
+#define SLOWEST_KEPT 0.99 /* likewise, which outlasts the time between two eases */
+#define MIXED_SCATTER 4.0 /* times that of random waits */
 #define PLENTY_WAITS 400.0 /* which give a mean to 5%, however random they are */
 
 struct waits waits_lot(uint64_t count, uint64_t ns)
@@ -100,8 +102,14 @@ double gauge_error(const struct wait_gauge *gauge, const struct waits *waits)
                 fmax(known->lots + gauge->scatter_lots, 1) / waits->count);
 }
 
+bool gauge_is_mixed(const struct wait_gauge *gauge)
+{
+    return gauge->scatter > MIXED_SCATTER * gauge->scatter_lots;
+}
+
 void gauge_learn_scatter(struct wait_gauge *gauge)
 {
+    gauge->slowest_ns *= SLOWEST_KEPT;
     if (gauge->latest.lots < 2)
         return;
     gauge->scatter = SCATTER_KEPT * gauge->scatter + scatter_of(&gauge->latest);
@@ -130,6 +138,7 @@ void gauge_learn_unloaded(struct wait_gauge *gauge)
         return;
     int to_idle = idle->count ? compare(gauge, idle) : -1;
     gauge_pool_unloaded(gauge, true, PLENTY_WAITS);
+    gauge->slowest_ns = fmax(gauge->slowest_ns, waits_mean_ns(&latest));
     /* Once it is well known it takes in no more, or it could creep up after a growing load. */
     if (to_idle < 0 || (to_idle > 0 && idle->count < fmin(FEW_WAITS, latest.count)))
         *idle = latest;
@@ -141,6 +150,8 @@ void gauge_learn_loaded(struct wait_gauge *gauge)
 {
     if (gauge->latest.count == 0)
         return;
+    if (gauge->idle.count == 0)
+        gauge->slowest_ns = waits_mean_ns(&gauge->latest);
     if (gauge->idle.count == 0 || compare(gauge, &gauge->idle) < 0)
         gauge->idle = gauge->latest;
     if (gauge->unloaded.count == 0 || compare(gauge, &gauge->unloaded) < 0)

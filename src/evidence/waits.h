@@ -55,6 +55,7 @@ struct wait_gauge {
     struct waits latest;          /* under the load of just now, or while easing off */
     struct waits idle;            /* the quickest that the storage has been */
     struct waits unloaded;        /* how it is of late without our load, but with that of others */
+    double slowest_ns; /* the highest mean without our load; it fades */
     double scatter, scatter_lots; /* within rounds under any load; both fade */
 };
 
@@ -72,6 +73,8 @@ void gauge_learn_unloaded(struct wait_gauge *gauge);
 void gauge_learn_loaded(struct wait_gauge *gauge);
 /* Eases are too short to show how rare and how slow the slowest waits are, so rounds tell that. */
 void gauge_learn_scatter(struct wait_gauge *gauge);
+/* Whether they are of several kinds, such as an object store's listings and its cached stats. */
+bool gauge_is_mixed(const struct wait_gauge *gauge);
 /* Adds `latest` to as much of `unloaded` as `kept_waits`, or to none if they differ beyond chance
  * and `may_replace`. */
 void gauge_pool_unloaded(struct wait_gauge *gauge, bool may_replace, double kept_waits);
