@@ -76,7 +76,9 @@ double aim_heed_response(struct aim aim, const struct wait_gauge *gauge,
 bool aim_meets_throttle(struct aim aim, const struct wait_gauge *gauge,
                         const struct response *response)
 {
+    /* One of many copies that took a passing crowd for a throttle would leave its share to them. */
+    double margin = aim.given ? 1 : SURPRISE;
     return !aim_is_slow_without_us(gauge) &&
            waits_mean_ns(&gauge->latest) > aim_times_ns(&gauge->unloaded, 1 + OWN_PART) &&
-           felt_part(response) > fmax(aim.limit, gauge_slowdown(gauge)) - 1;
+           1 + felt_part(response) > margin * fmax(aim.limit, gauge_slowdown(gauge));
 }

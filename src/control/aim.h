@@ -5,6 +5,7 @@
 #include "evidence/waits.h"
 
 #define OWN_PART 0.05 /* of the time without it, which a walk may always add */
+#define SURPRISE 1.4  /* times that, which no walk that keeps to its part could cause */
 
 struct aim {
     double limit;     /* 0 for none */

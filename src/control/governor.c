@@ -25,9 +25,6 @@
 #define PACED_STEP 0.8
 #define PACED_GAIN 0.3
 
-#define SURPRISE 1.4 /* times the unloaded wait, which no walk that keeps to its part could cause \
-                      */
-
 #define LEAST_WINDOW 0.02  /* enough to use up a throttle of 100 calls a second on a quick disk */
 #define AMPLE_WINDOW 4.0   /* times the workers, from which it binds no more */
 #define OPENING_WINDOW 2.0 /* so few queue on no server, and show its idle time */

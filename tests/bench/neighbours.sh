@@ -209,13 +209,14 @@ turns_rows() {
         row($took < 99)' copy.0
 }
 
-# The rate from 18 s on, with no options, over that with the limit off.
+# The requests at the server from 18 s on, with no options, over those with the limit off. As nothing
+# queues, that is the ratio of the rates, even if the two walks are in subtrees of different speeds.
 vain_rows() {
     local limit
     for limit in "" off; do
         with-slowfs "dirs=4000000,log=$PWD/log,$1" \
             walktop --json --duration 40 ${limit:+--max-slowdown "$limit"} {} >/dev/null
-        logged_rate 18 20
+        awk '$1 > 18 && $1 <= 38 { sum += $4; n++ } END { print sum / n }' log
     done | jq -rs --arg server "$1" "$JQ_HELPERS"'(.[0] / .[1]) as $share |
         ["`\($server)`", (.[] | round), ($share | percent)] | row($share >= 0.8)'
 }
@@ -260,7 +261,7 @@ measure_part() {
     gentle) table gentle "| Server | -j | Of the best rate | Bystander, times idle |" "${spared[@]}" ;;
     turns) table turns "| Server | Workers before | A third fewer after | Workers meanwhile | Back after |" "${crowded[@]}" ;;
     mixtures) echo && { limit_bench "${SEED:-8000000}" 200 || echo MISSED; } ;;
-    vain) table vain "| Server | Requests a second | With the limit off | Share |" "${unqueued[@]}" ;;
+    vain) table vain "| Server | Requests at once | With the limit off | Share |" "${unqueued[@]}" ;;
     mounts) table mounts "| Server | Of its best rate | Bystander, times idle |" \
         "latency_us=40000,slots=128 latency_us=5000,slots=4" ;;
     real) JOBS=1 table real "| Rig | Options | Entries a second | Bystander, times idle |" \
