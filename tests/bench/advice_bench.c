@@ -23,6 +23,9 @@ int main(int argc, char **argv)
     printf("| Of %u mixtures | |\n|---|---|\n", score.runs);
     printf("| Runs that end with advice | %.1f%% |\n", advised);
     printf("| Advice that is wrong | %.1f%% |\n", wrong);
+    printf("| The same, where there is no burst credit | %.1f%% |\n",
+           100.0 * (score.wrong - score.wrong_on_credit) /
+               (score.advised - score.advised_on_credit));
     printf("| Runs that end with a row marked `best` | %.1f%% |\n",
            100.0 * score.marked / score.runs);
     printf("| Polls | %llu |\n", (unsigned long long)score.polls);

@@ -28,5 +28,7 @@ int main(int argc, char **argv)
     printf("| Picks with a cost to others | %.1f%% |\n", 100.0 * score.costs / score.conclusive);
     printf("| Costs within 25%% of the truth | %.1f%% |\n",
            100.0 * score.costs_right / score.costs);
+    printf("| Runs that kept requests over 4 times as slow for more than 2 s | %.1f%% |\n",
+           100.0 * score.crowding / score.runs);
     return conclusive >= 97 && wrong <= 1.6 && covered >= 93 ? 0 : 1;
 }

@@ -116,6 +116,8 @@ void score_advice(struct advice_score *score, uint64_t seed, bool every_poll, bo
     score->runs++;
     score->advised += advice > 0;
     score->wrong += judged.wrong;
+    score->advised_on_credit += advice > 0 && model.burst > 0;
+    score->wrong_on_credit += judged.wrong && model.burst > 0;
     for (unsigned i = 0; i < run->trial_count; i++)
         score->marked += run->trials[i].best;
     if (verbose) {

@@ -7,7 +7,8 @@
 
 struct advice_score {
     unsigned runs, advised, wrong; /* at the end; wrong as the tuner's answers are judged */
-    unsigned marked;               /* runs that end with a row marked `best` */
+    unsigned advised_on_credit, wrong_on_credit; /* of those, on storage with burst credit */
+    unsigned marked;                             /* runs that end with a row marked `best` */
     /* Polls; those with `best` on a row that a smaller count beats beyond both intervals; and those
      * with a row whose rate is above what the server can give. */
     uint64_t polls, beaten_bests, impossible_rates;

@@ -78,6 +78,11 @@ static double moves_at(const struct simulated_server *server)
     return end_s - server->now_s < model->stall_s ? end_s + 1e-9 : server->now_s;
 }
 
+bool server_is_stalled(const struct simulated_server *server)
+{
+    return moves_at(server) > server->now_s;
+}
+
 static double service_s(struct simulated_server *server, double cost, unsigned slots)
 {
     const struct model *model = server->model;
@@ -157,7 +162,7 @@ void server_run_until(struct simulated_server *server, double end_s)
     while (server->event_count > 0 && server->events[0].at_s <= end_s) {
         struct server_due due = take_earliest(server);
         server->now_s = due.at_s;
-        if (due.event->is_request && moves_at(server) > server->now_s) {
+        if (due.event->is_request && server_is_stalled(server)) {
             schedule(server, due.event, moves_at(server));
             continue;
         }

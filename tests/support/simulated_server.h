@@ -69,6 +69,7 @@ struct simulated_server {
 
 void server_submit(struct simulated_server *server, struct server_event *request);
 void server_set_alarm(struct simulated_server *server, struct server_event *alarm, double at_s);
+bool server_is_stalled(const struct simulated_server *server);
 void server_run_until(struct simulated_server *server, double end_s);
 /* How many times slower than usual noise, drift and skew by time make everything just now. */
 double server_slowness(struct simulated_server *server);

@@ -491,6 +491,16 @@ double simulation_most_rate(const struct simulation *simulation)
     return model_best_rate(&model) * (files + 1) / (model.plus ? 1 : files + 2);
 }
 
+double simulation_slowdown(const struct simulation *simulation)
+{
+    const struct model *model = &simulation->model;
+    const struct simulated_server *server = &simulation->walk->server;
+    double serving = fmax(server->serving, 1), present = server->serving + server->waiting;
+    return server_is_stalled(server) ? NAN
+                                     : present / serving * (1 + serving * model->soft) *
+                                           (1 + fmax(present - model->slots, 0) * model->thrash);
+}
+
 double simulation_true_rate(const struct simulation *simulation, unsigned workers)
 {
     const struct simulated_walk *walk = simulation->walk;

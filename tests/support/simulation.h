@@ -42,6 +42,9 @@ void simulation_finish(struct simulation *simulation);
 void simulation_forget(struct simulation *simulation);
 /* The truth in entries a second, over the part of the tree that has been walked so far. */
 double simulation_true_rate(const struct simulation *simulation, unsigned workers);
+/* How many times as long a request takes just now as on the idle server; NAN in a stall. */
+double simulation_slowdown(const struct simulation *simulation);
+
 /* The most entries a second that the server can give at any count: on credit, between stalls, and
  * in the easiest part of the tree. */
 double simulation_most_rate(const struct simulation *simulation);

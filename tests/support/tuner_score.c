@@ -4,19 +4,30 @@
 #include <stdio.h>
 
 #include "base/common.h"
+#include "base/format.h"
 
-/* The answer is for the part of the tree that was walked since the tuner last began again. */
-static void tune(struct simulation *simulation)
+/* The answer is for the part of the tree that was walked since the tuner last began again.
+ * Returns for how many seconds in a row, at most, requests took over 4 times their idle time. */
+static double tune(struct simulation *simulation)
 {
+    double slowdown = 1, crowded_s = 0, longest_s = 0;
     const struct tuning *tuning = &simulation->run->steering.tuning;
     simulation->unobserved = true;
     for (uint64_t restarts = 0; tuning->stage != TUNING_DONE && !simulation->finished;) {
+        uint64_t before_ns = simulation->snapshot->frame.elapsed_ns;
         simulation_run(simulation, 0.1);
+        if (!isnan(simulation_slowdown(simulation))) {
+            double passed_s = ratio(simulation->snapshot->frame.elapsed_ns - before_ns, NS_PER_S);
+            slowdown = (slowdown + simulation_slowdown(simulation)) / 2;
+            crowded_s = slowdown > 4 ? crowded_s + passed_s : 0;
+            longest_s = fmax(longest_s, crowded_s);
+        }
         if (tuning->restarts > restarts && tuning->stage != TUNING_DONE)
             simulation_forget(simulation);
         restarts = tuning->restarts;
     }
     steering_finish(simulation->steering, true);
+    return longest_s;
 }
 
 void model_describe(const struct model *model)
@@ -49,7 +60,7 @@ void score_tuner(struct tuner_score *score, struct model model, uint64_t seed, b
 {
     struct simulation simulation = simulation_start(model, PILOT_TUNER, MODEL_MOST_WORKERS, seed);
     const struct tuning *tuning = &simulation.run->steering.tuning;
-    tune(&simulation);
+    score->crowding += tune(&simulation) > 2;
 
     double seconds = (double)simulation.snapshot->frame.elapsed_ns / NS_PER_S;
     unsigned pick = tuning->recommended.workers, covered = 0;

@@ -24,6 +24,7 @@ struct tuner_score {
     unsigned ranges_right;       /* the high end gives 90% of the best rate too */
     unsigned costs, costs_right; /* slowdowns given with a pick; those within 25% of the truth */
     unsigned within_45_s;
+    unsigned crowding; /* runs that kept requests over 4 times as slow for more than 2 s */
     double seconds, longest_s;
 };
 

@@ -190,6 +190,7 @@ TEST(is_seldom_wrong_where_auto_and_a_hand_take_turns)
     struct advice_score score = {0};
     for (uint64_t seed = 50000; seed < 50150; seed++)
         score_advice(&score, seed, seed % 10 == 0, false);
+    score_advice(&score, 11000248, true, false); /* its first setting lasts only 57 ms */
     assert_between((double)score.advised / score.runs, 0.8, 1);
     assert_between((double)score.wrong / score.advised, 0, 0.035);
     assert_int_equal(score.beaten_bests + score.impossible_rates, 0);
