@@ -89,14 +89,15 @@ static void word_decision(struct decision *decision)
         [DECIDED_QUICK_STORAGE] =
             "Workers make many short waits for storage, and the CPUs have room for more",
         [DECIDED_SLOW_CALLS] = "Calls are slow, and other work is waiting for a free worker",
-        [DECIDED_UNEVEN_TREE] = "The tree is too uneven to compare counts yet, so the climb goes on",
+        [DECIDED_UNEVEN_TREE] =
+            "The tree is too uneven to compare counts yet, so the climb goes on",
         [DECIDED_SPARE_CPUS] = "Workers mostly run on a CPU, and there are CPUs to spare",
         [DECIDED_FULL_CPUS] = "The CPUs are full, so more workers cannot help",
         [DECIDED_NOTHING_BLOCKS] =
             "Nothing waits for storage now, so one worker for each CPU is enough",
         [DECIDED_HINDERED] = "Workers wait for work or for each other, so more cannot help",
         [DECIDED_SMALLER_CHUNK] = "Workers were starved, so the chunk is now 1",
-        [DECIDED_MAX_RATE] = "The rate cap holds the workers back, so more cannot help",
+        [DECIDED_MAX_RATE] = "A limit on load holds the workers back, so more cannot help",
         [DECIDED_MAX_WORKERS] = "That is the most that --max-workers allows",
         [DECIDED_THREADS] = "The system refuses to start more threads",
         [DECIDED_CGROUP] = "The cgroup's I/O limit is used up, so more workers cannot help",

@@ -6,6 +6,9 @@
 
 #define OWN_PART 0.05 /* of the time without it, which a walk may always add */
 #define SURPRISE 1.4  /* times that, which no walk that keeps to its part could cause */
+/* The part of an excess or of slack that a round takes up. A queue's delay grows at least as fast
+ * as the load, so more would overshoot. */
+#define GAIN 0.8
 
 struct aim {
     double limit;     /* 0 for none */
@@ -25,5 +28,17 @@ double aim_heed_response(struct aim aim, const struct wait_gauge *gauge,
                          const struct response *response, double excess);
 bool aim_meets_throttle(struct aim aim, const struct wait_gauge *gauge,
                         const struct response *response);
+
+/* What to multiply a window by, for that excess. */
+static inline double aim_correction(struct aim aim, double excess)
+{
+    return exp(-fmin(GAIN * excess, 1 + aim.given));
+}
+
+/* A window of 0 is no bound. */
+static inline double window_bound(double window)
+{
+    return window > 0 ? window : INFINITY;
+}
 
 #endif

@@ -1,11 +1,8 @@
-/* This is delay-based congestion control towards the aim of aim.c, with three additions.
+/* This is delay-based congestion control towards the aim of aim.c, with two additions.
  *
  * Easing off together. What the waits take without the walk is measured by easing off, at a time
  * of day. Walks on every client with a synchronised clock do it at once, and so do not take each
  * other for a slower server.
- *
- * Several mounts. While more than one is loaded, each gets a window of its own when it objects.
- * The whole walk gives way only to a mount for which one worker is too many.
  *
  * Pacing. One worker saturates a throttled disk, and a job may have more clients than the server
  * has slots. So a window of less than a worker for each client is kept by spacing the calls. */
@@ -15,10 +12,7 @@
 
 #include "base/format.h"
 
-/* The part of an excess or of slack that a round takes up. A queue's delay grows at least as fast
- * as the load, so more would overshoot. */
-#define GAIN 0.8
-#define HASTE 0.25       /* what each calm round adds to that, since the knee is then far off */
+#define HASTE 0.25       /* what each calm round adds to GAIN, since the knee is then far off */
 #define OPENING_GAIN 5.0 /* with which an idle server doubles the window under any usual limit */
 /* At a throttle others' delay jumps and does not grow. So a window below one worker gives way by
  * a whole step, and comes back slowly. */
@@ -26,9 +20,7 @@
 #define PACED_GAIN 0.3
 
 #define LEAST_WINDOW 0.02  /* enough to use up a throttle of 100 calls a second on a quick disk */
-#define AMPLE_WINDOW 4.0   /* times the workers, from which it binds no more */
 #define OPENING_WINDOW 2.0 /* so few queue on no server, and show its idle time */
-#define BLOCKED_SHARE 0.1  /* with less, the tree is cached and needs no limit */
 
 #define ROUND_NS (400 * NS_PER_MS) /* about how soon it gives way */
 #define ROUND_WAITS 12.0           /* with fewer, a round lasts three times as long */
@@ -86,13 +78,7 @@ unsigned governor_most_workers(const struct governor *governor)
 
 struct mount_bounds governor_mount_bounds(const struct governor *governor)
 {
-    struct mount_bounds bounds = {0};
-    for (unsigned i = 0; i < governor->gauge_count; i++)
-        if (governor->mount_windows[i] > 0) {
-            bounds.on[bounds.count].mount = governor->gauges[i].mount;
-            bounds.on[bounds.count++].most_workers = (unsigned)round(governor->mount_windows[i]);
-        }
-    return bounds;
+    return loaded_mounts_bounds(&governor->mounts, governor->ease_pace > 0 ? EASED_SHARE : 0);
 }
 
 bool governor_paces(const struct governor *governor)
@@ -124,35 +110,10 @@ bool governor_holds(const struct governor *governor)
 
 /* ---- Rounds ---- */
 
-static double most_of(double window)
-{
-    return window > 0 ? window : INFINITY;
-}
-
-static void take_waits(struct governor *governor, const struct mount_waits *waits)
-{
-    for (unsigned i = 0; i < waits->count; i++) {
-        struct wait_gauge *gauge = governor->gauges, *end = gauge + governor->gauge_count;
-        if (waits->on[i].waits.count == 0)
-            continue;
-        while (gauge < end && gauge->mount != waits->on[i].mount)
-            gauge++;
-        if (gauge == end) {
-            if (governor->gauge_count < MAX_LOADED_MOUNTS)
-                governor->gauge_count++;
-            else /* a walk seldom comes back to a mount, so any one can go */
-                gauge = &governor->gauges[governor->rounds % MAX_LOADED_MOUNTS];
-            *gauge = (struct wait_gauge){.mount = waits->on[i].mount};
-            governor->mount_windows[gauge - governor->gauges] = 0;
-        }
-        waits_add(&gauge->latest, &waits->on[i].waits);
-    }
-}
-
 static void begin_round(struct governor *governor, bool load_changes)
 {
-    for (unsigned i = 0; i < governor->gauge_count; i++)
-        governor->gauges[i].latest = (struct waits){0};
+    for (unsigned i = 0; i < governor->mounts.count; i++)
+        governor->mounts.gauges[i].latest = (struct waits){0};
     governor->round = (struct period){0};
     governor->settled_ns =
         governor->elapsed_ns + (uint64_t)(load_changes * SETTLING_WAITS * governor->wait_ns);
@@ -174,7 +135,7 @@ static bool undo_vain_cuts(struct governor *governor, struct wait_gauge *gauge)
         fabs(change) > OWN_PART + M_SQRT2 * gauge_error(gauge, &gauge->latest)) {
         /* If the waits have grown, the round before held only the start of the trouble. */
         if (governor->cuts_in_a_row == 0 || change < 0)
-            governor->before_cuts.window = fmin(workers + 1, most_of(governor->window));
+            governor->before_cuts.window = fmin(workers + 1, window_bound(governor->window));
         governor->before_cuts.calls_per_s = governor->calls_per_s;
         governor->before_cuts.wait_ns = governor->wait_ns;
     } else if (governor->calls_per_s < (0.5 + 2 * OWN_PART) * governor->before_cuts.calls_per_s &&
@@ -187,17 +148,12 @@ static bool undo_vain_cuts(struct governor *governor, struct wait_gauge *gauge)
     return false;
 }
 
-static double part_kept(const struct governor *governor, double excess)
-{
-    return exp(-fmin(GAIN * excess, 1 + governor->aim.given));
-}
-
 static void give_way(struct governor *governor, double excess, unsigned settled_workers)
 {
     double busy = period_working_threads(&governor->round);
     double settled = (double)settled_workers * governor->clients;
-    double window = fmin(most_of(governor->window), busy + governor->clients / 2.0);
-    double kept = fmin(part_kept(governor, excess), window < 1 ? PACED_STEP : 1);
+    double window = fmin(window_bound(governor->window), busy + governor->clients / 2.0);
+    double kept = fmin(aim_correction(governor->aim, excess), window < 1 ? PACED_STEP : 1);
     governor->window = fmax(window * kept, LEAST_WINDOW);
     if (governor->cuts_in_a_row++ == 0 && !governor->aim.given && busy > (1 + OWN_PART) * settled)
         governor->window = fmax(governor->window, settled + 1);
@@ -216,13 +172,6 @@ static void widen(struct governor *governor, const struct frame *frame, double s
     governor->cuts_in_a_row = 0;
 }
 
-static bool is_loaded(const struct governor *governor, const struct wait_gauge *gauge)
-{
-    const struct period *round = &governor->round;
-    return gauge->latest.ns >
-           BLOCKED_SHARE * (double)min_u64(round->duration_ns, round->sum.attribution.work_ns);
-}
-
 /* The one furthest over what is allowed; NULL if the walk hardly waits for any. */
 static struct wait_gauge *worst_mount(struct governor *governor)
 {
@@ -232,8 +181,8 @@ static struct wait_gauge *worst_mount(struct governor *governor)
     governor->most_busy = fmax(
         busy, governor->most_busy * exp(-ratio(round->duration_ns, TICKS_OF_MEMORY * TICK_NS)));
     bool lightly_loaded = busy < LIGHT_SHARE * governor->most_busy;
-    struct wait_gauge *worst = NULL, *end = governor->gauges + governor->gauge_count;
-    for (struct wait_gauge *gauge = governor->gauges; gauge < end; gauge++) {
+    struct wait_gauge *worst = NULL, *end = governor->mounts.gauges + governor->mounts.count;
+    for (struct wait_gauge *gauge = governor->mounts.gauges; gauge < end; gauge++) {
         if (!governor_paces(governor)) /* or the pace's own swings would pass for chance */
             gauge_learn_scatter(gauge);
         if (lightly_loaded && aim_is_slow_without_us(gauge))
@@ -241,70 +190,34 @@ static struct wait_gauge *worst_mount(struct governor *governor)
         else
             gauge_learn_loaded(gauge);
         gauge->last_ns = gauge->latest.count > 0 ? waits_mean_ns(&gauge->latest) : 0;
-        if (is_loaded(governor, gauge) &&
+        if (mount_is_loaded(gauge, round) &&
             (!worst || excess_of(governor, gauge) > excess_of(governor, worst)))
             worst = gauge;
     }
-    return period_blocked_share(round) < BLOCKED_SHARE ? NULL : worst;
+    return period_blocked_share(round) < LOADED_SHARE ? NULL : worst;
 }
 
-/* ---- Several mounts ---- */
-
-static double waiting_on(const struct governor *governor, const struct wait_gauge *gauge)
+/* Returns false if the whole walk must answer: to its only mount, or to one that a worker fills. */
+static bool answer_by_mount(struct governor *governor, const struct frame *frame,
+                            const struct wait_gauge *worst, double excess)
 {
-    return gauge->latest.ns / (double)governor->round.duration_ns;
-}
-
-/* Returns whether several are loaded. If not, the walk's own window takes the place of theirs. */
-static bool keep_mount_windows(struct governor *governor)
-{
-    unsigned loaded = 0;
-    for (unsigned i = 0; i < governor->gauge_count; i++)
-        loaded += is_loaded(governor, &governor->gauges[i]);
-    for (unsigned i = 0; loaded < 2 && i < governor->gauge_count; i++) {
-        if (governor->mount_windows[i] > 0 && is_loaded(governor, &governor->gauges[i]))
-            governor->window = fmin(most_of(governor->window), governor->mount_windows[i]);
-        governor->mount_windows[i] = 0;
-    }
-    return loaded >= 2;
-}
-
-/* Returns the slack of the mounts that have no window, or could use a larger one. `most` is the
- * excess of the worst mount. */
-static double adjust_mount_windows(struct governor *governor, double most)
-{
-    double slack = INFINITY;
-    for (unsigned i = 0; i < governor->gauge_count; i++) {
-        const struct wait_gauge *gauge = &governor->gauges[i];
-        double *window = &governor->mount_windows[i], waiting = waiting_on(governor, gauge);
-        if (!is_loaded(governor, gauge))
-            continue;
-        double excess = fmin(excess_of(governor, gauge), most);
-        if (excess > 0)
-            *window = fmax(fmin(most_of(*window), waiting + 0.5) * part_kept(governor, excess), 1);
-        else
-            *window *= fmin(exp(-GAIN * excess), 2);
-        if (*window > AMPLE_WINDOW * (waiting + 1))
-            *window = 0;
-        if (*window == 0 || *window > waiting + 1)
-            slack = fmin(slack, fmax(-excess, 0));
-    }
-    governor->cuts += most > 0;
-    return slack;
-}
-
-/* Workers that no mount has room for are retired, or they would pass for starved. */
-static void retire_the_unseated(struct governor *governor, const struct frame *frame)
-{
-    double busy = period_working_threads(&governor->round);
-    double starved = ratio(governor->round.sum.attribution.starved_ns, governor->round.duration_ns);
-    if (governor_mount_bounds(governor).count > 0 && frame->queued > 0 && starved > 1) {
-        governor->window = fmin(most_of(governor->window), busy + 1);
+    const struct period *round = &governor->round;
+    struct loaded_mounts *mounts = &governor->mounts;
+    if (!loaded_mounts_are_several(mounts, round, &governor->window) || !worst ||
+        (excess > 0 && mounts->waiting[worst - mounts->gauges] < LONE_WORKER))
+        return false;
+    widen(governor, frame, loaded_mounts_adjust(mounts, governor->aim, round, excess), false);
+    governor->cuts += excess > 0;
+    /* Workers that no mount has room for are retired, so that the count shown is the one at work.
+     */
+    double unseated = ratio(round->sum.held_ns, round->duration_ns);
+    if (unseated > 1 && frame->limits.pace == 0) {
+        governor->window = fmin(window_bound(governor->window), period_working_threads(round) + 1);
         governor->opening = false;
     }
+    begin_round(governor, excess > 0);
+    return true;
 }
-
-/* ---- Judging a round ---- */
 
 static void judge_round(struct governor *governor, const struct frame *frame,
                         unsigned settled_workers)
@@ -331,14 +244,8 @@ static void judge_round(struct governor *governor, const struct frame *frame,
     governor->tension += fmin(span_s, 1) * (tension - governor->tension);
     governor->calm_rounds = tension < CONTESTED ? governor->calm_rounds + 1 : 0;
     governor->rounds++;
-    if (keep_mount_windows(governor) && worst &&
-        (excess <= 0 || waiting_on(governor, worst) > LONE_WORKER)) {
-        double slack = adjust_mount_windows(governor, excess);
-        widen(governor, frame, isinf(slack) ? 0 : slack, false);
-        retire_the_unseated(governor, frame);
-        begin_round(governor, excess > 0);
+    if (answer_by_mount(governor, frame, worst, excess))
         return;
-    }
     bool cuts = worst && excess > 0 && !undo_vain_cuts(governor, worst);
     if (cuts)
         give_way(governor, excess, aim_is_slow_without_us(worst) ? MAX_WORKERS : settled_workers);
@@ -353,7 +260,7 @@ static bool round_is_over(const struct period *round)
     double waits = (double)round->sum.waits;
     return round->duration_ns >= ROUND_NS * (waits < ROUND_WAITS ? 3 : 1) && round->sum.calls > 0 &&
            (waits >= fmin(period_working_threads(round), ROUND_WAITS) ||
-            period_blocked_share(round) < BLOCKED_SHARE);
+            period_blocked_share(round) < LOADED_SHARE);
 }
 
 /* ---- Easing off ---- */
@@ -396,10 +303,10 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
 
 static void end_ease(struct governor *governor)
 {
-    for (unsigned i = 0; i < governor->gauge_count; i++) {
+    for (unsigned i = 0; i < governor->mounts.count; i++) {
         /* Storage is no slower for our easing off. So more than that is chance, or another's load
          * that came just then, and to which the walk has not given way yet. */
-        struct wait_gauge *gauge = &governor->gauges[i];
+        struct wait_gauge *gauge = &governor->mounts.gauges[i];
         double most_ns = gauge->last_ns > 0 ? gauge->last_ns : INFINITY;
         if (governor->aim.given)
             waits_cap(&gauge->latest, most_ns * (1 + 2 * OWN_PART));
@@ -467,9 +374,9 @@ static void learn_from_opening(struct governor *governor, const struct period *s
 {
     if (governor->rounds > 0 || period_working_threads(step) <= OPENING_WINDOW + 0.5)
         return;
-    for (unsigned i = 0; i < governor->gauge_count; i++)
-        if (governor->gauges[i].idle.count == 0)
-            gauge_learn_unloaded(&governor->gauges[i]);
+    for (unsigned i = 0; i < governor->mounts.count; i++)
+        if (governor->mounts.gauges[i].idle.count == 0)
+            gauge_learn_unloaded(&governor->mounts.gauges[i]);
 }
 
 void governor_step(struct governor *governor, const struct evidence *evidence,
@@ -486,7 +393,7 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
     bool settled = governor->elapsed_ns >= governor->settled_ns;
     governor->clients = frame_clients(frame);
     governor->elapsed_ns = frame->elapsed_ns;
-    if ((holding && !governor->opening) || governor_mount_bounds(governor).count > 0)
+    if ((holding && !governor->opening) || loaded_mounts_bounds(&governor->mounts, 0).count > 0)
         governor->held_until_ns = frame->elapsed_ns + HELD_FOR_NS;
     time_calls(governor, step);
     learn_from_opening(governor, step);
@@ -495,7 +402,7 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
     if (evidence->stalls.resumed && !evidence->throttling.used_up) {
         begin_round(governor, true);
     } else if (settled && step->duration_ns > 0) {
-        take_waits(governor, &evidence->waits);
+        loaded_mounts_take(&governor->mounts, &evidence->waits);
         period_add(&governor->round, step);
     }
 

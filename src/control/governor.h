@@ -3,7 +3,7 @@
 #ifndef CONTROL_GOVERNOR_H
 #define CONTROL_GOVERNOR_H
 
-#include "control/aim.h"
+#include "control/loaded_mounts.h"
 #include "evidence/evidence.h"
 
 /* All zeroes is a new one, with no limit. */
@@ -17,9 +17,7 @@ struct governor {
     double most_busy;  /* workers in any round of late */
     double tension;    /* of late, from 0 at idle to 1 at the aim */
 
-    unsigned gauge_count;
-    struct wait_gauge gauges[MAX_LOADED_MOUNTS];
-    double mount_windows[MAX_LOADED_MOUNTS]; /* of those gauges' mounts; 0 for no bound */
+    struct loaded_mounts mounts;
     struct period round;
     uint64_t settled_ns; /* waits that end before this began under another load */
     double busy, calls_per_s, waits_per_s,

@@ -11,8 +11,8 @@
 #define FEW_WAITS 20.0 /* such as a walk's first, which are not like the rest */
 #define SCATTER_KEPT \
     0.95 /* from round to round, which is long enough to hold some rare slow waits */
-#define SLOWEST_KEPT 0.99 /* likewise, which outlasts the time between two eases */
-#define MIXED_SCATTER 4.0 /* times that of random waits */
+#define SLOWEST_KEPT 0.99  /* likewise, which outlasts the time between two eases */
+#define MIXED_SCATTER 4.0  /* times that of random waits */
 #define PLENTY_WAITS 400.0 /* which give a mean to 5%, however random they are */
 
 struct waits waits_lot(uint64_t count, uint64_t ns)
@@ -54,6 +54,7 @@ void waits_cap(struct waits *waits, double mean_ns)
 void mount_waits_feed(struct mount_waits *waits, const struct breakdown *step, unsigned mount)
 {
     waits->count = 1;
+    waits->divided = false;
     waits->on[0].mount = mount;
     waits->on[0].waits = waits_lot(step->waits, step->waited_ns);
 }
@@ -81,6 +82,7 @@ void mount_waits_divide(struct mount_waits *waits, const struct snapshot *snapsh
     }
     for (unsigned at = 0; at < mounts; at++)
         waits->on[at].waits = waits_lot(counts[at], times[at]);
+    waits->divided = mounts > 0;
     waits->count = mounts ? mounts : waits->count;
 }
 

@@ -8,8 +8,9 @@
 
 #include "model/snapshot.h"
 
-#define LONE_WORKER 1.2 /* a mean of fewer at work is one worker, who cannot queue behind another \
-                         */
+#define LONE_WORKER                                                               \
+    1.2 /* a mean of fewer at work is one worker, who cannot queue behind another \
+         */
 
 /* Waits that have ended, added a few at a time. Starts as zeroes. */
 struct waits {
@@ -33,6 +34,7 @@ static inline double waits_mean_ns(const struct waits *waits)
 /* The waits that ended since the frame before, by mount. Starts as zeroes. */
 struct mount_waits {
     unsigned count;
+    bool divided; /* by where each worker was */
     struct {
         unsigned mount; /* as in struct frame */
         struct waits waits;
@@ -55,7 +57,7 @@ struct wait_gauge {
     struct waits latest;          /* under the load of just now, or while easing off */
     struct waits idle;            /* the quickest that the storage has been */
     struct waits unloaded;        /* how it is of late without our load, but with that of others */
-    double slowest_ns; /* the highest mean without our load; it fades */
+    double slowest_ns;            /* the highest mean of an ease or of the first round; it fades */
     double scatter, scatter_lots; /* within rounds under any load; both fade */
 };
 

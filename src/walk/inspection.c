@@ -137,13 +137,14 @@ void inspection_hand_on(struct worker *worker)
     struct chain next = {0};
     if (roots->inspected < roots->count) {
         chain_append(&next, &walk->inspect_roots);
+        queue_push(&walk->queue, next);
     } else {
         next = roots->to_walk;
         roots->to_walk = (struct chain){0};
         roots->inspected = 0;
         walk->sharing.roots_inspected = true;
+        queue_push_oldest(&walk->queue, next);
     }
-    queue_push_oldest(&walk->queue, next);
 }
 
 void inspection_run(struct worker *worker)

@@ -5,6 +5,7 @@
 
 #include "base/common.h"
 #include "model/snapshot.h"
+#include "probe/probe.h"
 #include "walk/met_mounts.h"
 
 enum {
@@ -339,8 +340,10 @@ static bool take(struct queue *queue, struct claimant *claimant, struct claim *c
      * the next names are ready by the time that backlog runs out. */
     const struct backlog *backlog = mount->first_backlog;
     struct task_lane *lane = backlog && backlog->next ? NULL : choose_lane(queue, mount);
-    *claim = lane && (!backlog || lane->top->kind == TASK_LISTING) ? take_tasks(queue, mount, lane)
-                                                                   : take_slice(queue, mount);
+    if (lane && (!backlog || lane->top->kind == TASK_LISTING))
+        *claim = take_tasks(queue, mount, lane);
+    else if (backlog)
+        *claim = take_slice(queue, mount);
     return true;
 }
 
@@ -354,14 +357,20 @@ bool queue_claim_more(struct queue *queue, struct claimant *claimant, struct cla
     return found;
 }
 
+/* If there is work but no mount has room, the worker is held by the limit, and not starved. */
 static void starve(struct queue *queue, struct claimant *claimant)
 {
+    bool held = queue->filled && queue->busy < queue->busy_limit;
     walktop_set_activity(WALKTOP_ACTIVITY_STARVED);
+    if (held)
+        probe_hold_begin();
     claimant->woken = false;
     claimant->next = queue->starving;
     queue->starving = claimant;
     while (!claimant->woken)
         pthread_cond_wait(&claimant->wakeup, &queue->lock);
+    if (held)
+        probe_hold_end();
 }
 
 enum claim_result queue_await(struct queue *queue, struct claimant *claimant, bool was_busy,

@@ -166,7 +166,7 @@ bool queue_is_idle(struct queue *queue);
 /* Hides a mount's work from the workers, or shows it again. Some worker must stay busy in between,
  * or the pass would end. */
 void queue_set_aside(struct queue *queue, struct mount_queue *mount, bool aside);
-/* Takes the worker's seat if its mount is over its bound; or in any case, if it is `stuck`. */
+/* Takes the worker's seat if its mount is over its bound, or has one and the worker is `stuck`. */
 void queue_evict(struct queue *queue, struct claimant *claimant, bool stuck);
 /* Wakes the starving workers that are no longer allowed, and one that a new bound lets in. */
 void queue_wake(struct queue *queue);

@@ -119,7 +119,6 @@ static void replace(struct walktop_walk *walk)
             break;
         }
         worker->replaced = true;
-        queue_evict(&walk->queue, &worker->claimant, true);
         if (worker->stuck_on)
             worker->stuck_on->replaced_workers++;
         /* At a mount's limit, first see whether these substitutes get stuck too. */
@@ -137,6 +136,8 @@ void rescue_stuck_workers(struct walktop_walk *walk)
     for (unsigned id = 0; id < pool->started; id++) {
         examine(pool->workers[id], now_ns);
         any_stuck |= pool->workers[id]->stuck;
+        if (pool->workers[id]->stuck && walk->queue.bounded)
+            queue_evict(&walk->queue, &pool->workers[id]->claimant, true);
     }
     if (any_stuck)
         replace(walk);

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures what walks on one slowfs server get, and what they cost a bystander. Prints Markdown.
 #
-#   neighbours.sh [crowd] [peers] [gentle] [turns] [vain] [mounts] [real] [mixtures]    all by default, in about 30 minutes
+#   neighbours.sh [crowd] [peers] [gentle] [turns] [lasting] [vain] [mounts] [real] [mixtures]    all by default, in about 45 minutes
 #
 # The load comes from the server's own log, less the requests that were only sent to be timed. The
 # bystander looks up names on a spare client. slowfs mostly sleeps, so JOBS (3) servers
@@ -75,6 +75,23 @@ visit() {
     timeout 10 barewalk "$2" "$1/1" || true
     wait
 }
+
+# beside_other MOUNT THREADS: the bystander's waits beside a program that comes and stays: from 5 s
+# and from five minutes after that, and once the walk has ended
+beside_other() {
+    walktop --json --duration 345 "$1/0" >/dev/null &
+    local walk=$!
+    sleep 10
+    timeout 375 barewalk "$2" "$1/1" &
+    sleep 5
+    bystander "$1/2" 30 "$GAP_MS" >waits.early
+    sleep 265
+    bystander "$1/3" 30 "$GAP_MS" >waits.late
+    wait $walk
+    bystander "$1/4" 30 "$GAP_MS" >waits.without
+    wait
+}
+
 # both MOUNT OTHER_MOUNT: one gentle walk of the two, with a bystander on each
 both() {
     walktop --json --gentle -j 64 --duration "$SECONDS_MEASURED" "$1/0" "$2/0" >/dev/null &
@@ -90,7 +107,7 @@ beside_bystander() {
     walktop --json --duration 15 "${@:2}" "$1" >report.json || true
     kill $!
 }
-export -f idle briefly copies visit both beside_bystander
+export -f idle briefly copies visit beside_other both beside_bystander
 
 # ---- The measurements
 
@@ -209,6 +226,15 @@ turns_rows() {
         row($took < 99)' copy.0
 }
 
+lasting_rows() {
+    local waits
+    on_server "$1" beside_other $(($(slots_of "$1") * 3 / 2))
+    for waits in waits.{without,early,late}; do
+        jq -s --argjson gap "$GAP_MS" "$MEDIAN_OVER_TIME"' median_over_time($gap)' "$waits"
+    done | jq -rs --arg server "$1" "$JQ_HELPERS"'.[0] as $without | (.[1:] | map(. / $without - 1)) as $added |
+        ["`\($server)`", ($added[] | percent)] | row($added | max <= 0.25)'
+}
+
 # The requests at the server from 18 s on, with no options, over those with the limit off. As nothing
 # queues, that is the ratio of the rates, even if the two walks are in subtrees of different speeds.
 vain_rows() {
@@ -260,6 +286,7 @@ measure_part() {
     peers) peers_table ;;
     gentle) table gentle "| Server | -j | Of the best rate | Bystander, times idle |" "${spared[@]}" ;;
     turns) table turns "| Server | Workers before | A third fewer after | Workers meanwhile | Back after |" "${crowded[@]}" ;;
+    lasting) table lasting "| Server | Added to a bystander's wait | After five minutes |" "${crowded[@]}" ;;
     mixtures) echo && { limit_bench "${SEED:-8000000}" 200 || echo MISSED; } ;;
     vain) table vain "| Server | Requests at once | With the limit off | Share |" "${unqueued[@]}" ;;
     mounts) table mounts "| Server | Of its best rate | Bystander, times idle |" \
@@ -270,5 +297,5 @@ measure_part() {
     esac
 }
 
-(($#)) || set -- crowd peers gentle turns vain mounts real mixtures
+(($#)) || set -- crowd peers gentle turns lasting vain mounts real mixtures
 measure_parts "$@"

@@ -268,21 +268,62 @@ TEST(a_single_pass_is_never_a_repeat)
     free(snapshot);
 }
 
+static struct met_mount *mount_with_work(struct walktop_walk *walk, unsigned directories)
+{
+    struct met_mount *mount = walk->mounts.items[walk->mounts.count++] = calloc(1, sizeof *mount);
+    struct chain chain = {0};
+    while (chain.count < directories) {
+        struct dir_node *dir = dir_create(&(struct dir_finisher){0}, NULL, "waiting");
+        dir->mount = mount;
+        chain_append(&chain, &dir->task);
+    }
+    queue_push(&walk->queue, chain);
+    return mount;
+}
+
+TEST(workers_spread_over_shared_mounts_only_under_a_limit_and_keep_to_their_bounds)
+{
+    struct walktop_walk *walk = walktop_walk_create(0);
+    struct queue *queue = &walk->queue;
+    struct mount_queue *earlier = &mount_with_work(walk, 100)->queue;
+    struct mount_queue *later = &mount_with_work(walk, 100)->queue;
+    struct claimant claimants[8] = {0};
+    static const struct {
+        bool spreads;
+        unsigned bounds[2], evicted, seated[2];
+    } steps[] = {{false, {0, 0}, 0, {0, 8}},
+                 {true, {0, 0}, 0, {4, 4}},
+                 {true, {0, 1}, 3, {7, 1}},
+                 {true, {2, 3}, 5, {2, 3}}};
+    earlier->shared = later->shared = true;
+    queue->allowed = queue->chunk = 1;
+    for (size_t step = 0; step < COUNT_OF(steps); step++) {
+        queue->spreads = steps[step].spreads;
+        earlier->most_seated = steps[step].bounds[0];
+        later->most_seated = steps[step].bounds[1];
+        unsigned evicted = 0;
+        for (size_t i = 0; i < COUNT_OF(claimants); i++) {
+            queue_evict(queue, &claimants[i], false);
+            evicted += claimants[i].evicted;
+        }
+        assert_int_equal(evicted, steps[step].evicted);
+        for (size_t i = 0; i < COUNT_OF(claimants); i++) {
+            struct claim claim;
+            if (queue_claim_more(queue, &claimants[i], &claim))
+                dir_release(NULL, (struct dir_node *)claim.tasks);
+        }
+        assert_int_equal(earlier->seated, steps[step].seated[0]);
+        assert_int_equal(later->seated, steps[step].seated[1]);
+    }
+    walktop_walk_destroy(walk);
+}
+
 TEST(a_call_that_returns_brings_back_only_the_work_of_its_own_mount)
 {
     struct walktop_walk *walk = walktop_walk_create(0);
-    struct met_mount *mounts[2];
-    for (unsigned i = 0; i < 2; i++) {
-        mounts[i] = walk->mounts.items[walk->mounts.count++] = calloc(1, sizeof *mounts[i]);
-        struct chain chain = {0};
-        while (chain.count < 1 + 10 * i) {
-            struct dir_node *dir = dir_create(&(struct dir_finisher){0}, NULL, "waiting");
-            dir->mount = mounts[i];
-            chain_append(&chain, &dir->task);
-        }
-        queue_push(&walk->queue, chain);
+    struct met_mount *mounts[] = {mount_with_work(walk, 1), mount_with_work(walk, 11)};
+    for (size_t i = 0; i < COUNT_OF(mounts); i++)
         queue_set_aside(&walk->queue, &mounts[i]->queue, true);
-    }
     static struct worker worker;
     worker.walk = walk;
     struct met_mount *stuck_on[] = {NULL, mounts[0], mounts[1]};
@@ -363,6 +404,8 @@ int main(void)
         cmocka_unit_test(a_stopped_walk_says_so_and_ends_the_sink),
         cmocka_unit_test(a_retired_worker_keeps_its_totals_and_its_clock_stops),
         cmocka_unit_test(a_single_pass_is_never_a_repeat),
+        cmocka_unit_test(
+            workers_spread_over_shared_mounts_only_under_a_limit_and_keep_to_their_bounds),
         cmocka_unit_test(a_call_that_returns_brings_back_only_the_work_of_its_own_mount),
         cmocka_unit_test(a_relative_root_stays_where_it_was_at_the_start),
         cmocka_unit_test(a_held_worker_is_outside_wall_and_sees_a_lifted_cap_at_once),
