@@ -33,6 +33,7 @@
 #define BLOCKED_SHARE 0.15
 #define OPENING_NS NS_PER_S
 #define QUICK_UNIT_NS (200 * NS_PER_US)
+#define SLOW_UNIT_NS (50 * NS_PER_MS)
 #define SLOW_CALL_NS (250 * NS_PER_MS)
 
 enum {
@@ -189,6 +190,10 @@ static void adopt_challenger(struct autopilot *pilot, double rate)
     /* A first win may lie next to a count that has lost, so it only halves the gap. */
     double next = pilot->wins++ == 0 ? step / 2 : wholly ? 3 * step : step;
     pilot->steps[direction] = fmin(fmax(next, SHORTEST_STEP), LONGEST_STEP);
+    /* Where calls are slow, each step of the first climb takes most of a second. */
+    if (direction == UP && wholly && step >= FIRST_STEP && pilot->challenger < HARMLESS_WORKERS &&
+        pilot->evidence->stalls.unit_ns > SLOW_UNIT_NS)
+        pilot->steps[UP] = FIRST_STEP;
     double back = fmin(step, LONGEST_STEP) / (gain > exp2(0.9 * step) ? 4 : 2);
     pilot->steps[!direction] = fmax(back, SHORTEST_STEP);
     pilot->rate = pilot->challenger_rate;
@@ -227,9 +232,10 @@ static bool judge_against_both(struct autopilot *pilot, double after)
     double change = fabs(log2(after / before));
     /* A jump is a change in the tree, not noise. */
     pilot->noise += (fmin(change, 2 * pilot->noise + 0.05) - pilot->noise) / 4;
-    /* Across a jump nothing was learnt. The first climb then goes on for a while, since a worker too
-     * few costs far more than one too many. */
-    if (change > UPSET && pilot->direction == UP && pilot->rests == 0 && pilot->workers <= HARMLESS_WORKERS) {
+    /* Across a jump nothing was learnt. The first climb then goes on for a while, since a worker
+     * too few costs far more than one too many. */
+    if (change > UPSET && pilot->direction == UP && pilot->rests == 0 &&
+        pilot->workers <= HARMLESS_WORKERS) {
         pilot->confirming = false;
         decide(pilot, pilot->challenger, DECIDED_UNEVEN_TREE);
         pilot->rate = 0;

@@ -30,11 +30,12 @@
 /* While the storage is contested, easing off costs about a twentieth of the rate. */
 #define TICK_NS (4 * NS_PER_S)
 #define EASE_NS (250 * NS_PER_MS)
-#define EASED_SHARE 0.5  /* of the rate; a server that was full then has no queue */
-#define LIGHT_SHARE 0.33 /* nor has a throttle, or a server that others help to fill */
-#define EASE_WAITS 10.0  /* the fewest that tell anything, for which an ease is stretched */
-#define CONTESTED 0.4    /* the tension from which it is */
-#define VAGUE_IDLE 0.07  /* the error in the idle time from which it eases off to learn more */
+#define EASED_SHARE 0.5   /* of the rate; a server that was full then has no queue */
+#define LIGHT_SHARE 0.25  /* nor has a throttle, or a server that others help to fill */
+#define EASE_WAITS 10.0   /* the fewest that tell anything, for which an ease is stretched */
+#define YOUNG_WAITS 100.0 /* an ease lasts several, which a run of fewer in a row would feel */
+#define CONTESTED 0.4     /* the tension from which it is */
+#define VAGUE_IDLE 0.07   /* the error in the idle time from which it eases off to learn more */
 /* Between frames while it eases or paces; else four times that. */
 #define STEP_NS (25 * NS_PER_MS)
 
@@ -281,7 +282,8 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
                   ((contested || governor->idle_error > VAGUE_IDLE) && tick % stretch == 0);
     /* A lone worker may saturate a throttled disk, so its first waits are no measure of it. */
     bool at_once = governor->aim.given && governor->eases == 0;
-    bool too_costly = governor->wait_ns > 2 * EASE_NS && !contested;
+    bool too_costly =
+        !contested && !at_once && (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
     governor->tick = tick;
     governor->next_step_ns = min_u64(4 * STEP_NS, TICK_NS - late_ns);
     if (governor->calls_per_s == 0 || too_costly || !(at_once || (ticked && wanted)))
@@ -310,8 +312,12 @@ static void end_ease(struct governor *governor)
         double most_ns = gauge->last_ns > 0 ? gauge->last_ns : INFINITY;
         if (governor->aim.given)
             waits_cap(&gauge->latest, most_ns * (1 + 2 * OWN_PART));
-        if (waits_mean_ns(&gauge->latest) < SURPRISE * most_ns)
-            gauge_learn_unloaded(gauge);
+        if (!(waits_mean_ns(&gauge->latest) < SURPRISE * most_ns))
+            continue;
+        /* Beside others' load, each ease holds less of ours than the one before. */
+        if (aim_is_slow_without_us(gauge))
+            waits_fade(&gauge->unloaded, gauge->latest.count);
+        gauge_learn_unloaded(gauge);
     }
     governor->ease_pace = 0;
     begin_round(governor, true);

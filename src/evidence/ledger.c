@@ -101,6 +101,9 @@ void ledger_add(struct ledger *ledger, const struct block *block)
     bool goes_on = ledger->count > 0 && are_alike(block, &ledger->blocks[ledger->count - 1]);
     ledger->streak = goes_on ? ledger->streak + 1 : 1;
     ledger->blocks[ledger->count++] = *block;
+    /* In the first block the workers move in step, and nothing can show how far off it is. */
+    if (ledger->count == 1)
+        return;
     if (full || !same_regime(regime, ledger->regime) || ledger->streak == TELLING_STREAK ||
         block->end_ns >= ledger->published_ns + min_u64(EDITION_NS, block->end_ns / YOUNG_PART))
         ledger_publish(ledger);

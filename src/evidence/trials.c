@@ -8,11 +8,9 @@
 #include "base/statistics.h"
 
 #define UNSEEN_RATE 1.05 /* times the fastest block, for a rate that has no interval */
-#define GLIMPSE_NS (100 * NS_PER_MS)
 
 enum {
-    GLIMPSE_WAITS = 100, /* which give a rate to 10% */
-    FEWEST_BLOCKS = 3    /* that give a plain mean an interval */
+    FEWEST_BLOCKS = 3 /* that give a plain mean an interval */
 };
 
 static bool precedes(const struct trial *trial, struct job_setting setting, bool repeat)
@@ -69,15 +67,8 @@ static bool is_of_row(const struct block *block, const struct block *latest)
            same_regime(block->regime, latest->regime) && block->hindrance == latest->hindrance;
 }
 
-/* A setting that was left at once has a rate that is mostly chance, if each wait is long. */
-static bool is_a_glimpse(const struct period *total)
-{
-    return total->duration_ns < GLIMPSE_NS && total->sum.waits < GLIMPSE_WAITS &&
-           period_blocked_share(total) > 0.5;
-}
-
 /* The standard error is that of a ratio of sums, since blocks differ in length. */
-static void describe_plainly(struct trial *trials, unsigned *rows, const struct block *first,
+static void describe_plainly(struct trial *trial, const struct block *first,
                              const struct block *latest)
 {
     struct period total = {0};
@@ -87,9 +78,6 @@ static void describe_plainly(struct trial *trials, unsigned *rows, const struct 
             period_add(&total, &block->period);
             count++;
         }
-    if (is_a_glimpse(&total))
-        return;
-    struct trial *trial = trials_row(trials, rows, latest->setting, latest->regime.repeat);
     double rate = period_rate(&total), squares = 0, margin = NAN;
     for (const struct block *block = first; block <= latest; block++)
         if (is_of_row(block, latest))
@@ -117,7 +105,8 @@ unsigned trials_of(const struct ledger *ledger, const struct fit *fit, struct tr
         while (next < end && !is_of_row(next, block))
             next++;
         if (next == end)
-            describe_plainly(trials, &count, blocks, block);
+            describe_plainly(trials_row(trials, &count, block->setting, block->regime.repeat),
+                             blocks, block);
     }
 
     struct period all = {0};
@@ -129,8 +118,6 @@ unsigned trials_of(const struct ledger *ledger, const struct fit *fit, struct tr
         period_add(&all, &fit->settings[i].total);
     for (unsigned i = 0; i < fit->count; i++) {
         const struct fitted_setting *each = &fit->settings[i];
-        if (is_a_glimpse(&each->total))
-            continue;
         struct trial *trial = trials_row(trials, &count, each->setting, repeat);
         if (trial->starved && trial->measured_ns > 2 * each->total.duration_ns)
             continue;

@@ -47,7 +47,7 @@ print_run() {
     local result=null
     if ((status == 0)); then
         case $1 in
-        walktop | -j*) result=$(<"$output") ;;
+        walktop | best) result=$(<"$output") ;;
         du) result=$(cut -f 1 "$output") ;;
         esac
     fi
@@ -86,7 +86,8 @@ try_count() {
     ((status == 0)) && best_ms=$took_ms best_count=$1
 }
 
-# race_counts FIRST_COUNT: doubles while that is faster, or else halves while that is
+# race_counts FIRST_COUNT: doubles while that is faster, or else halves while that is. The best
+# count then runs again between walktop's runs, since a server is not as quick at first as later.
 race_counts() {
     local count round best_count=$1 best_ms=$((LIMIT_S * 1000))
     walktop /proc/sys/fs/inotify &>/dev/null
@@ -99,6 +100,10 @@ race_counts() {
         cold
         timed $LIMIT_S walktop --json "$mount"
         print_run walktop
+        ((round % 2 == 1)) || continue
+        cold
+        timed $LIMIT_S walktop --json -j "$best_count" "$mount"
+        print_run best "\"workers\": $best_count"
     done
 }
 
@@ -175,11 +180,10 @@ part_tree() {
 part_auto() {
     on_rig "$large_tree" race_counts "$first_count" || return
     print_row "$large_tree" '
-        (map(select(.tool != "walktop" and .status == 0)) | min_by(.ms)) as $best |
-        (seconds("walktop") * 1000 / $best.ms) as $ratio |
+        runs("best")[0] as $best | (seconds("walktop") / seconds("best")) as $ratio |
         all(runs("walktop")[].result; .complete and .totals == $best.result.totals) as $whole |
         [$client, $work, "\(seconds("walktop") | figure) s", "", "", "", "",
-         "\($ratio | figure) times the \($best.ms / 1000 | figure) s of `\($best.tool)`" +
+         "\($ratio | figure) times the \(seconds("best") | figure) s of `-j \($best.workers)`" +
             if $whole then "" else "; totals differ" end] | row($whole and $ratio <= 1.25)'
 }
 
