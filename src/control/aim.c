@@ -18,15 +18,18 @@
 #define SMALL_WALK 2.5 /* workers, with which half of the slope is left */
 #define CAUTION 0.5    /* standard errors, by which the walk is given the benefit of the doubt */
 
-double aim_times_ns(const struct waits *waits, double times)
+double aim_times_ns(struct aim aim, const struct waits *waits, double times)
 {
-    return waits_mean_ns(waits) + (times - 1) * fmax(waits_mean_ns(waits), UNFELT_NS);
+    /* Where a request takes long enough to be felt, a lower mean is of waits that never got there.
+     */
+    double unfelt_ns = aim.request_ns > UNFELT_NS ? 0 : UNFELT_NS;
+    return waits_mean_ns(waits) + (times - 1) * fmax(waits_mean_ns(waits), unfelt_ns);
 }
 
-bool aim_is_slow_without_us(const struct wait_gauge *gauge)
+bool aim_is_slow_without_us(struct aim aim, const struct wait_gauge *gauge)
 {
     return waits_mean_ns(&gauge->unloaded) >
-           aim_times_ns(&gauge->idle, 1 + 2 * OWN_PART + gauge_error(gauge, &gauge->unloaded));
+           aim_times_ns(aim, &gauge->idle, 1 + 2 * OWN_PART + gauge_error(gauge, &gauge->unloaded));
 }
 
 double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers)
@@ -36,14 +39,11 @@ double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers
                                             : USUAL_POWER + USUAL_SLOPE * smallness);
     /* The usual limit must leave room for the parts of many copies. */
     double own_part = aim.given && !aim.at_throttle ? 2 * OWN_PART : OWN_PART;
-    double allowed_ns = aim_times_ns(&gauge->unloaded, fmin(1 + own_part, times));
-    if (!aim_is_slow_without_us(gauge) && !aim.at_throttle)
-        allowed_ns = fmax(allowed_ns, aim_times_ns(&gauge->idle, times));
+    double allowed_ns = aim_times_ns(aim, &gauge->unloaded, fmin(1 + own_part, times));
+    if (!aim_is_slow_without_us(aim, gauge) && !aim.at_throttle)
+        allowed_ns = fmax(allowed_ns, aim_times_ns(aim, &gauge->idle, times));
     if (!aim.given) /* which errs on the others' side */
         allowed_ns *= 1 + CAUTION / 2 * gauge_error(gauge, &gauge->unloaded);
-    /* The mean of mixed waits swings with the part of the tree, by far more than the limit. */
-    if (!aim.given && gauge_is_mixed(gauge))
-        allowed_ns = fmax(allowed_ns, gauge->slowest_ns);
     double excess = log(waits_mean_ns(&gauge->latest) / allowed_ns);
     return excess > 0 ? fmax(excess - CAUTION * gauge_error(gauge, &gauge->latest), 0) : excess;
 }
@@ -57,16 +57,23 @@ static double felt_part(const struct response *response)
 double aim_heed_response(struct aim aim, const struct wait_gauge *gauge,
                          const struct response *response, double excess)
 {
-    /* In a slow subtree a queue that adds little to our waits adds much to others'. If the whole
-     * server were that slow, the timed request would be too. */
-    double slower = waits_mean_ns(&gauge->unloaded) / waits_mean_ns(&gauge->idle) - 1;
-    if (aim.given && felt_part(response) > aim.limit - 1 && felt_part(response) < slower / 2)
-        return fmax(excess, log1p(felt_part(response)));
-    /* Where most waits are answered on this machine, their mean swings with the mix. That is no
-     * queue while it stays below the time of a request that finds none. */
     double base_ns = (double)response->base_ns, wait_ns = waits_mean_ns(&gauge->latest);
+    double felt = felt_part(response);
+    double slower = waits_mean_ns(&gauge->unloaded) / waits_mean_ns(&gauge->idle) - 1;
+    /* In a slow subtree, or where most waits are answered on this machine, a queue that adds little
+     * to our mean adds much to others' waits. A server that is slow as a whole slows both alike. */
+    bool waits_understate = (aim.given && felt < slower / 2) ||
+                            (wait_ns < base_ns / 2 && !aim_is_slow_without_us(aim, gauge));
+    /* The usual limit aims well below itself, and gives way more softly. */
+    double part = aim.given ? 1 : 0.5;
+    if (waits_understate && felt > part * (aim.limit - 1))
+        return fmax(excess, part * log1p(felt));
+    /* The mean of mixed waits swings with the part of the tree. That is no queue while it stays
+     * below a timed request that finds none, or else below what it has been without load. */
     if (!aim.given && (double)response->excess_ns < OWN_PART * base_ns && wait_ns < base_ns)
         return fmin(excess, log(wait_ns / base_ns));
+    if (!aim.given && base_ns == 0 && gauge_is_mixed(gauge))
+        return fmin(excess, log(wait_ns / gauge->slowest_ns));
     return excess;
 }
 
@@ -78,7 +85,7 @@ bool aim_meets_throttle(struct aim aim, const struct wait_gauge *gauge,
 {
     /* One of many copies that took a passing crowd for a throttle would leave its share to them. */
     double margin = aim.given ? 1 : SURPRISE;
-    return !aim_is_slow_without_us(gauge) &&
-           waits_mean_ns(&gauge->latest) > aim_times_ns(&gauge->unloaded, 1 + OWN_PART) &&
+    return !aim_is_slow_without_us(aim, gauge) &&
+           waits_mean_ns(&gauge->latest) > aim_times_ns(aim, &gauge->unloaded, 1 + OWN_PART) &&
            1 + felt_part(response) > margin * fmax(aim.limit, gauge_slowdown(gauge));
 }

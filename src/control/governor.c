@@ -31,7 +31,7 @@
 #define TICK_NS (4 * NS_PER_S)
 #define EASE_NS (250 * NS_PER_MS)
 #define EASED_SHARE 0.5   /* of the rate; a server that was full then has no queue */
-#define LIGHT_SHARE 0.25  /* nor has a throttle, or a server that others help to fill */
+#define LIGHT_SHARE 0.33  /* nor has a throttle, or a server that others help to fill */
 #define EASE_WAITS 10.0   /* the fewest that tell anything, for which an ease is stretched */
 #define YOUNG_WAITS 100.0 /* an ease lasts several, which a run of fewer in a row would feel */
 #define CONTESTED 0.4     /* the tension from which it is */
@@ -140,8 +140,8 @@ static bool undo_vain_cuts(struct governor *governor, struct wait_gauge *gauge)
         governor->before_cuts.calls_per_s = governor->calls_per_s;
         governor->before_cuts.wait_ns = governor->wait_ns;
     } else if (governor->calls_per_s < (0.5 + 2 * OWN_PART) * governor->before_cuts.calls_per_s &&
-               (!aim_is_slow_without_us(gauge) ||
-                governor->wait_ns > aim_times_ns(&gauge->unloaded, SURPRISE))) {
+               (!aim_is_slow_without_us(governor->aim, gauge) ||
+                governor->wait_ns > aim_times_ns(governor->aim, &gauge->unloaded, SURPRISE))) {
         gauge->unloaded = gauge->latest;
         governor->window = governor->before_cuts.window;
         return true;
@@ -186,10 +186,10 @@ static struct wait_gauge *worst_mount(struct governor *governor)
     for (struct wait_gauge *gauge = governor->mounts.gauges; gauge < end; gauge++) {
         if (!governor_paces(governor)) /* or the pace's own swings would pass for chance */
             gauge_learn_scatter(gauge);
-        if (lightly_loaded && aim_is_slow_without_us(gauge))
+        if (lightly_loaded && aim_is_slow_without_us(governor->aim, gauge))
             gauge_learn_unloaded(gauge);
         else
-            gauge_learn_loaded(gauge);
+            gauge_learn_loaded(gauge, aim_is_strict(governor->aim, gauge));
         gauge->last_ns = gauge->latest.count > 0 ? waits_mean_ns(&gauge->latest) : 0;
         if (mount_is_loaded(gauge, round) &&
             (!worst || excess_of(governor, gauge) > excess_of(governor, worst)))
@@ -247,12 +247,14 @@ static void judge_round(struct governor *governor, const struct frame *frame,
     governor->rounds++;
     if (answer_by_mount(governor, frame, worst, excess))
         return;
-    bool cuts = worst && excess > 0 && !undo_vain_cuts(governor, worst);
+    bool cuts = worst && excess > 0 &&
+                (aim_is_strict(governor->aim, worst) || !undo_vain_cuts(governor, worst));
     if (cuts)
-        give_way(governor, excess, aim_is_slow_without_us(worst) ? MAX_WORKERS : settled_workers);
+        give_way(governor, excess,
+                 aim_is_slow_without_us(governor->aim, worst) ? MAX_WORKERS : settled_workers);
     else
         widen(governor, frame, fmax(-excess, 0),
-              governor->window < 1 && worst && !aim_is_slow_without_us(worst));
+              governor->window < 1 && worst && !aim_is_slow_without_us(governor->aim, worst));
     begin_round(governor, cuts);
 }
 
@@ -282,8 +284,8 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
                   ((contested || governor->idle_error > VAGUE_IDLE) && tick % stretch == 0);
     /* A lone worker may saturate a throttled disk, so its first waits are no measure of it. */
     bool at_once = governor->aim.given && governor->eases == 0;
-    bool too_costly =
-        !contested && !at_once && (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
+    bool too_costly = !contested && !at_once && governor->wait_ns > EASE_NS / 3.0 &&
+                      (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
     governor->tick = tick;
     governor->next_step_ns = min_u64(4 * STEP_NS, TICK_NS - late_ns);
     if (governor->calls_per_s == 0 || too_costly || !(at_once || (ticked && wanted)))
@@ -315,7 +317,7 @@ static void end_ease(struct governor *governor)
         if (!(waits_mean_ns(&gauge->latest) < SURPRISE * most_ns))
             continue;
         /* Beside others' load, each ease holds less of ours than the one before. */
-        if (aim_is_slow_without_us(gauge))
+        if (aim_is_slow_without_us(governor->aim, gauge))
             waits_fade(&gauge->unloaded, gauge->latest.count);
         gauge_learn_unloaded(gauge);
     }
@@ -397,6 +399,7 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
         governor->window *= AMPLE_WINDOW;
     }
     bool settled = governor->elapsed_ns >= governor->settled_ns;
+    governor->aim.request_ns = (double)frame->response.base_ns;
     governor->clients = frame_clients(frame);
     governor->elapsed_ns = frame->elapsed_ns;
     if ((holding && !governor->opening) || loaded_mounts_bounds(&governor->mounts, 0).count > 0)

@@ -119,16 +119,16 @@ void gauge_learn_scatter(struct wait_gauge *gauge)
 }
 
 /* Below 0 if `latest` are quicker than those beyond chance, and above 0 if they are slower. */
-static int compare(const struct wait_gauge *gauge, const struct waits *those)
+static int compare(const struct wait_gauge *gauge, const struct waits *those, double errors)
 {
     double change = log(waits_mean_ns(&gauge->latest) / waits_mean_ns(those));
     double error = hypot(gauge_error(gauge, &gauge->latest), gauge_error(gauge, those));
-    return fabs(change) > CHANGE_ERRORS * error + LEAST_CHANGE ? (change > 0 ? 1 : -1) : 0;
+    return fabs(change) > errors * error + LEAST_CHANGE ? (change > 0 ? 1 : -1) : 0;
 }
 
 void gauge_pool_unloaded(struct wait_gauge *gauge, bool may_replace, double kept_waits)
 {
-    bool replaces = may_replace && compare(gauge, &gauge->unloaded) != 0;
+    bool replaces = may_replace && compare(gauge, &gauge->unloaded, CHANGE_ERRORS) != 0;
     waits_fade(&gauge->unloaded, replaces ? 0 : kept_waits);
     waits_add(&gauge->unloaded, &gauge->latest);
 }
@@ -138,7 +138,7 @@ void gauge_learn_unloaded(struct wait_gauge *gauge)
     struct waits latest = gauge->latest, *idle = &gauge->idle;
     if (latest.count == 0)
         return;
-    int to_idle = idle->count ? compare(gauge, idle) : -1;
+    int to_idle = idle->count ? compare(gauge, idle, CHANGE_ERRORS) : -1;
     gauge_pool_unloaded(gauge, true, PLENTY_WAITS);
     gauge->slowest_ns = fmax(gauge->slowest_ns, waits_mean_ns(&latest));
     /* Once it is well known it takes in no more, or it could creep up after a growing load. */
@@ -148,14 +148,15 @@ void gauge_learn_unloaded(struct wait_gauge *gauge)
         waits_add(idle, &latest);
 }
 
-void gauge_learn_loaded(struct wait_gauge *gauge)
+void gauge_learn_loaded(struct wait_gauge *gauge, bool strictly)
 {
+    double errors = strictly ? 0 : CHANGE_ERRORS;
     if (gauge->latest.count == 0)
         return;
     if (gauge->idle.count == 0)
         gauge->slowest_ns = waits_mean_ns(&gauge->latest);
-    if (gauge->idle.count == 0 || compare(gauge, &gauge->idle) < 0)
+    if (gauge->idle.count == 0 || compare(gauge, &gauge->idle, errors) < 0)
         gauge->idle = gauge->latest;
-    if (gauge->unloaded.count == 0 || compare(gauge, &gauge->unloaded) < 0)
+    if (gauge->unloaded.count == 0 || compare(gauge, &gauge->unloaded, errors) < 0)
         gauge->unloaded = gauge->latest;
 }

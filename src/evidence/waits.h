@@ -70,9 +70,9 @@ static inline double gauge_slowdown(const struct wait_gauge *gauge)
 double gauge_error(const struct wait_gauge *gauge, const struct waits *waits);
 
 /* Each learns from `latest`, which were made with next to no load of ours; or under a load, which
- * can only have made them slower. */
+ * can only have made them slower. `strictly` takes a lower mean that may be chance. */
 void gauge_learn_unloaded(struct wait_gauge *gauge);
-void gauge_learn_loaded(struct wait_gauge *gauge);
+void gauge_learn_loaded(struct wait_gauge *gauge, bool strictly);
 /* Eases are too short to show how rare and how slow the slowest waits are, so rounds tell that. */
 void gauge_learn_scatter(struct wait_gauge *gauge);
 /* Whether they are of several kinds, such as an object store's listings and its cached stats. */

@@ -26,7 +26,7 @@ static bool play_round(struct loaded_mounts *mounts, bool divided, struct mount_
     }
     loaded_mounts_take(mounts, &waits);
     for (unsigned i = 0; i < mounts->count; i++)
-        gauge_learn_loaded(&mounts->gauges[i]);
+        gauge_learn_loaded(&mounts->gauges[i], false);
     bool several = loaded_mounts_are_several(mounts, &round, window);
     if (several)
         loaded_mounts_adjust(mounts, gentle, &round, INFINITY);
