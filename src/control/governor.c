@@ -198,14 +198,13 @@ static struct wait_gauge *worst_mount(struct governor *governor)
     return period_blocked_share(round) < LOADED_SHARE ? NULL : worst;
 }
 
-/* Returns false if the whole walk must answer: to its only mount, or to one that a worker fills. */
+/* For several mounts. Returns false if the whole walk must answer, to one that a worker fills. */
 static bool answer_by_mount(struct governor *governor, const struct frame *frame,
                             const struct wait_gauge *worst, double excess)
 {
     const struct period *round = &governor->round;
     struct loaded_mounts *mounts = &governor->mounts;
-    if (!loaded_mounts_are_several(mounts, round, &governor->window) || !worst ||
-        (excess > 0 && mounts->waiting[worst - mounts->gauges] < LONE_WORKER))
+    if (!worst || (excess > 0 && mounts->waiting[worst - mounts->gauges] < LONE_WORKER))
         return false;
     widen(governor, frame, loaded_mounts_adjust(mounts, governor->aim, round, excess), false);
     governor->cuts += excess > 0;
@@ -223,6 +222,12 @@ static bool answer_by_mount(struct governor *governor, const struct frame *frame
 static void judge_round(struct governor *governor, const struct frame *frame,
                         unsigned settled_workers)
 {
+    bool several =
+        loaded_mounts_are_several(&governor->mounts, &governor->round, &governor->window);
+    /* The timed request is of one mount, and would then be held against the others too. */
+    const struct response *response = several ? &(const struct response){0} : &frame->response;
+    governor->aim.request_ns = (double)response->base_ns;
+    governor->aim.at_throttle &= !several;
     struct wait_gauge *worst = worst_mount(governor);
     double span_s = ratio(governor->round.duration_ns, NS_PER_S), excess = -INFINITY, tension = 0;
     governor->calls_per_s = governor->waits_per_s = governor->wait_ns = 0;
@@ -233,19 +238,17 @@ static void judge_round(struct governor *governor, const struct frame *frame,
         governor->wait_ns = waits_mean_ns(&worst->latest);
         governor->slowdown = fmin(gauge_slowdown(worst), LARGEST_RATE);
         governor->idle_error = gauge_error(worst, &worst->idle);
-        governor->aim.at_throttle = governor->window > 0 &&
-                                    (governor->window < OPENING_WINDOW || governor->aim.given) &&
-                                    (governor->aim.at_throttle ||
-                                     aim_meets_throttle(governor->aim, worst, &frame->response));
-        excess =
-            aim_heed_response(governor->aim, worst, &frame->response, excess_of(governor, worst));
+        governor->aim.at_throttle =
+            governor->window > 0 && (governor->window < OPENING_WINDOW || governor->aim.given) &&
+            (governor->aim.at_throttle || aim_meets_throttle(governor->aim, worst, response));
+        excess = aim_heed_response(governor->aim, worst, response, excess_of(governor, worst));
         double rise = fmax(log(governor->wait_ns / waits_mean_ns(&worst->unloaded)), 0);
         tension = excess >= 0 ? 1 : rise / (rise - excess);
     }
     governor->tension += fmin(span_s, 1) * (tension - governor->tension);
     governor->calm_rounds = tension < CONTESTED ? governor->calm_rounds + 1 : 0;
     governor->rounds++;
-    if (answer_by_mount(governor, frame, worst, excess))
+    if (several && answer_by_mount(governor, frame, worst, excess))
         return;
     bool cuts = worst && excess > 0 &&
                 (aim_is_strict(governor->aim, worst) || !undo_vain_cuts(governor, worst));
@@ -399,7 +402,6 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
         governor->window *= AMPLE_WINDOW;
     }
     bool settled = governor->elapsed_ns >= governor->settled_ns;
-    governor->aim.request_ns = (double)frame->response.base_ns;
     governor->clients = frame_clients(frame);
     governor->elapsed_ns = frame->elapsed_ns;
     if ((holding && !governor->opening) || loaded_mounts_bounds(&governor->mounts, 0).count > 0)

@@ -203,7 +203,7 @@ static void note_some_steering(struct run *run)
                               .recommended_clients = now.clients,
                               .more_clients_help = now.clients && !choose(4),
                               .point_count = 1,
-                              .curve = {{run->now.frame.setting, {4800}}},
+                              .curve = {{run->now.frame.setting, .entries_per_s.value = 4800}},
                               .reasons = {true, outcome, choose(8) ? now : (struct job_setting){0},
                                           .bursty = choose(2), .left_ns = 20 * NS_PER_S,
                                           .silent_ns = 9 * NS_PER_S}};
