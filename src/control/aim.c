@@ -20,8 +20,7 @@
 
 double aim_times_ns(struct aim aim, const struct waits *waits, double times)
 {
-    /* Where a request takes long enough to be felt, a lower mean is of waits that never got there.
-     */
+    /* If a request is slow enough to be felt, a lower mean is of waits answered locally. */
     double unfelt_ns = aim.request_ns > UNFELT_NS ? 0 : UNFELT_NS;
     return waits_mean_ns(waits) + (times - 1) * fmax(waits_mean_ns(waits), unfelt_ns);
 }
@@ -42,7 +41,7 @@ double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers
     double allowed_ns = aim_times_ns(aim, &gauge->unloaded, fmin(1 + own_part, times));
     if (!aim_is_slow_without_us(aim, gauge) && !aim.at_throttle)
         allowed_ns = fmax(allowed_ns, aim_times_ns(aim, &gauge->idle, times));
-    if (!aim.given) /* which errs on the others' side */
+    if (!aim.given) /* a given limit errs on the others' side */
         allowed_ns *= 1 + CAUTION / 2 * gauge_error(gauge, &gauge->unloaded);
     double excess = log(waits_mean_ns(&gauge->latest) / allowed_ns);
     return excess > 0 ? fmax(excess - CAUTION * gauge_error(gauge, &gauge->latest), 0) : excess;

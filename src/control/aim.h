@@ -5,8 +5,8 @@
 #include "evidence/waits.h"
 
 #define OWN_PART 0.05        /* of the time without it, which a walk may always add */
-#define ALL_KINDS_WAITS 80.0 /* a round with fewer may hold only one kind of them */
-#define SURPRISE 1.4         /* times that, which no walk that keeps to its part could cause */
+#define SURPRISE 1.4         /* times that time, which no walk that keeps to its part could cause */
+#define ALL_KINDS_WAITS 80.0 /* a round with fewer mixed waits may hold only one kind */
 /* The part of an excess or of slack that a round takes up. A queue's delay grows at least as fast
  * as the load, so more would overshoot. */
 #define GAIN 0.8
@@ -36,6 +36,7 @@ double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers
 /* The same, corrected by what the timed request shows that the waits cannot. */
 double aim_heed_response(struct aim aim, const struct wait_gauge *gauge,
                          const struct response *response, double excess);
+/* Whether others wait longer behind the walk than the walk itself does. */
 bool aim_meets_throttle(struct aim aim, const struct wait_gauge *gauge,
                         const struct response *response);
 

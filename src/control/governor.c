@@ -30,12 +30,15 @@
 /* While the storage is contested, easing off costs about a twentieth of the rate. */
 #define TICK_NS (4 * NS_PER_S)
 #define EASE_NS (250 * NS_PER_MS)
-#define EASED_SHARE 0.5   /* of the rate; a server that was full then has no queue */
-#define LIGHT_SHARE 0.33  /* nor has a throttle, or a server that others help to fill */
-#define EASE_WAITS 10.0   /* the fewest that tell anything, for which an ease is stretched */
-#define YOUNG_WAITS 100.0 /* an ease lasts several, which a run of fewer in a row would feel */
-#define CONTESTED 0.4     /* the tension from which it is */
-#define VAGUE_IDLE 0.07   /* the error in the idle time from which it eases off to learn more */
+#define EASED_SHARE 0.5  /* of the rate; a server that was full then has no queue */
+#define LIGHT_SHARE 0.33 /* nor has a throttle, or a server that others help to fill */
+#define EASE_WAITS 10.0  /* the fewest that tell anything, for which an ease is stretched */
+#define CONTESTED 0.4    /* the tension from which the storage counts as contested */
+#define VAGUE_IDLE 0.07  /* the error in the idle time from which it eases off to learn more */
+/* An ease lasts several waits. Where each is slow, a run would feel that while it is young: until
+ * it has lasted this many of them. */
+#define SLOW_WAIT_NS (EASE_NS / 3.0)
+#define YOUNG_WAITS 100.0
 /* Between frames while it eases or paces; else four times that. */
 #define STEP_NS (25 * NS_PER_MS)
 
@@ -208,8 +211,7 @@ static bool answer_by_mount(struct governor *governor, const struct frame *frame
         return false;
     widen(governor, frame, loaded_mounts_adjust(mounts, governor->aim, round, excess), false);
     governor->cuts += excess > 0;
-    /* Workers that no mount has room for are retired, so that the count shown is the one at work.
-     */
+    /* Retire the workers that no mount has room for, so that the count shown is at work. */
     double unseated = ratio(round->sum.held_ns, round->duration_ns);
     if (unseated > 1 && frame->limits.pace == 0) {
         governor->window = fmin(window_bound(governor->window), period_working_threads(round) + 1);
@@ -287,7 +289,7 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
                   ((contested || governor->idle_error > VAGUE_IDLE) && tick % stretch == 0);
     /* A lone worker may saturate a throttled disk, so its first waits are no measure of it. */
     bool at_once = governor->aim.given && governor->eases == 0;
-    bool too_costly = !contested && !at_once && governor->wait_ns > EASE_NS / 3.0 &&
+    bool too_costly = !contested && !at_once && governor->wait_ns > SLOW_WAIT_NS &&
                       (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
     governor->tick = tick;
     governor->next_step_ns = min_u64(4 * STEP_NS, TICK_NS - late_ns);

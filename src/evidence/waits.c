@@ -8,12 +8,14 @@
 #define CHANGE_ERRORS 3
 #define LEAST_CHANGE 0.03 /* a smaller one is not worth the samples that would be thrown away */
 
-#define FEW_WAITS 20.0 /* such as a walk's first, which are not like the rest */
-#define SCATTER_KEPT \
-    0.95 /* from round to round, which is long enough to hold some rare slow waits */
-#define SLOWEST_KEPT 0.99  /* likewise, which outlasts the time between two eases */
-#define MIXED_SCATTER 4.0  /* times that of random waits */
+#define FEW_WAITS 20.0     /* such as a walk's first, which are not like the rest */
 #define PLENTY_WAITS 400.0 /* which give a mean to 5%, however random they are */
+
+/* What each round keeps of the scatter, which is long enough to hold some rare slow waits; and of
+ * the slowest mean, which outlasts the time between two eases. */
+#define SCATTER_KEPT 0.95
+#define SLOWEST_KEPT 0.99
+#define MIXED_SCATTER 4.0 /* times that of random waits */
 
 struct waits waits_lot(uint64_t count, uint64_t ns)
 {

@@ -8,9 +8,8 @@
 
 #include "model/snapshot.h"
 
-#define LONE_WORKER                                                               \
-    1.2 /* a mean of fewer at work is one worker, who cannot queue behind another \
-         */
+/* A mean of fewer at work is one worker, who cannot queue behind another. */
+#define LONE_WORKER 1.2
 
 /* Waits that have ended, added a few at a time. Starts as zeroes. */
 struct waits {

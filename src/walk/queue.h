@@ -109,7 +109,7 @@ struct queue {
     _Alignas(CACHE_LINE) atomic_uint allowed; /* workers from this id up must stop claiming */
     atomic_uint chunk;
     atomic_bool spreads; /* over shared mounts */
-    atomic_bool bounded; /* some mount is */
+    atomic_bool bounded; /* some mount has a bound */
     bool serial;         /* one thread, so no lock */
     unsigned busy_limit; /* see descriptors.h */
 
