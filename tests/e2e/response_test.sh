@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The response time and the slowdown limit in the real program. How well the limit does is for
 # tests/bench/neighbours.sh.
-# shellcheck disable=SC2016 # jq's variables
+# shellcheck disable=SC2016,SC2317 # jq's variables; functions that other shells call
 # shellcheck source=tests/e2e/lib.sh
 source "$(dirname "$0")/lib.sh"
 
