@@ -17,7 +17,8 @@
 
 enum {
     EXPECTED_DESCRIPTORS = 4096,
-    LARGE_BLOCK = 128 * 1024
+    LARGE_BLOCK = 128 * 1024,
+    ARENA_HEADROOM = 1024 * 1024 /* less than a huge page, so it takes no memory until used */
 };
 
 static void prepare_descriptors(void)
@@ -39,18 +40,19 @@ static void prepare_descriptors(void)
         close(high);
 }
 
-static void prepare_memory(bool has_screen)
+static void prepare_memory(void)
 {
 #ifdef __GLIBC__
     /* Left alone, malloc raises this limit, and then never gives large blocks back. */
-    if (has_screen)
-        mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    /* An arena that grows by the page locks the address space each time. Workers' page faults then
+     * wait, which would pass for storage. */
+    mallopt(M_TOP_PAD, ARENA_HEADROOM);
     /* Each further arena takes 64 MiB of address space, however little it holds. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         mallopt(M_ARENA_MAX, 1);
 #endif
-    (void)has_screen;
 }
 
 static bool can_have_screen(const struct options *options)
@@ -84,7 +86,7 @@ static int run(struct options *options)
         status = STATUS_TROUBLE;
     } else if (!options->perfetto || options->reports.count || options->json || options->stream) {
         options->batch = options->perfetto || !can_have_screen(options);
-        prepare_memory(!options->batch);
+        prepare_memory();
         if (!options->batch || options->tune || options->replay || options->attach)
             peers_look_in(getenv("PATH"));
         status = app_run(options, reports,

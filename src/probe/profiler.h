@@ -10,6 +10,9 @@ void profiler_retain(struct walktop_profiler *profiler);
 /* How many more descriptors its probes may keep open, one a thread, to read run delay. */
 void profiler_limit_descriptors(struct walktop_profiler *profiler, unsigned count);
 
+/* Maps a worker's probe now, so that attaching need not. Returns false if memory runs out. */
+bool profiler_reserve_worker(struct walktop_profiler *profiler, unsigned id);
+
 /* The clock of all its probes. It stands still while the work is paused or the process is stopped,
  * so even a thread that is stuck in a system call stops counting. Any thread may read it, and one,
  * the poller, controls it. */

@@ -210,6 +210,11 @@ static struct probe *probe_at(struct walktop_profiler *profiler, unsigned index)
     return existing;
 }
 
+bool profiler_reserve_worker(struct walktop_profiler *profiler, unsigned id)
+{
+    return probe_at(profiler, id) != NULL;
+}
+
 static void detach_at_exit(void *probe)
 {
     (void)probe;

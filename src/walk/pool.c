@@ -146,6 +146,17 @@ static void serve_until_retired(struct worker *worker)
     }
 }
 
+/* New workers map all that they need, and then begin together. A mapping locks the address space,
+ * and among more workers than CPUs the lock is held for long. Their page faults would wait for it,
+ * which would pass for storage. */
+static void await_release(struct worker *worker)
+{
+    void *volatile first_block = malloc(1); /* maps the thread's arena */
+    free(first_block);
+    while (worker->claimant.id >= worker->walk->pool.released)
+        bell_wait(worker->waiter.bell, NO_DEADLINE);
+}
+
 static void *run_worker(void *argument)
 {
     struct worker *worker = argument;
@@ -153,6 +164,7 @@ static void *run_worker(void *argument)
     char name[16];
     snprintf(name, sizeof name, "worker %u", worker->claimant.id % MAX_WORKERS);
     pthread_setname_np(pthread_self(), name);
+    await_release(worker);
     /* At least once, since a serial worker must make the sink's last call even without work. */
     for (bool first = true; first || !walk->pool.ending; first = false) {
         int error = walktop_attach_worker(walk->profiler, worker->claimant.id);
@@ -191,8 +203,9 @@ static int start_worker(struct walktop_walk *walk)
     pool->running++;
     walk->references++;
     size_t stack = walk->queue.serial ? MERGER_STACK : THREAD_SMALL_STACK;
-    int error = outbox_init(&worker->outbox, walk) ? thread_start(NULL, stack, run_worker, worker)
-                                                   : -ENOMEM;
+    bool has_memory =
+        outbox_init(&worker->outbox, walk) && profiler_reserve_worker(walk->profiler, pool->started);
+    int error = has_memory ? thread_start(NULL, stack, run_worker, worker) : -ENOMEM;
     if (error) {
         pool->running--;
         walk->references--;
@@ -222,14 +235,15 @@ static void wake_workers(struct walktop_walk *walk)
 static void start_wanted_workers(struct walktop_walk *walk)
 {
     struct worker_pool *pool = &walk->pool;
-    while (pool->started < pool_size(pool) && !pool->ending) {
-        int error = start_worker(walk);
+    int error = 0;
+    while (!error && pool->started < pool_size(pool) && !pool->ending) {
+        error = start_worker(walk);
         pool->thread_limit = error ? pool->started : MAX_WORKERS;
-        if (error && pool->started == 0)
-            walk_end(walk, error);
-        if (error)
-            return;
     }
+    if (error && pool->started == 0)
+        walk_end(walk, error);
+    for (unsigned id = atomic_exchange(&pool->released, pool->started); id < pool->started; id++)
+        bell_ring(&pool->workers[id]->bell);
 }
 
 static void await_workers_exit(struct worker_pool *pool)
@@ -318,6 +332,7 @@ void pool_sample(const struct worker_pool *pool, struct snapshot *snapshot)
 int pool_start(struct walktop_walk *walk, int error)
 {
     walk_update(walk);
+    walk->pool.released = walk->queue.serial;
     if (!error)
         error = walk->queue.serial ? start_worker(walk) : start_threads(walk);
     if (error) {

@@ -49,7 +49,8 @@ struct worker_pool {
     atomic_uint running; /* worker threads that have not exited yet */
     struct bell changed;
     pthread_t merger;
-    atomic_uint started; /* how many of `workers` there are */
+    atomic_uint started;  /* how many of `workers` there are */
+    atomic_uint released; /* how many of those may begin */
 
     pthread_mutex_t rescue_lock; /* see rescue.c */
     atomic_uint substitutes;

@@ -31,6 +31,14 @@ test_waiting_for_a_cpu_is_not_blamed_on_storage() {
     blames_no_storage walktop -j128
 }
 
+# The page faults of the first workers must not queue behind the mappings for the later ones.
+test_starting_many_workers_is_not_blamed_on_storage() {
+    is_sanitized && skip "a sanitizer's own locks block"
+    du_bytes /usr >/dev/null
+    for _ in {1..9}; do walktop --json -j128 /usr 2>errors || (($? == 1)); done >reports.json
+    holds reports.json -s 'map(.park_ns.storage_metadata / .attribution.wall_ns) | min < 0.001'
+}
+
 test_waiting_for_the_one_allowed_cpu_is_not_blamed_on_storage() {
     is_sanitized && skip "a sanitizer's own locks block"
     local cpu
