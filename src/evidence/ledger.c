@@ -13,6 +13,7 @@
 #define EDGE_S 2.0 /* next to a turn, blocks are not joined into anything longer */
 
 enum {
+    FIRST_EDITION_BLOCKS = 3,
     TELLING_STREAK = 4, /* blocks after a turn, which are worth an edition of their own */
     YOUNG_PART = 8,     /* of a young run's age, from one edition to the next */
     FRESH_BLOCKS = MAX_BLOCKS / 4, /* the latest, which are never joined */
@@ -101,8 +102,8 @@ void ledger_add(struct ledger *ledger, const struct block *block)
     bool goes_on = ledger->count > 0 && are_alike(block, &ledger->blocks[ledger->count - 1]);
     ledger->streak = goes_on ? ledger->streak + 1 : 1;
     ledger->blocks[ledger->count++] = *block;
-    /* In the first block the workers move in step, and nothing can show how far off it is. */
-    if (ledger->count == 1)
+    /* At first the workers move in step, and fewer blocks cannot show how far off they are. */
+    if (ledger->count < FIRST_EDITION_BLOCKS)
         return;
     if (full || !same_regime(regime, ledger->regime) || ledger->streak == TELLING_STREAK ||
         block->end_ns >= ledger->published_ns + min_u64(EDITION_NS, block->end_ns / YOUNG_PART))
