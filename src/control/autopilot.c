@@ -13,6 +13,7 @@
 #define SHORTEST_STEP 0.125
 #define WORTHWHILE 0.15 /* gain in rate for each doubling of the workers */
 #define NEARLY_LINEAR 0.5
+#define CLEAR_GAIN 0.7
 #define UPSET 0.8  /* a change of rate, either way, that ends a rest */
 #define NOISY 0.06 /* between like checks, from which more workers must win twice */
 #define REST_NS (1200 * NS_PER_MS)
@@ -23,6 +24,7 @@
 /* A check lasts some beats, more amid noise, but no longer than LONG_CHECK_NS if a few fit. */
 #define STRIDING_BEATS 3.0
 #define USUAL_BEATS 8.0
+#define EARLY_BEATS 1.5
 #define NOISY_UNITS 80.0 /* by all workers */
 #define SHORTEST_CHECK_NS (4 * NS_PER_MS)
 #define USUAL_CHECK_NS (100 * NS_PER_MS)
@@ -83,6 +85,11 @@ static unsigned most_workers(const struct autopilot *pilot)
 static unsigned asked_workers(const struct autopilot *pilot)
 {
     return pilot->phase == PHASE_CHALLENGE ? pilot->challenger : pilot->workers;
+}
+
+static double rate_in(const struct autopilot *pilot, const struct period *period)
+{
+    return fmax(work_in(&period->sum, pilot->unit), 0) / (double)period->duration_ns;
 }
 
 /* ---- Challenges ---- */
@@ -149,6 +156,13 @@ static void climb_again(struct autopilot *pilot, double step)
     pilot->rest_until_ns = 0;
 }
 
+static void challenge_with(struct autopilot *pilot, unsigned workers)
+{
+    pilot->challenger = workers;
+    pilot->phase = PHASE_CHALLENGE;
+    pilot->before_challenge = period_until(&pilot->evidence->frame);
+}
+
 static void begin_challenge(struct autopilot *pilot)
 {
     if (pilot->workers >= most_workers(pilot))
@@ -166,9 +180,14 @@ static void begin_challenge(struct autopilot *pilot)
     if (direction != pilot->direction)
         pilot->wins = 0;
     pilot->direction = direction;
-    pilot->challenger = (unsigned)clamp_u64(stepped(pilot, direction), 1, most_workers(pilot));
-    pilot->phase = PHASE_CHALLENGE;
-    pilot->before_challenge = period_until(&pilot->evidence->frame);
+    challenge_with(pilot, (unsigned)clamp_u64(stepped(pilot, direction), 1, most_workers(pilot)));
+}
+
+static struct period challenge_so_far(const struct autopilot *pilot)
+{
+    struct period period = period_until(&pilot->evidence->frame);
+    period_subtract(&period, &pilot->before_challenge);
+    return period;
 }
 
 static double challenger_step(const struct autopilot *pilot)
@@ -214,13 +233,22 @@ static void reject_challenger(struct autopilot *pilot)
     pilot->wins = 0;
 }
 
+/* In the first climb, a long step that gains nearly all that it could needs no more proof. */
+static bool is_clear_win(const struct autopilot *pilot, double challenger_rate)
+{
+    double step = challenger_step(pilot);
+    return pilot->rests == 0 && step >= LONGEST_STEP / 2 &&
+           log2(challenger_rate / pilot->rate) >= CLEAR_GAIN * step;
+}
+
 /* Returns whether the challenger has been adopted, so that no second check is needed. */
 static bool judge_in_stride(struct autopilot *pilot, bool starved)
 {
     /* Workers that had nothing to do are not expected to have gained anything. */
     double step = starved ? LONGEST_STEP / 2 : fabs(challenger_step(pilot));
     double needed = pilot->direction == UP ? (NEARLY_LINEAR - WORTHWHILE) * step : step / 4;
-    if (pilot->wins == 0 || advantage(pilot, pilot->rate) < needed)
+    if (!is_clear_win(pilot, pilot->challenger_rate) &&
+        (pilot->wins == 0 || advantage(pilot, pilot->rate) < needed))
         return false;
     adopt_challenger(pilot, pilot->rate);
     return true;
@@ -349,7 +377,8 @@ static void shrink_chunk(struct autopilot *pilot, const struct period *period)
 
 static void finish_check(struct autopilot *pilot, const struct period *period)
 {
-    double rate = fmax(work_in(&period->sum, pilot->unit), 0) / (double)period->duration_ns;
+    double rate = rate_in(pilot, period);
+    pilot->last_check = *period;
     bool challenged = pilot->phase == PHASE_CHALLENGE, checked = pilot->phase == PHASE_AFTER;
     bool starved = hindrance_in(period) == HINDRANCE_STARVED;
     pilot->phase = PHASE_BEFORE;
@@ -395,6 +424,10 @@ static bool follow_limit(struct autopilot *pilot, bool paced)
     } else if (grows && !paced) {
         decide(pilot, most, DECIDED_SLOWDOWN_GROWTH);
     } else if (asked <= pilot->allowed) {
+        return false;
+    } else if (pilot->allowed >= pilot->workers + FEW_WORKERS) {
+        /* Only the challenger is too large, and a smaller one is still worth trying. */
+        challenge_with(pilot, pilot->allowed);
         return false;
     }
     pilot->wins = 0;
@@ -454,14 +487,13 @@ static bool relieve_slow_calls(struct autopilot *pilot, const struct frame *fram
 
 /* A check lasts some calls. If more workers only make those much longer, it would keep them for
  * tens of seconds to learn what the work done so far already shows. */
-static bool give_up_slow_challenge(struct autopilot *pilot, const struct frame *frame)
+static bool give_up_slow_challenge(struct autopilot *pilot)
 {
-    struct period period = period_until(frame);
-    period_subtract(&period, &pilot->before_challenge);
+    struct period period = challenge_so_far(pilot);
     if (pilot->phase != PHASE_CHALLENGE || pilot->direction != UP || pilot->rate == 0 ||
         (double)period.duration_ns <
             fmax(USUAL_BEATS * pilot->workers / pilot->rate, SLOW_CHALLENGE_NS) ||
-        work_in(&period.sum, pilot->unit) > pilot->rate * (double)period.duration_ns)
+        rate_in(pilot, &period) > pilot->rate)
         return false;
     reject_challenger(pilot);
     return true;
@@ -503,12 +535,25 @@ static struct period check_so_far(const struct autopilot *pilot)
     return period;
 }
 
+/* Where units are slow, settling and a check take seconds. But new workers start from behind, so a
+ * win that shows in all the work since the turn is a true one. */
+static bool has_won_early(const struct autopilot *pilot, const struct period *since_turn)
+{
+    double beat_ns = stalls_beat_ns(&pilot->evidence->stalls);
+    return pilot->phase == PHASE_CHALLENGE && beat_ns > SLOW_UNIT_NS &&
+           (double)since_turn->duration_ns >= EARLY_BEATS * beat_ns &&
+           is_clear_win(pilot, rate_in(pilot, since_turn));
+}
+
 /* Returns false while the check is still under way. */
 static bool check(struct autopilot *pilot, const struct frame *frame)
 {
     struct period period = check_so_far(pilot);
-    if (period.duration_ns < check_ns(pilot))
-        return false;
+    if (period.duration_ns < check_ns(pilot)) {
+        period = challenge_so_far(pilot);
+        if (!has_won_early(pilot, &period))
+            return false;
+    }
     if (frame->setting.workers < asked_workers(pilot)) {
         pilot->limits.max_workers = frame->setting.workers;
         pilot->short_of_threads = true;
@@ -535,14 +580,25 @@ static uint64_t next_frame_ns(const struct autopilot *pilot)
     return clamp_u64(wait_ns, NS_PER_MS, blocked ? STALL_WATCH_NS : NS_PER_S);
 }
 
+/* A challenge goes on in a new unit. Returns false if anything else has been measured in the old. */
+static bool take_unit(struct autopilot *pilot)
+{
+    if (pilot->unit == pilot->evidence->work.unit)
+        return true;
+    pilot->unit = pilot->evidence->work.unit;
+    if (pilot->phase != PHASE_CHALLENGE)
+        return false;
+    pilot->rate = rate_in(pilot, &pilot->last_check);
+    return pilot->rate > 0;
+}
+
 struct setting autopilot_step(struct autopilot *pilot, unsigned allowed, bool paced)
 {
     const struct evidence *evidence = pilot->evidence;
     const struct frame *frame = &evidence->frame;
     bool first = pilot->phase == PHASE_NEW;
-    bool incomparable = frame->clients != pilot->clients || evidence->work.unit != pilot->unit;
+    bool incomparable = !take_unit(pilot) || frame->clients != pilot->clients;
     pilot->clients = frame->clients;
-    pilot->unit = evidence->work.unit;
     pilot->chunk = frame->setting.chunk;
     pilot->allowed = allowed;
     if (first) {
@@ -551,7 +607,7 @@ struct setting autopilot_step(struct autopilot *pilot, unsigned allowed, bool pa
     }
     bool overruled = start_small(pilot, frame) || follow_limit(pilot, paced) ||
                      follow_cgroup(pilot, frame) || relieve_slow_calls(pilot, frame) ||
-                     give_up_slow_challenge(pilot, frame) || incomparable;
+                     give_up_slow_challenge(pilot) || incomparable;
     if (overruled) {
         pilot->phase = PHASE_BEFORE;
         pilot->rate = 0;

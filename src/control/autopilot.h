@@ -35,6 +35,7 @@ struct autopilot {
     uint64_t unsettlings;
     struct period before_check;
     struct period before_challenge; /* the whole run, up to its start */
+    struct period last_check;       /* that has ended */
     enum cost_unit unit;
     unsigned clients;
 

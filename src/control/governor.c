@@ -35,9 +35,7 @@
 #define EASE_WAITS 10.0  /* the fewest that tell anything, for which an ease is stretched */
 #define CONTESTED 0.4    /* the tension from which the storage counts as contested */
 #define VAGUE_IDLE 0.07  /* the error in the idle time from which it eases off to learn more */
-/* An ease lasts several waits. Where each is slow, a run would feel that while it is young: until
- * it has lasted this many of them. */
-#define SLOW_WAIT_NS (EASE_NS / 3.0)
+/* An ease lasts several waits, and a run would feel that until it has lasted this many. */
 #define YOUNG_WAITS 100.0
 /* Between frames while it eases or paces; else four times that. */
 #define STEP_NS (25 * NS_PER_MS)
@@ -289,7 +287,7 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
                   ((contested || governor->idle_error > VAGUE_IDLE) && tick % stretch == 0);
     /* A lone worker may saturate a throttled disk, so its first waits are no measure of it. */
     bool at_once = governor->aim.given && governor->eases == 0;
-    bool too_costly = !contested && !at_once && governor->wait_ns > SLOW_WAIT_NS &&
+    bool too_costly = !contested && !at_once &&
                       (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
     governor->tick = tick;
     governor->next_step_ns = min_u64(4 * STEP_NS, TICK_NS - late_ns);

@@ -97,6 +97,18 @@ TEST(climbs_within_tens_of_milliseconds)
     simulation_end(&simulation);
 }
 
+/* With a settled check for each step, the climb takes over 6 s. */
+TEST(climbs_without_waiting_for_whole_checks_where_listings_are_slow)
+{
+    struct model far = {.latency_ms = 200, .slots = 200, .plus = true};
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct simulation simulation = start(far, seed);
+        simulation_run(&simulation, 3);
+        assert_int_equal(simulation.most_workers, 128);
+        simulation_end(&simulation);
+    }
+}
+
 static void assert_recovers(unsigned slots, unsigned slots_after)
 {
     struct model model = {.latency_ms = 5, .slots = slots, .thrash = 0.04, .noise = 0.02};
