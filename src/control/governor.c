@@ -192,7 +192,7 @@ static struct wait_gauge *worst_mount(struct governor *governor)
         else
             gauge_learn_loaded(gauge, aim_is_strict(governor->aim, gauge));
         gauge->last_ns = gauge->latest.count > 0 ? waits_mean_ns(&gauge->latest) : 0;
-        if (mount_is_loaded(gauge, round) &&
+        if (governor->mounts.waiting[gauge - governor->mounts.gauges] > 0 &&
             (!worst || excess_of(governor, gauge) > excess_of(governor, worst)))
             worst = gauge;
     }
@@ -222,8 +222,10 @@ static bool answer_by_mount(struct governor *governor, const struct frame *frame
 static void judge_round(struct governor *governor, const struct frame *frame,
                         unsigned settled_workers)
 {
-    bool several =
-        loaded_mounts_are_several(&governor->mounts, &governor->round, &governor->window);
+    loaded_mounts_weigh(&governor->mounts, &governor->round);
+    bool several = governor->mounts.several;
+    if (!several)
+        governor->window = loaded_mounts_give_up_windows(&governor->mounts, governor->window);
     /* The timed request is of one mount, and would then be held against the others too. */
     const struct response *response = several ? &(const struct response){0} : &frame->response;
     governor->aim.request_ns = (double)response->base_ns;
@@ -287,8 +289,8 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
                   ((contested || governor->idle_error > VAGUE_IDLE) && tick % stretch == 0);
     /* A lone worker may saturate a throttled disk, so its first waits are no measure of it. */
     bool at_once = governor->aim.given && governor->eases == 0;
-    bool too_costly = !contested && !at_once &&
-                      (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
+    bool too_costly =
+        !contested && !at_once && (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
     governor->tick = tick;
     governor->next_step_ns = min_u64(4 * STEP_NS, TICK_NS - late_ns);
     if (governor->calls_per_s == 0 || too_costly || !(at_once || (ticked && wanted)))

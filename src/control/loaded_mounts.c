@@ -33,29 +33,27 @@ void loaded_mounts_take(struct loaded_mounts *mounts, const struct mount_waits *
     }
 }
 
-bool mount_is_loaded(const struct wait_gauge *gauge, const struct period *round)
+void loaded_mounts_weigh(struct loaded_mounts *mounts, const struct period *round)
 {
-    return gauge->latest.ns >
-           LOADED_SHARE * (double)min_u64(round->duration_ns, round->sum.attribution.work_ns);
-}
-
-bool loaded_mounts_are_several(struct loaded_mounts *mounts, const struct period *round,
-                               double *window)
-{
+    double least_ns =
+        LOADED_SHARE * (double)min_u64(round->duration_ns, round->sum.attribution.work_ns);
     unsigned loaded = 0;
     for (unsigned i = 0; i < mounts->count; i++) {
-        const struct wait_gauge *gauge = &mounts->gauges[i];
-        mounts->waiting[i] =
-            mount_is_loaded(gauge, round) ? gauge->latest.ns / (double)round->duration_ns : 0;
+        double waited_ns = mounts->gauges[i].latest.ns;
+        mounts->waiting[i] = waited_ns > least_ns ? waited_ns / (double)round->duration_ns : 0;
         loaded += mounts->waiting[i] > 0;
     }
-    bool several = loaded > 1 && mounts->boundable;
-    for (unsigned i = 0; !several && i < mounts->count; i++) {
+    mounts->several = loaded > 1 && mounts->boundable;
+}
+
+double loaded_mounts_give_up_windows(struct loaded_mounts *mounts, double window)
+{
+    for (unsigned i = 0; i < mounts->count; i++) {
         if (mounts->windows[i] > 0 && mounts->waiting[i] > 0)
-            *window = fmin(window_bound(*window), mounts->windows[i]);
-        mounts->windows[i] = mounts->waiting[i] = 0;
+            window = fmin(window_bound(window), mounts->windows[i]);
+        mounts->windows[i] = 0;
     }
-    return several;
+    return window;
 }
 
 double loaded_mounts_adjust(struct loaded_mounts *mounts, struct aim aim,
@@ -80,7 +78,7 @@ double loaded_mounts_adjust(struct loaded_mounts *mounts, struct aim aim,
 struct mount_bounds loaded_mounts_bounds(const struct loaded_mounts *mounts, double eased_share)
 {
     struct mount_bounds bounds = {0};
-    for (unsigned i = 0; i < mounts->count; i++) {
+    for (unsigned i = 0; mounts->several && i < mounts->count; i++) {
         double most =
             fmin(window_bound(mounts->windows[i]), window_bound(eased_share * mounts->waiting[i]));
         if (isinf(most))

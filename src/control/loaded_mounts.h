@@ -14,18 +14,18 @@ struct loaded_mounts {
     unsigned count;
     struct wait_gauge gauges[MAX_LOADED_MOUNTS];
     double windows[MAX_LOADED_MOUNTS]; /* 0 for no bound */
-    double waiting[MAX_LOADED_MOUNTS]; /* workers in the last round; 0 unless several were loaded */
+    double waiting[MAX_LOADED_MOUNTS]; /* workers in the last round; 0 unless it was loaded */
+    bool several;                      /* were loaded then, and can each have a window */
     bool boundable; /* the workers say where they are, and so can be kept from a mount */
 };
 
 /* Adds the waits to each gauge's latest. */
 void loaded_mounts_take(struct loaded_mounts *mounts, const struct mount_waits *waits);
-bool mount_is_loaded(const struct wait_gauge *gauge, const struct period *round);
 
-/* At the end of a round. Returns whether several are loaded. If not, their windows go, and the
- * walk's own `window` takes the place of the one that was in use. */
-bool loaded_mounts_are_several(struct loaded_mounts *mounts, const struct period *round,
-                               double *window);
+/* At the end of a round: finds which are loaded, and whether `several` are. */
+void loaded_mounts_weigh(struct loaded_mounts *mounts, const struct period *round);
+/* For when they are not. Returns the walk's own window, narrowed to the one that was in use. */
+double loaded_mounts_give_up_windows(struct loaded_mounts *mounts, double window);
 /* Returns the least slack of those that have room for more workers. `most` bounds the excess. */
 double loaded_mounts_adjust(struct loaded_mounts *mounts, struct aim aim,
                             const struct period *round, double most);

@@ -17,7 +17,7 @@
 
 /* Seconds, for blocks of up to USUAL_BLOCK_S; slower ones stretch them. */
 #define USUAL_BLOCK_S 0.8
-#define GIVE_UP_S 90.0
+#define GIVE_UP_S 120.0
 #define RESTART_S 15.0 /* that it gets after a restart even then */
 #define HOLD_S 4.0
 /* The least load before an answer, so that burst credit can run out. It is not stretched. */
@@ -69,6 +69,8 @@ static void restart(struct search *search, struct evidence_start start)
     search->scope.start = start;
     search->restart_ns = search_now_ns(search);
     search->restarts++;
+    search->pick =
+        (unsigned)min_u64(search->pick, crowding_most(&search->crowding, search->restart_ns));
     search->rechecking = false;
     if (search->stage != TUNING_COARSE && search->stage != TUNING_FINE)
         enter(search, TUNING_FINE);

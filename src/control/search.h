@@ -2,6 +2,7 @@
 #ifndef CONTROL_SEARCH_H
 #define CONTROL_SEARCH_H
 
+#include "control/crowding.h"
 #include "control/policy.h"
 
 enum {
@@ -24,6 +25,7 @@ struct search {
     unsigned pick;         /* the knee's last, which outlasts a change in the storage */
     unsigned chosen_chunk; /* 0 until the chunks have been tried */
     unsigned restarts;     /* how often it has forgotten what came before */
+    struct crowding crowding;
 
     /* A few settings that are measured one after the other, for a block each. */
     struct search_round {

@@ -204,6 +204,11 @@ static bool recommend(struct tuner *tuner)
 
 /* ---- Taking blocks ---- */
 
+static unsigned *asked_count(struct tuner *tuner)
+{
+    return tuner->search.line.of_clients ? &tuner->asked.clients : &tuner->asked.workers;
+}
+
 static void lower_most(struct search *search, double most, enum tuning_outcome why)
 {
     if (most > search->most)
@@ -263,12 +268,22 @@ static bool take_block(struct tuner *tuner, const struct frame *frame)
     /* A brief stretch of another regime is waited out. */
     if (evidence->has_block && block->whole && same_job_setting(block->setting, tuner->asked) &&
         (same_regime(block->regime, search->scope.regime) || block->hindrance == HINDRANCE_HELD)) {
-        search->blocks++;
-        search->stage_blocks++;
+        bool planned = !crowding_take_block(&search->crowding, evidence, *asked_count(tuner));
+        search->blocks += planned;
+        search->stage_blocks += planned;
         find_cap(tuner, block);
         return true;
     }
     return (double)waited_ns > fmax(PATIENCE_NS, 4 * cutter_block_ns(&evidence->stalls));
+}
+
+/* The pick is run even if it crowds the storage, or the fit would never learn that it is stale. */
+static void ask_for(struct tuner *tuner, unsigned count)
+{
+    const struct search *search = &tuner->search;
+    tuner->asked_ns = search_now_ns(search);
+    uint64_t roomy = max_u64(crowding_most(&search->crowding, tuner->asked_ns), search->pick);
+    *asked_count(tuner) = (unsigned)min_u64(count, min_u64(search->most, roomy));
 }
 
 static void ask_for_next(struct tuner *tuner)
@@ -288,9 +303,18 @@ static void ask_for_next(struct tuner *tuner)
             return;
     }
     tuner->asked = round->settings[round->begun++];
-    unsigned *count = search->line.of_clients ? &tuner->asked.clients : &tuner->asked.workers;
-    *count = (unsigned)min_u64(*count, search->most);
-    tuner->asked_ns = search_now_ns(search);
+    ask_for(tuner, *asked_count(tuner));
+}
+
+static void go_on(struct tuner *tuner, const struct frame *frame)
+{
+    const struct evidence *evidence = tuner->search.evidence;
+    bool done = tuner->search.round.size == 0 || take_block(tuner, frame);
+    unsigned relief = crowding_watch(&tuner->search.crowding, evidence, *asked_count(tuner), !done);
+    if (relief > 0)
+        ask_for(tuner, relief);
+    else if (done)
+        ask_for_next(tuner);
 }
 
 /* Whether what was measured no longer compares with what is to come. */
@@ -326,8 +350,8 @@ struct setting tuner_step(struct tuner *tuner)
         tuner_stop(tuner, OUTCOME_SILENCE);
     else if (tuning->restarts > MOST_NEW_STARTS)
         finish(tuner, OUTCOME_CHANGES);
-    else if (search->round.size == 0 || take_block(tuner, frame))
-        ask_for_next(tuner);
+    else
+        go_on(tuner, frame);
     if (tuning->stage == TUNING_DONE)
         return tuning->conclusive ? tuning->recommended : tuner->original;
     publish_progress(tuner);

@@ -49,7 +49,7 @@ static bool is_in_scope(const struct ledger *ledger, struct fit_scope scope, uns
            (index + 1 == scope.count || block[1].regime.cached == cached);
 }
 
-static double work_rate(const struct block *block, enum cost_unit unit)
+static double block_rate(const struct block *block, enum cost_unit unit)
 {
     return block->work[unit] / block->seconds;
 }
@@ -65,7 +65,7 @@ static double common_rate(const struct block **blocks, unsigned count, enum cost
 {
     double rates[MAX_BLOCKS], best = 0, best_score = 0;
     for (unsigned i = 0; i < count; i++)
-        rates[i] = work_rate(blocks[i], unit);
+        rates[i] = block_rate(blocks[i], unit);
     for (unsigned i = 0; i < count; i += 1 + count / 64) {
         double seconds = 0, fewest = INFINITY, most = 0;
         unsigned above = 0;
@@ -96,7 +96,7 @@ static unsigned leave_out_credit(const struct block **blocks, unsigned count, en
     unsigned kept = 0;
     for (unsigned i = 0; i < count; i++) {
         const struct block *block = blocks[i];
-        double rate = work_rate(block, unit);
+        double rate = block_rate(block, unit);
         if (sustained == 0 || credit == 0 || rate < (1 + 2 * SAME_RATE) * sustained)
             blocks[kept++] = block;
         credit = fmax(credit + (sustained - rate) * ratio(block->end_ns - last_ns, NS_PER_S), 0);

@@ -30,6 +30,11 @@ double work_in(const struct breakdown *sum, enum cost_unit unit)
     }
 }
 
+double work_rate(const struct period *period, enum cost_unit unit)
+{
+    return fmax(work_in(&period->sum, unit), 0) / (double)period->duration_ns;
+}
+
 enum cost_unit likeliest_unit(const struct breakdown *sum)
 {
     double waits = (double)sum->waits, entries = work_in(sum, UNIT_ENTRIES);

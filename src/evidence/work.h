@@ -14,6 +14,8 @@ enum cost_unit {
 };
 
 double work_in(const struct breakdown *sum, enum cost_unit unit);
+/* For each nanosecond. */
+double work_rate(const struct period *period, enum cost_unit unit);
 
 /* The unit that the storage most likely charges by, given enough work to tell. */
 enum cost_unit likeliest_unit(const struct breakdown *sum);

@@ -203,8 +203,8 @@ static int start_worker(struct walktop_walk *walk)
     pool->running++;
     walk->references++;
     size_t stack = walk->queue.serial ? MERGER_STACK : THREAD_SMALL_STACK;
-    bool has_memory =
-        outbox_init(&worker->outbox, walk) && profiler_reserve_worker(walk->profiler, pool->started);
+    bool has_memory = outbox_init(&worker->outbox, walk) &&
+                      profiler_reserve_worker(walk->profiler, pool->started);
     int error = has_memory ? thread_start(NULL, stack, run_worker, worker) : -ENOMEM;
     if (error) {
         pool->running--;

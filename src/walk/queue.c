@@ -32,11 +32,12 @@ static struct mount_queue *mount_queue_of(struct queue *queue, const struct task
     return mount ? &mount->queue : &queue->unplaced;
 }
 
-/* Counts work that has come or gone, and keeps `filled` to the mounts that have some. */
-static void count_work(struct queue *queue, struct mount_queue *mount, size_t length, bool aside)
+/* Counts work that has come or gone, and keeps `filled` to the mounts that have some. One that had
+ * none goes in at `link`; one that has no more is sought from there. */
+static void count_work(struct queue *queue, struct mount_queue **link, struct mount_queue *mount,
+                       size_t length, bool aside)
 {
     size_t before = mount->set_aside ? 0 : mount->length, after = aside ? 0 : length;
-    struct mount_queue **link = &queue->filled;
     mount->length = length;
     mount->set_aside = aside;
     publish(&queue->length, peek(&queue->length) + after - before);
@@ -52,11 +53,12 @@ static void count_work(struct queue *queue, struct mount_queue *mount, size_t le
 
 static void add_work(struct queue *queue, struct mount_queue *mount, ptrdiff_t count)
 {
-    count_work(queue, mount, mount->length + (size_t)count, mount->set_aside);
+    count_work(queue, &queue->filled, mount, mount->length + (size_t)count, mount->set_aside);
 }
 
 /* Returns NULL if no mount has both work and room. A worker stays at its `last` one if that is as
- * good, so that its waits can be told to be that mount's. */
+ * good, so that its waits can be told to be that mount's. Local work waits its turn even then: it
+ * could bring ever more mounts of a full server to the front, and none of those has a bound yet. */
 static struct mount_queue *choose_mount(const struct queue *queue, const struct mount_queue *last)
 {
     struct mount_queue *best = NULL, *mount = queue->filled;
@@ -174,17 +176,12 @@ static void push_beneath(struct queue *queue, struct mount_queue *mount, struct 
 {
     struct task_lane *lane = &mount->lanes[own_lane(queue)];
     struct task *top = lane->top;
-    struct mount_queue *first = queue->filled, *last = first;
+    struct mount_queue **end = &queue->filled;
     *(top ? &chain_of(top).last->next : &top) = chain.first;
     fill_lane(mount, lane, top, lane->count + chain.count);
-    while (last && last->next)
-        last = last->next;
-    add_work(queue, mount, chain.count);
-    if (queue->filled != first && last) {
-        queue->filled = first;
-        last->next = mount;
-        mount->next = NULL;
-    }
+    while (*end)
+        end = &(*end)->next;
+    count_work(queue, end, mount, mount->length + chain.count, mount->set_aside);
 }
 
 void queue_push_oldest(struct queue *queue, struct chain chain)
@@ -281,7 +278,7 @@ bool queue_is_idle(struct queue *queue)
 void queue_set_aside(struct queue *queue, struct mount_queue *mount, bool aside)
 {
     lock(queue);
-    count_work(queue, mount, mount->length, aside);
+    count_work(queue, &queue->filled, mount, mount->length, aside);
     unlock(queue);
 }
 

@@ -97,9 +97,7 @@ race_counts() {
         for ((count = $1 / 2; count >= 1; count /= 2)); do try_count $count || break; done
     fi
     for round in 1 2 3 4 5; do
-        cold
-        timed $LIMIT_S walktop --json "$mount"
-        print_run walktop
+        counted_run walktop $LIMIT_S
         ((round % 2 == 1)) || continue
         cold
         timed $LIMIT_S walktop --json -j "$best_count" "$mount"
@@ -182,9 +180,14 @@ part_auto() {
     print_row "$large_tree" '
         runs("best")[0] as $best | (seconds("walktop") / seconds("best")) as $ratio |
         all(runs("walktop")[].result; .complete and .totals == $best.result.totals) as $whole |
+        (runs("walktop") | map(.result | (.response | (.requests // 0) * (.median_ns // 0)) as $timed |
+            100 * $timed / ($timed + .park_ns.storage_metadata)) | max) as $timed_time |
+        (runs("walktop") | map(100 * (.result.response.requests // 0) / .requests) | max) as $timed |
         [$client, $work, "\(seconds("walktop") | figure) s", "", "", "", "",
          "\($ratio | figure) times the \(seconds("best") | figure) s of `-j \($best.workers)`" +
-            if $whole then "" else "; totals differ" end] | row($whole and $ratio <= 1.25)'
+            "; timed requests are \($timed | figure)% of all, and \($timed_time | figure)% of the waiting" +
+            if $whole then "" else "; totals differ" end] |
+        row($whole and $ratio <= 1.25 and $timed_time <= 3)'
 }
 
 # Rows that only wait for a delayed link are measured side by side. An emulator needs the CPUs to

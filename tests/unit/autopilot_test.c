@@ -395,6 +395,7 @@ int main(void)
         cmocka_unit_test(opens_wide_on_a_quick_disk_however_uneven_the_tree),
         cmocka_unit_test(quotes_no_more_gain_than_the_added_workers_could_give),
         cmocka_unit_test(climbs_within_tens_of_milliseconds),
+        cmocka_unit_test(climbs_without_waiting_for_whole_checks_where_listings_are_slow),
         cmocka_unit_test(recovers_within_five_seconds_when_the_slots_change),
         cmocka_unit_test(never_probes_while_the_cpus_are_full),
         cmocka_unit_test(follows_the_cache_warming_and_cooling),

@@ -27,7 +27,10 @@ static bool play_round(struct loaded_mounts *mounts, bool divided, struct mount_
     loaded_mounts_take(mounts, &waits);
     for (unsigned i = 0; i < mounts->count; i++)
         gauge_learn_loaded(&mounts->gauges[i], false);
-    bool several = loaded_mounts_are_several(mounts, &round, window);
+    loaded_mounts_weigh(mounts, &round);
+    bool several = mounts->several;
+    if (!several)
+        *window = loaded_mounts_give_up_windows(mounts, *window);
     if (several)
         loaded_mounts_adjust(mounts, gentle, &round, INFINITY);
     for (struct wait_gauge *gauge = mounts->gauges; gauge < mounts->gauges + mounts->count;

@@ -60,6 +60,7 @@ TEST(is_seldom_wrong_on_mixtures_of_untidy_storage)
     assert_between((double)score.conclusive / score.runs, 0.9, 1);
     assert_between((double)score.covered / score.points, 0.9, 0.99);
     assert_between((double)score.ranges_right / score.conclusive, 0.95, 1);
+    assert_between((double)score.crowding / score.runs, 0, 0.09);
 }
 
 TEST(finds_the_knee_of_tidy_servers)
@@ -70,15 +71,18 @@ TEST(finds_the_knee_of_tidy_servers)
     assert_finds_knee((struct model){.latency_ms = 20, .slots = 64, .thrash = 0.04}, 30);
 }
 
+/* From 54 to 128 workers this server gains 5%, and a block's noise is twice that. About one pick in
+ * 15 is just over 1.5 times those 54, with the full speed. */
 TEST(tells_a_soft_knee_from_its_rivals_amid_noise)
 {
-    assert_finds_knee((struct model){.latency_ms = 10,
-                                     .slots = 64,
-                                     .soft = 0.04,
-                                     .random = true,
-                                     .tail = 0.01,
-                                     .tail_x = 20},
-                      60);
+    struct model soft = {
+        .latency_ms = 10, .slots = 64, .soft = 0.04, .random = true, .tail = 0.01, .tail_x = 20};
+    struct tuner_score score = {0};
+    for (unsigned seed = 0; seed < 4 * SEEDS; seed++)
+        score_tuner(&score, soft, seed, false);
+    assert_between((double)score.wrong / score.runs, 0, 0.15);
+    assert_between((double)score.conclusive / score.runs, 0.9, 1);
+    assert_between(score.seconds / score.runs, 1, 60);
     assert_finds_knee((struct model){.latency_ms = 5, .slots = 12, .noise = 0.2}, 45);
 }
 
@@ -119,6 +123,16 @@ TEST(finds_what_a_disk_sustains_once_its_burst_credit_is_spent)
                       45);
     assert_finds_knee((struct model){.latency_ms = 10, .slots = 32, .iops = 600, .burst = 30000},
                       45);
+}
+
+TEST(leaves_a_disk_room_as_soon_as_its_burst_credit_is_spent)
+{
+    struct model disk = {.latency_ms = 15, .slots = 80, .iops = 600, .burst = 5000};
+    struct tuner_score score = {0};
+    for (unsigned seed = 0; seed < SEEDS; seed++)
+        score_tuner(&score, disk, seed, false);
+    assert_int_equal(score.crowding, 0);
+    assert_int_equal(score.wrong, 0);
 }
 
 TEST(counts_in_the_storages_units_where_entries_mislead)
@@ -525,6 +539,7 @@ int main(void)
         cmocka_unit_test(is_not_wrong_where_the_speed_jumps_every_few_blocks),
         cmocka_unit_test(no_count_has_a_fixed_place_in_its_rounds),
         cmocka_unit_test(finds_what_a_disk_sustains_once_its_burst_credit_is_spent),
+        cmocka_unit_test(leaves_a_disk_room_as_soon_as_its_burst_credit_is_spent),
         cmocka_unit_test(counts_in_the_storages_units_where_entries_mislead),
         cmocka_unit_test(does_not_take_more_waits_for_more_work),
         cmocka_unit_test(lengthens_its_blocks_for_slow_calls),
