@@ -39,12 +39,15 @@ double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers
     /* The usual limit must leave room for the parts of many copies. */
     double own_part = aim.given && !aim.at_throttle ? 2 * OWN_PART : OWN_PART;
     double allowed_ns = aim_times_ns(aim, &gauge->unloaded, fmin(1 + own_part, times));
-    if (!aim_is_slow_without_us(aim, gauge) && !aim.at_throttle)
+    bool slow = aim_is_slow_without_us(aim, gauge);
+    if (!slow && !aim.at_throttle)
         allowed_ns = fmax(allowed_ns, aim_times_ns(aim, &gauge->idle, times));
+    /* Where the walk is held to its own small part, any doubt would be several times that part. */
+    double caution = slow && !aim.given ? 0 : CAUTION;
     if (!aim.given) /* a given limit errs on the others' side */
-        allowed_ns *= 1 + CAUTION / 2 * gauge_error(gauge, &gauge->unloaded);
+        allowed_ns *= 1 + caution / 2 * gauge_error(gauge, &gauge->unloaded);
     double excess = log(waits_mean_ns(&gauge->latest) / allowed_ns);
-    return excess > 0 ? fmax(excess - CAUTION * gauge_error(gauge, &gauge->latest), 0) : excess;
+    return excess > 0 ? fmax(excess - caution * gauge_error(gauge, &gauge->latest), 0) : excess;
 }
 
 /* What the timed request takes beyond its idle time, as a part of that. */
