@@ -98,6 +98,12 @@ static void shrink_chunk(struct autopilot *pilot, const struct period *period)
     pilot_decide(pilot, pilot->workers, DECIDED_SMALLER_CHUNK);
 }
 
+static void begin_check(struct autopilot *pilot)
+{
+    pilot->unsettlings = pilot->evidence->cutter.unsettlings;
+    pilot->before_check = pilot->evidence->cutter.settled;
+}
+
 static void finish_check(struct autopilot *pilot, const struct period *period)
 {
     double rate = work_rate(period, pilot->unit);
@@ -151,6 +157,8 @@ static bool follow_limit(struct autopilot *pilot, bool paced)
     } else if (pilot->allowed >= pilot->workers + FEW_WORKERS) {
         /* Only the challenger is too large, and a smaller one is still worth trying. */
         challenge_with(pilot, pilot->allowed);
+        pilot->confirming = false;
+        begin_check(pilot);
         return false;
     }
     pilot->wins = 0;
@@ -244,15 +252,25 @@ static struct period check_so_far(const struct autopilot *pilot)
     return period;
 }
 
+/* Returns whether the challenger has won already. Its true rate, which the next one must beat, lies
+ * between its rate so far and the most that it could have. */
+static bool end_early(struct autopilot *pilot)
+{
+    struct period period = challenge_so_far(pilot);
+    if (!challenge_has_won_early(pilot, &period))
+        return false;
+    double full_rate = pilot->rate * pilot->challenger / pilot->workers;
+    finish_check(pilot, &period);
+    pilot->rate = fmax(pilot->rate, sqrt(pilot->rate * full_rate));
+    return true;
+}
+
 /* Returns false while the check is still under way. */
 static bool check(struct autopilot *pilot, const struct frame *frame)
 {
     struct period period = check_so_far(pilot);
-    if (period.duration_ns < check_ns(pilot)) {
-        period = challenge_so_far(pilot);
-        if (!challenge_has_won_early(pilot, &period))
-            return false;
-    }
+    if (period.duration_ns < check_ns(pilot))
+        return end_early(pilot);
     if (frame->setting.workers < asked_workers(pilot)) {
         pilot->limits.max_workers = frame->setting.workers;
         pilot->short_of_threads = true;
@@ -280,8 +298,7 @@ static uint64_t next_frame_ns(const struct autopilot *pilot)
     return clamp_u64(wait_ns, NS_PER_MS, blocked ? STALL_WATCH_NS : NS_PER_S);
 }
 
-/* A challenge goes on in a new unit. Returns false if anything else has been measured in the old.
- */
+/* Follows a change of unit. Returns false if the check under way must be dropped. */
 static bool take_unit(struct autopilot *pilot)
 {
     if (pilot->unit == pilot->evidence->work.unit)
@@ -317,8 +334,7 @@ struct setting autopilot_step(struct autopilot *pilot, unsigned allowed, bool pa
     if (overruled || first || paced || pilot->was_paced || check(pilot, frame)) {
         if (pilot->workers > pilot->limits.max_workers)
             pilot_decide(pilot, pilot->limits.max_workers, DECIDED_MAX_WORKERS);
-        pilot->unsettlings = evidence->cutter.unsettlings;
-        pilot->before_check = evidence->cutter.settled;
+        begin_check(pilot);
     }
     pilot->was_paced = paced;
     pilot->wait_ns = next_frame_ns(pilot);

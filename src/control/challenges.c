@@ -162,7 +162,7 @@ static void reject_challenger(struct autopilot *pilot)
 static bool is_clear_win(const struct autopilot *pilot, double challenger_rate)
 {
     double step = challenger_step(pilot);
-    return pilot->rests == 0 && step >= LONGEST_STEP / 2 &&
+    return pilot->rests == 0 && pilot->rate > 0 && step >= LONGEST_STEP / 2 &&
            log2(challenger_rate / pilot->rate) >= CLEAR_GAIN * step;
 }
 
@@ -231,11 +231,12 @@ bool challenge_notice_upset(struct autopilot *pilot, double rate)
 }
 
 /* Where units are slow, settling and a check take seconds. But new workers start from behind, so a
- * win that shows in all the work since the turn is a true one. */
+ * win that shows in all the work since the turn is a true one, unless that is a single burst. */
 bool challenge_has_won_early(const struct autopilot *pilot, const struct period *since_turn)
 {
     double beat_ns = stalls_beat_ns(&pilot->evidence->stalls);
     return pilot->phase == PHASE_CHALLENGE && beat_ns > SLOW_UNIT_NS &&
+           !pilot->evidence->stalls.bursty &&
            (double)since_turn->duration_ns >= EARLY_BEATS * beat_ns &&
            is_clear_win(pilot, work_rate(since_turn, pilot->unit));
 }

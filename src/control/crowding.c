@@ -58,7 +58,10 @@ unsigned crowding_watch(struct crowding *crowding, const struct evidence *eviden
                         bool in_block)
 {
     fill_window(crowding, evidence);
-    if (crowding->crowded_ns < PATIENCE_NS || (in_block && count <= crowding->needed))
+    if (!in_block)
+        crowding->relief = 0;
+    if (crowding->crowded_ns < PATIENCE_NS || crowding->relief > 0 ||
+        (in_block && count <= crowding->needed))
         return 0;
     double working = period_working_threads(&crowding->last_window) /
                      all_workers(job_setting_of(&evidence->frame));
@@ -73,9 +76,7 @@ unsigned crowding_watch(struct crowding *crowding, const struct evidence *eviden
 
 bool crowding_take_block(struct crowding *crowding, const struct evidence *evidence, unsigned count)
 {
-    bool relieved = count <= crowding->relief;
-    crowding->relief = 0;
-    if (!relieved)
+    if (crowding->relief == 0)
         return false;
     if (work_rate(&evidence->block.period, evidence->work.unit) <
         SAME_RATE * crowding->crowded_rate) {

@@ -277,7 +277,7 @@ static bool take_block(struct tuner *tuner, const struct frame *frame)
     return (double)waited_ns > fmax(PATIENCE_NS, 4 * cutter_block_ns(&evidence->stalls));
 }
 
-/* The pick is run even if it crowds the storage, or the fit would never learn that it is stale. */
+/* The pick is asked for even if it crowds the storage, or the fit could not find it stale. */
 static void ask_for(struct tuner *tuner, unsigned count)
 {
     const struct search *search = &tuner->search;
@@ -308,9 +308,12 @@ static void ask_for_next(struct tuner *tuner)
 
 static void go_on(struct tuner *tuner, const struct frame *frame)
 {
-    const struct evidence *evidence = tuner->search.evidence;
-    bool done = tuner->search.round.size == 0 || take_block(tuner, frame);
-    unsigned relief = crowding_watch(&tuner->search.crowding, evidence, *asked_count(tuner), !done);
+    struct search *search = &tuner->search;
+    bool done = search->round.size == 0 || take_block(tuner, frame);
+    /* The last look above the pick compares the two latest blocks, so none may come between. */
+    unsigned relief = search->rechecking ? 0
+                                         : crowding_watch(&search->crowding, search->evidence,
+                                                          *asked_count(tuner), !done);
     if (relief > 0)
         ask_for(tuner, relief);
     else if (done)

@@ -7,7 +7,8 @@
 /* Means that differ by this many standard errors are of different states of the storage. */
 #define CHANGE_ERRORS 3
 #define LEAST_CHANGE 0.03 /* a smaller one is not worth the samples that would be thrown away */
-#define SURE_CHANGE 1.7   /* times, which is kept out of the idle time however few waits show it */
+/* Times a known idle time. Slower waits never join it, or many brief eases would raise it. */
+#define SURE_CHANGE 1.7
 
 #define FEW_WAITS 20.0     /* such as a walk's first, which are not like the rest */
 #define PLENTY_WAITS 400.0 /* which give a mean to 5%, however random they are */
@@ -148,7 +149,8 @@ void gauge_learn_unloaded(struct wait_gauge *gauge)
     if (to_idle < 0 || (to_idle > 0 && idle->count < fmin(FEW_WAITS, latest.count)))
         *idle = latest;
     else if (to_idle == 0 && idle->count < PLENTY_WAITS &&
-             waits_mean_ns(&latest) < SURE_CHANGE * waits_mean_ns(idle))
+             (idle->count < FEW_WAITS ||
+              waits_mean_ns(&latest) < SURE_CHANGE * waits_mean_ns(idle)))
         waits_add(idle, &latest);
 }
 

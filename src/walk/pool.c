@@ -146,7 +146,7 @@ static void serve_until_retired(struct worker *worker)
     }
 }
 
-/* New workers map all that they need, and then begin together. A mapping locks the address space,
+/* New workers begin only once the last of them has been started. A mapping locks the address space,
  * and among more workers than CPUs the lock is held for long. Their page faults would wait for it,
  * which would pass for storage. */
 static void await_release(struct worker *worker)

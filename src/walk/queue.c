@@ -57,8 +57,8 @@ static void add_work(struct queue *queue, struct mount_queue *mount, ptrdiff_t c
 }
 
 /* Returns NULL if no mount has both work and room. A worker stays at its `last` one if that is as
- * good, so that its waits can be told to be that mount's. Local work waits its turn even then: it
- * could bring ever more mounts of a full server to the front, and none of those has a bound yet. */
+ * good, so that its waits can be told to be that mount's. Local work behind full mounts waits too:
+ * it could uncover ever more mounts of the same server, and none of those has a bound yet. */
 static struct mount_queue *choose_mount(const struct queue *queue, const struct mount_queue *last)
 {
     struct mount_queue *best = NULL, *mount = queue->filled;

@@ -180,14 +180,16 @@ part_auto() {
     print_row "$large_tree" '
         runs("best")[0] as $best | (seconds("walktop") / seconds("best")) as $ratio |
         all(runs("walktop")[].result; .complete and .totals == $best.result.totals) as $whole |
-        (runs("walktop") | map(.result | (.response | (.requests // 0) * (.median_ns // 0)) as $timed |
-            100 * $timed / ($timed + .park_ns.storage_metadata)) | max) as $timed_time |
-        (runs("walktop") | map(100 * (.result.response.requests // 0) / .requests) | max) as $timed |
+        (runs("walktop") | map(select(.result))) as $runs |
+        ($runs | map(100 * (.result.response.requests // 0) / .requests) | max // 0) as $timed |
+        ($runs | map(.result | select(.response.median_ns) | (.response | .requests * .median_ns) as $ns |
+            100 * $ns / ($ns + .park_ns.storage_metadata)) | max) as $timed_time |
         [$client, $work, "\(seconds("walktop") | figure) s", "", "", "", "",
          "\($ratio | figure) times the \(seconds("best") | figure) s of `-j \($best.workers)`" +
-            "; timed requests are \($timed | figure)% of all, and \($timed_time | figure)% of the waiting" +
+            "; timed requests are \($timed | figure)% of all" +
+            if $timed_time then " and \($timed_time | figure)% of the waiting" else "" end +
             if $whole then "" else "; totals differ" end] |
-        row($whole and $ratio <= 1.25 and $timed_time <= 3)'
+        row($whole and $ratio <= 1.25 and ($timed_time // $timed) <= 3)'
 }
 
 # Rows that only wait for a delayed link are measured side by side. An emulator needs the CPUs to

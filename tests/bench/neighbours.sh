@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Measures what walks on one slowfs server get, and what they cost a bystander. Prints Markdown.
 #
-#   neighbours.sh [crowd] [peers] [gentle] [turns] [lasting] [vain] [mounts] [real] [mixtures]    all by default, in about 45 minutes
+#   neighbours.sh [crowd] [peers] [gentle] [turns] [lasting] [vain] [mounts] [unmount] [real] [mixtures]
+#
+# All run by default, in about 45 minutes.
 #
 # The load comes from the server's own log, less the requests that were only sent to be timed. The
 # bystander looks up names on a spare client. slowfs mostly sleeps, so JOBS (3) servers
@@ -14,6 +16,7 @@ source "$(dirname "$0")/lib/tables.sh"
 # shellcheck source=lib/servers.sh
 source "$(dirname "$0")/lib/servers.sh"
 
+readonly UNMOUNTS=25
 crowded=(
     "slots=28,latency_us=22000,thrash_pct=2" "slots=28,latency_us=22000,thrash_pct=2,random"
     "slots=40,latency_us=30000,thrash_pct=3" "slots=36,latency_us=18000,thrash_pct=3,random"
@@ -272,12 +275,25 @@ real_rows() {
     for options in "-j 1" "-j 2" "-j 4" "-j 64" "--gentle -j 64" "" "--max-slowdown off"; do
         # shellcheck disable=SC2086 # the options are words
         "${rig[@]}" bash -c 'beside_bystander "$@"' - {} $options
-        jq -r --arg rig "$1" --arg options "$options" --slurpfile idle idle --slurpfile waits waits \
+        jq --arg options "$options" --slurpfile idle idle --slurpfile waits waits \
             --argjson gap "$GAP_MS" "$JQ_HELPERS $MEDIAN_OVER_TIME"'
-            (($waits | median_over_time($gap)) / ($idle | median)) as $slowdown |
-            ["`\($rig)`", $options, (.entries_seen * 1e9 / .elapsed_ns | round), ($slowdown | figure)] |
-            row($slowdown <= 1.5 or ($options | contains("gentle") | not))' report.json
-    done
+            {options: $options, rate: (.entries_seen * 1e9 / .elapsed_ns),
+             slowdown: (($waits | median_over_time($gap)) / ($idle | median))}' report.json
+    done | jq -rs --arg rig "$1" "$JQ_HELPERS"'
+        (map(select((.options | startswith("-j")) and .slowdown <= 1.5).rate) | max // 0) as $best |
+        .[] | ((.options | contains("gentle") | not) or (.slowdown <= 1.5 and .rate >= 0.6 * $best)) as $met |
+        ["`\($rig)`", .options, (.rate | round), (.slowdown | figure)] | row($met)'
+}
+
+# A watched job of that many directories ends by unmounting its tree, which a timed request may hold.
+unmount_rows() {
+    local run
+    for ((run = 0; run < UNMOUNTS; run++)); do
+        with-slowfs "dirs=$1,latency_us=20000" walktop --json \
+            --run bash -c 'ls -lR "$0" >/dev/null; umount "$0"' {} 2>/dev/null || true
+    done | jq -rs "$JQ_HELPERS"'(map(.elapsed_ns / 1e9) | median) as $seconds |
+        (map(select(.watched.exit_status != 0)) | length) as $busy |
+        [($seconds | figure), length, $busy] | row($seconds > 2 or $busy == 0)'
 }
 
 measure_part() {
@@ -291,11 +307,12 @@ measure_part() {
     vain) table vain "| Server | Requests at once | With the limit off | Share |" "${unqueued[@]}" ;;
     mounts) table mounts "| Server | Of its best rate | Bystander, times idle |" \
         "latency_us=40000,slots=128 latency_us=5000,slots=4" ;;
+    unmount) table unmount "| Seconds that the job lasts | Runs | The mount was busy |" 3 12 13 14 ;;
     real) JOBS=1 table real "| Rig | Options | Entries a second | Bystander, times idle |" \
         "with-ceph dirs=600,cpu_pct=4" "with-s3 mounter=s3fs,dirs=2000,files=6,cpu_pct=10" ;;
     *) return 1 ;;
     esac
 }
 
-(($#)) || set -- crowd peers gentle turns lasting vain mounts real mixtures
+(($#)) || set -- crowd peers gentle turns lasting vain mounts unmount real mixtures
 measure_parts "$@"

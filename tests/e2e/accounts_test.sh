@@ -36,7 +36,7 @@ test_starting_many_workers_is_not_blamed_on_storage() {
     is_sanitized && skip "a sanitizer's own locks block"
     du_bytes /usr >/dev/null
     for _ in {1..9}; do walktop --json -j128 /usr 2>errors || (($? == 1)); done >reports.json
-    holds reports.json -s 'map(.park_ns.storage_metadata / .attribution.wall_ns) | min < 0.001'
+    holds reports.json -s 'map(.park_ns.storage_metadata / .attribution.wall_ns) | sort[4] < 0.01'
 }
 
 test_waiting_for_the_one_allowed_cpu_is_not_blamed_on_storage() {

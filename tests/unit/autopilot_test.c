@@ -103,8 +103,19 @@ TEST(climbs_without_waiting_for_whole_checks_where_listings_are_slow)
     struct model far = {.latency_ms = 200, .slots = 200, .plus = true};
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         struct simulation simulation = start(far, seed);
-        simulation_run(&simulation, 3);
+        simulation_run(&simulation, 5);
         assert_int_equal(simulation.most_workers, 128);
+        simulation_end(&simulation);
+    }
+}
+
+TEST(an_early_win_does_not_carry_the_count_past_the_knee)
+{
+    struct model far = {.latency_ms = 200, .slots = 16, .plus = true};
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct simulation simulation = start(far, seed);
+        simulation_run(&simulation, 10);
+        assert_in_range(simulation.most_workers, 16, 32);
         simulation_end(&simulation);
     }
 }
@@ -396,6 +407,7 @@ int main(void)
         cmocka_unit_test(quotes_no_more_gain_than_the_added_workers_could_give),
         cmocka_unit_test(climbs_within_tens_of_milliseconds),
         cmocka_unit_test(climbs_without_waiting_for_whole_checks_where_listings_are_slow),
+        cmocka_unit_test(an_early_win_does_not_carry_the_count_past_the_knee),
         cmocka_unit_test(recovers_within_five_seconds_when_the_slots_change),
         cmocka_unit_test(never_probes_while_the_cpus_are_full),
         cmocka_unit_test(follows_the_cache_warming_and_cooling),

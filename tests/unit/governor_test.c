@@ -16,12 +16,13 @@ static const struct model tidy = {.slots = 32, .latency_ms = 25, .thrash = 0.03}
 static const struct model noisy = {.slots = 36, .latency_ms = 26, .thrash = 0.02, .random = true};
 static const struct model throttled = {.slots = 16, .latency_ms = 3, .iops = 120};
 
-/* The mean over the seeds, since a bystander's median is itself a matter of chance. */
+/* The mean over the seeds, since a bystander's median is itself a matter of chance. On a random
+ * server, so is the idle time that a latecomer finds, and with it the least share. */
 static struct shared_outcome outcome_of(struct model model, struct walker_kind kind,
                                         unsigned copies, double apart_s, double seconds)
 {
     struct shared_outcome mean = {0};
-    unsigned seeds = model.random ? 2 * SEEDS : SEEDS;
+    unsigned seeds = SEEDS * (!model.random ? 1 : apart_s > 0 ? 8 : 2);
     for (unsigned seed = 100; seed < 100 + seeds; seed++) {
         struct shared_server *server = shared_server_create(model, seed);
         for (unsigned i = 0; i < copies; i++) {
@@ -86,6 +87,22 @@ TEST(a_gentle_walk_is_hardly_felt)
     fixed.untimed = true;
     assert_gentle((struct model){.slots = 8, .latency_ms = 20}, fixed, 0.7);
     assert_gentle((struct model){.slots = 64, .latency_ms = 10, .soft = 0.02}, gentle, 0.25);
+}
+
+TEST(the_slowdown_that_it_gives_is_the_one_that_a_bystander_meets)
+{
+    struct shared_server *server = shared_server_create(tidy, 1);
+    struct walker_kind kind = {100, .max_slowdown = 3, .untimed = true};
+    const struct frame *frame = shared_server_frame(server, shared_server_add(server, kind));
+    shared_server_run(server, 20);
+    double said = 0, met = 0;
+    for (unsigned second = 0; second < 20; second++) {
+        met += shared_server_run(server, 1).slowdown / 20;
+        said += frame->limits.slowdown / 20;
+    }
+    assert_between(met, 1.3, 3);
+    assert_between(said / met, 0.85, 1.15);
+    shared_server_destroy(server);
 }
 
 TEST(paces_where_one_worker_is_too_many)
@@ -229,6 +246,8 @@ TEST(delay_that_the_walk_does_not_cause_holds_nothing_back)
     assert_between(share_after(halting, halting, 1, 12), 0.8, 1.2);
     assert_between(share_after(very_slow, very_slow, 1, 12), 0.8, 1.1);
     assert_between(share_after(tidy, tidy, 4, 0), 0.8, 1.1); /* a slow subtree */
+    struct model erratic = {.slots = 1000, .latency_ms = 20, .random = true};
+    assert_between(share_after(erratic, erratic, 1, 12), 0.8, 1.2);
 }
 
 static double bystander_after_five_minutes(bool with_walk)
@@ -308,6 +327,7 @@ int main(void)
         cmocka_unit_test(latecomers_take_no_more_than_their_share),
         cmocka_unit_test(without_the_limit_all_lose),
         cmocka_unit_test(a_gentle_walk_is_hardly_felt),
+        cmocka_unit_test(the_slowdown_that_it_gives_is_the_one_that_a_bystander_meets),
         cmocka_unit_test(paces_where_one_worker_is_too_many),
         cmocka_unit_test(a_gentle_walk_watches_a_slow_server_from_the_start),
         cmocka_unit_test(a_disk_that_serves_in_bursts_leaves_no_walk_crawling),
