@@ -207,13 +207,14 @@ static bool answer_by_mount(struct governor *governor, const struct frame *frame
     struct loaded_mounts *mounts = &governor->mounts;
     if (!worst || (excess > 0 && mounts->waiting[worst - mounts->gauges] < LONE_WORKER))
         return false;
-    widen(governor, frame, loaded_mounts_adjust(mounts, governor->aim, round, excess), false);
+    double slack = loaded_mounts_adjust(mounts, governor->aim, round, excess);
+    widen(governor, frame, slack, false);
     governor->cuts += excess > 0;
     /* Retire the workers that no mount has room for, so that the count shown is at work. */
     double unseated = ratio(round->sum.held_ns, round->duration_ns);
     if (unseated > 1 && frame->limits.pace == 0) {
         governor->window = fmin(window_bound(governor->window), period_working_threads(round) + 1);
-        governor->opening = false;
+        governor->opening &= slack > 0; /* one full mount must not slow the climb on the others */
     }
     begin_round(governor, excess > 0);
     return true;
