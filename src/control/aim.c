@@ -42,8 +42,9 @@ double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers
     bool slow = aim_is_slow_without_us(aim, gauge);
     if (!slow && !aim.at_throttle)
         allowed_ns = fmax(allowed_ns, aim_times_ns(aim, &gauge->idle, times));
-    /* On slow storage the walk may add only OWN_PART, and the doubt would be several times that. */
-    double caution = slow && !aim.given ? 0 : CAUTION;
+    /* On slow storage the walk may add only OWN_PART, and the doubt would be several times that. It
+     * gets none once easing off has been seen to help. */
+    double caution = slow && !aim.given && gauge->ease_gain > 1.6 * OWN_PART ? 0 : CAUTION;
     if (!aim.given) /* a given limit errs on the others' side */
         allowed_ns *= 1 + caution / 2 * gauge_error(gauge, &gauge->unloaded);
     double excess = log(waits_mean_ns(&gauge->latest) / allowed_ns);

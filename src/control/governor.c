@@ -322,6 +322,7 @@ static void end_ease(struct governor *governor)
             waits_cap(&gauge->latest, most_ns * (1 + 2 * OWN_PART));
         if (!(waits_mean_ns(&gauge->latest) < SURPRISE * most_ns))
             continue;
+        gauge_learn_ease_gain(gauge);
         /* Beside others' load, each ease holds less of ours than the one before. */
         if (aim_is_slow_without_us(governor->aim, gauge))
             waits_fade(&gauge->unloaded, gauge->latest.count);

@@ -9,6 +9,7 @@
 #define BRIEF_STRETCH_NS (5 * NS_PER_S)
 #define COLD_STRETCH_NS (NS_PER_S / 2)
 
+#define FIRST_EDITION_NS NS_PER_S
 #define EDITION_NS (2 * NS_PER_S)
 #define EDGE_S 2.0 /* next to a turn, blocks are not joined into anything longer */
 
@@ -103,7 +104,7 @@ void ledger_add(struct ledger *ledger, const struct block *block)
     ledger->streak = goes_on ? ledger->streak + 1 : 1;
     ledger->blocks[ledger->count++] = *block;
     /* At first the workers move in step, and fewer blocks cannot show how far off they are. */
-    if (ledger->count < FIRST_EDITION_BLOCKS)
+    if (ledger->count < FIRST_EDITION_BLOCKS || block->end_ns < FIRST_EDITION_NS)
         return;
     if (full || !same_regime(regime, ledger->regime) || ledger->streak == TELLING_STREAK ||
         block->end_ns >= ledger->published_ns + min_u64(EDITION_NS, block->end_ns / YOUNG_PART))

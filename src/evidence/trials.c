@@ -93,6 +93,20 @@ static void describe_plainly(struct trial *trial, const struct block *first,
     }
 }
 
+/* Workers that move in step finish in bunches, so each block may hold half a bunch too many or too
+ * few. In brief blocks that is more than the noise which the fit has seen in long ones. */
+static struct estimate allow_for_bunches(struct estimate rate, const struct fitted_setting *fitted,
+                                         enum cost_unit unit)
+{
+    double bunches = work_in(&fitted->total.sum, unit) / all_workers(fitted->setting);
+    double part = fmin(sqrt(fitted->blocks) / 2 / bunches, 1);
+    if (!isnan(rate.low)) {
+        rate.low = fmin(rate.low, rate.value * (1 - part));
+        rate.high = fmax(rate.high, rate.value * (1 + part));
+    }
+    return rate;
+}
+
 unsigned trials_of(const struct ledger *ledger, const struct fit *fit, struct trial *trials)
 {
     const struct block *blocks = ledger->blocks, *end = blocks + fit->scope.count;
@@ -126,7 +140,7 @@ unsigned trials_of(const struct ledger *ledger, const struct fit *fit, struct tr
         struct estimate rate = fit_rate(fit, i);
         if ((isnan(rate.low) ? rate.value / UNSEEN_RATE : rate.low) > fastest)
             continue;
-        describe(trial, rate, &each->total, &all);
+        describe(trial, allow_for_bunches(rate, each, fit->solution.unit), &each->total, &all);
         trial->starved = false;
         trial->fitted = true;
     }
