@@ -219,10 +219,13 @@ static void say_scaling(struct verdict *verdict, const struct diagnosis *diagnos
 
 static void say_long_queue(struct verdict *verdict, const struct diagnosis *diagnosis)
 {
-    double surplus = diagnosis->focus.frame->setting.workers - diagnosis->enough;
+    const struct frame *frame = diagnosis->focus.frame;
+    /* Workers that have nothing to do are in no queue. */
+    double waiting = ceil(period_waiting_threads(&diagnosis->focus.steady) / frame_clients(frame));
+    double surplus = fmin(frame->setting.workers, waiting) - diagnosis->enough;
     if (diagnosis->run->steering.pilot == PILOT_MANUAL && surplus >= 2 && diagnosis->enough >= 1)
         say(verdict, "About %.0f of the %u workers only wait in a queue.", surplus,
-            diagnosis->focus.frame->setting.workers);
+            frame->setting.workers);
     else
         say(verdict, "Requests queue, so more workers would not make it faster.");
     say_next_step(verdict, diagnosis);

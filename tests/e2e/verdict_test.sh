@@ -168,4 +168,18 @@ test_the_verdict_follows_a_change() {
         "storage_metadata starved"
 }
 
+test_the_verdict_names_the_descriptor_limit() {
+    needs_slowfs
+    with-slowfs dirs=30,latency_us=10000 prlimit --nofile=32 walktop --json -j16 {} >report.json
+    holds report.json '.verdict.text | contains("ulimit -n")'
+}
+
+test_workers_with_nothing_to_do_are_not_said_to_queue() {
+    needs_slowfs
+    with-slowfs dirs=100000,slots=1,latency_us=5000 \
+        prlimit --nofile=40 walktop --json -j32 --duration 4 {} >report.json
+    holds report.json '(.park_ns.storage_metadata / .elapsed_ns) as $waiting |
+        .verdict.text | capture("About (?<n>[0-9]+) of the 32 workers only wait").n | tonumber < $waiting + 1'
+}
+
 run_tests "$@"

@@ -215,12 +215,6 @@ test_descriptors_that_are_open_already_are_reckoned_with() {
     holds report.json '.totals.entries == 9000 and .totals.errors == 0'
 }
 
-test_the_verdict_names_the_descriptor_limit() {
-    needs_slowfs
-    with-slowfs dirs=150 prlimit --nofile=32 walktop --json -j16 {} >report.json
-    holds report.json '.verdict.text | contains("ulimit -n")'
-}
-
 test_memory_does_not_grow_with_the_files() {
     is_sanitized && skip "a sanitizer keeps what is freed"
     inside() {
