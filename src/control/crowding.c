@@ -22,12 +22,6 @@
 #define MEMORY_NS (15 * NS_PER_S)
 #define MOST_FOR_NS (10 * NS_PER_S)
 
-static double unit_ns_in(const struct period *period, const struct evidence *evidence)
-{
-    return (double)period->sum.attribution.work_ns /
-           fmax(work_in(&period->sum, evidence->work.unit), 1);
-}
-
 /* 0 until a block has waited for the storage. */
 static double slowdown(const struct crowding *crowding, const struct evidence *evidence)
 {
@@ -36,8 +30,8 @@ static double slowdown(const struct crowding *crowding, const struct evidence *e
     for (const struct block *each = ledger->blocks; each < ledger->blocks + ledger->count; each++)
         if (each->whole && !each->regime.cached && same_regime(each->regime, ledger->regime) &&
             each->end_ns + MEMORY_NS > evidence->frame.elapsed_ns)
-            least_ns = fmin(least_ns, unit_ns_in(&each->period, evidence));
-    return unit_ns_in(&crowding->last_window, evidence) / least_ns;
+            least_ns = fmin(least_ns, work_unit_ns(&each->period, evidence->work.unit));
+    return work_unit_ns(&crowding->last_window, evidence->work.unit) / least_ns;
 }
 
 static void fill_window(struct crowding *crowding, const struct evidence *evidence)
@@ -59,8 +53,8 @@ unsigned crowding_watch(struct crowding *crowding, const struct evidence *eviden
 {
     fill_window(crowding, evidence);
     if (!in_block)
-        crowding->relief = 0;
-    if (crowding->crowded_ns < PATIENCE_NS || crowding->relief > 0 ||
+        crowding->crowded_count = 0;
+    if (crowding->crowded_ns < PATIENCE_NS || crowding->crowded_count > 0 ||
         (in_block && count <= crowding->needed))
         return 0;
     double working = period_working_threads(&crowding->last_window) /
@@ -71,12 +65,12 @@ unsigned crowding_watch(struct crowding *crowding, const struct evidence *eviden
     crowding->crowded_ns = 0;
     crowding->crowded_count = count;
     crowding->crowded_rate = work_rate(&crowding->last_window, evidence->work.unit);
-    return crowding->relief = (unsigned)relief;
+    return (unsigned)relief;
 }
 
 bool crowding_take_block(struct crowding *crowding, const struct evidence *evidence, unsigned count)
 {
-    if (crowding->relief == 0)
+    if (crowding->crowded_count == 0)
         return false;
     if (work_rate(&evidence->block.period, evidence->work.unit) <
         SAME_RATE * crowding->crowded_rate) {

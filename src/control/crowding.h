@@ -14,8 +14,7 @@ struct crowding {
     struct period window, last_window;
     uint64_t crowded_ns; /* in a row, up to the end of that */
 
-    unsigned relief;        /* the count of the one that is running; or 0 */
-    unsigned crowded_count; /* that led to it */
+    unsigned crowded_count; /* that led to the relief which is running; 0 if none is */
     double crowded_rate;
 
     unsigned needed; /* the most that crowded the storage, but got more from it */

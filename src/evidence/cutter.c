@@ -67,8 +67,7 @@ static void go_on_settling(struct cutter *cutter, const struct stalls *stalls,
                            const struct frame *frame, enum cost_unit unit)
 {
     period_add(&cutter->settling, &stalls->flow);
-    const struct breakdown *sum = &cutter->settling.sum;
-    double unit_ns = (double)sum->attribution.work_ns / fmax(work_in(sum, unit), 1);
+    double unit_ns = work_unit_ns(&cutter->settling, unit);
     double passed_ns = (double)minus(frame->elapsed_ns, cutter->unsettled_ns);
     /* A surplus worker that is stuck in a call may never go, and a narrow tree never feeds all. A
      * young run may be a short one, and cannot wait as long for them. */

@@ -35,6 +35,11 @@ double work_rate(const struct period *period, enum cost_unit unit)
     return fmax(work_in(&period->sum, unit), 0) / (double)period->duration_ns;
 }
 
+double work_unit_ns(const struct period *period, enum cost_unit unit)
+{
+    return (double)period->sum.attribution.work_ns / fmax(work_in(&period->sum, unit), 1);
+}
+
 enum cost_unit likeliest_unit(const struct breakdown *sum)
 {
     double waits = (double)sum->waits, entries = work_in(sum, UNIT_ENTRIES);

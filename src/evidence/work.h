@@ -16,6 +16,8 @@ enum cost_unit {
 double work_in(const struct breakdown *sum, enum cost_unit unit);
 /* For each nanosecond. */
 double work_rate(const struct period *period, enum cost_unit unit);
+/* How long a worker took for each; or for all the time, if less than one was done. */
+double work_unit_ns(const struct period *period, enum cost_unit unit);
 
 /* The unit that the storage most likely charges by, given enough work to tell. */
 enum cost_unit likeliest_unit(const struct breakdown *sum);
