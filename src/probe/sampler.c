@@ -49,15 +49,22 @@ static void look(struct probe *probe, uint64_t now_ns)
     enum walktop_reason reason = probe_reason(probe);
     enum thread_state state = thread_read_state(thread);
     uint64_t cpu_ns = minus(clock_ns((clockid_t)books[BOOK_CPU_CLOCK]), books[BOOK_CPU_READING]);
-    uint64_t delay_ns = 0;
     /* Without /proc, all that can be seen is a thread that has not run since the last look. */
-    seen->asleep = state == THREAD_UNKNOWN ? cpu_ns == seen->open_cpu_ns : state == THREAD_ASLEEP;
+    bool asleep = state == THREAD_UNKNOWN ? cpu_ns == seen->open_cpu_ns : state == THREAD_ASLEEP;
+    uint64_t delay_ns = 0;
+    bool delay_known = asleep && books[BOOK_DELAY_KNOWN] && thread_read_delay(thread, &delay_ns);
+    /* A thread settles before it ends, and the kernel may then have had nothing to tell of it. */
+    if (peek(&probe->books[BOOK_SETTLED_AT]) != books[BOOK_SETTLED_AT]) {
+        seen->asleep = false;
+        return;
+    }
+    seen->asleep = asleep;
     seen->open_cpu_ns = cpu_ns;
     seen->looked_at_ns = now_ns;
-    if (!seen->asleep)
+    if (!asleep)
         return;
     seen->open_reason = reason;
-    if (thread_read_delay(thread, &delay_ns) && books[BOOK_DELAY_KNOWN])
+    if (delay_known)
         seen->open_delay_ns = minus(delay_ns, books[BOOK_DELAY_READING]);
     else
         probe->profiler->run_queue_unknown = true;

@@ -15,6 +15,10 @@
 
 #define NAP_NS (5 * NS_PER_MS)
 
+enum {
+    BRIEF_THREADS = 32
+};
+
 static void nap(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
@@ -406,6 +410,35 @@ TEST(a_wait_that_is_still_open_counts)
     walktop_profiler_destroy(contender.profiler);
 }
 
+static void *nap_and_end(void *profiler)
+{
+    static _Atomic unsigned started;
+    walktop_attach_worker(profiler, started++ % BRIEF_THREADS);
+    WALKTOP_SCOPED_BLOCKING(WALKTOP_REASON_STORAGE_METADATA);
+    nap();
+    return NULL;
+}
+
+/* The kernel has nothing to tell of a thread that ends just as a poll asks about it. */
+TEST(a_thread_that_ends_during_a_poll_brings_no_caveat)
+{
+    if (access("/proc/self/schedstat", R_OK) != 0)
+        skip();
+    struct walktop_profiler *profiler = walktop_profiler_create();
+    struct snapshot *snapshot = calloc(1, sizeof *snapshot);
+    for (unsigned round = 0; round < 100; round++) {
+        pthread_t threads[BRIEF_THREADS];
+        for (unsigned i = 0; i < BRIEF_THREADS; i++)
+            assert_int_equal(pthread_create(&threads[i], NULL, nap_and_end, profiler), 0);
+        for (unsigned i = 0; i < BRIEF_THREADS; i++)
+            while (pthread_tryjoin_np(threads[i], NULL) != 0)
+                profiler_sample(profiler, snapshot);
+    }
+    assert_int_equal(snapshot->caveats, 0);
+    free(snapshot);
+    walktop_profiler_destroy(profiler);
+}
+
 #define ATTACHED(test) cmocka_unit_test_setup_teardown(test, attach, detach)
 
 int main(void)
@@ -429,6 +462,7 @@ int main(void)
         ATTACHED(limits_are_refused),
         ATTACHED(a_detached_or_paused_clock_stands_still),
         cmocka_unit_test(a_wait_that_is_still_open_counts),
+        cmocka_unit_test(a_thread_that_ends_during_a_poll_brings_no_caveat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
