@@ -12,10 +12,10 @@
  * for many walks to share. A given one is a promise about others' median, which a queue raises by
  * more than it raises our mean. */
 #define USUAL_POWER 0.16
-#define USUAL_SLOPE 1.5
+#define USUAL_SLOPE 1.8
 #define GIVEN_POWER 0.45
-#define GIVEN_SLOPE 0.7
-#define SMALL_WALK 2.5 /* workers, with which half of the slope is left */
+#define GIVEN_SLOPE 0.9
+#define SMALL_WALK 1.5 /* workers, with which half of the slope is left */
 #define CAUTION 0.5    /* standard errors, by which the walk is given the benefit of the doubt */
 
 double aim_times_ns(struct aim aim, const struct waits *waits, double times)
@@ -39,16 +39,12 @@ double aim_excess(struct aim aim, const struct wait_gauge *gauge, double workers
     /* The usual limit must leave room for the parts of many copies. */
     double own_part = aim.given && !aim.at_throttle ? 2 * OWN_PART : OWN_PART;
     double allowed_ns = aim_times_ns(aim, &gauge->unloaded, fmin(1 + own_part, times));
-    bool slow = aim_is_slow_without_us(aim, gauge);
-    if (!slow && !aim.at_throttle)
+    if (!aim_is_slow_without_us(aim, gauge) && !aim.at_throttle)
         allowed_ns = fmax(allowed_ns, aim_times_ns(aim, &gauge->idle, times));
-    /* On slow storage the walk may add only OWN_PART, and the doubt would be several times that. It
-     * gets none once easing off has been seen to help. */
-    double caution = slow && !aim.given && gauge->ease_gain > 1.6 * OWN_PART ? 0 : CAUTION;
     if (!aim.given) /* a given limit errs on the others' side */
-        allowed_ns *= 1 + caution / 2 * gauge_error(gauge, &gauge->unloaded);
+        allowed_ns *= 1 + CAUTION / 2 * gauge_error(gauge, &gauge->unloaded);
     double excess = log(waits_mean_ns(&gauge->latest) / allowed_ns);
-    return excess > 0 ? fmax(excess - caution * gauge_error(gauge, &gauge->latest), 0) : excess;
+    return excess > 0 ? fmax(excess - CAUTION * gauge_error(gauge, &gauge->latest), 0) : excess;
 }
 
 /* What the timed request takes beyond its idle time, as a part of that. */

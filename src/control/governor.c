@@ -30,11 +30,13 @@
 /* While the storage is contested, easing off costs about a twentieth of the rate. */
 #define TICK_NS (4 * NS_PER_S)
 #define EASE_NS (250 * NS_PER_MS)
-#define EASED_SHARE 0.5  /* of the rate; a server that was full then has no queue */
-#define LIGHT_SHARE 0.33 /* nor has a throttle, or a server that others help to fill */
-#define EASE_WAITS 10.0  /* the fewest that tell anything, for which an ease is stretched */
-#define CONTESTED 0.4    /* the tension from which the storage counts as contested */
-#define VAGUE_IDLE 0.07  /* the error in the idle time from which it eases off to learn more */
+#define EASED_SHARE 0.5     /* of the rate; a server that was full then has no queue */
+#define LIGHT_SHARE 0.33    /* nor has a throttle, or a server that others help to fill */
+#define EASE_WAITS 10.0     /* the fewest that tell anything, for which an ease is stretched */
+#define TELLING_WAITS 100.0 /* which give a mean to a tenth, however random they are */
+#define PLAIN_LOAD 20.0     /* workers, whose part in a queue shows in any ease */
+#define CONTESTED 0.4       /* the tension from which the storage counts as contested */
+#define VAGUE_IDLE 0.07     /* the error in the idle time from which it eases off to learn more */
 /* An ease lasts several waits, and a run would feel that until it has lasted this many. */
 #define YOUNG_WAITS 100.0
 /* Between frames while it eases or paces; else four times that. */
@@ -241,6 +243,8 @@ static void judge_round(struct governor *governor, const struct frame *frame,
         governor->wait_ns = waits_mean_ns(&worst->latest);
         governor->slowdown = fmin(gauge_slowdown(worst), LARGEST_RATE);
         governor->idle_error = gauge_error(worst, &worst->idle);
+        governor->beside_others = !governor->aim.given && governor->busy < PLAIN_LOAD &&
+                                  aim_is_slow_without_us(governor->aim, worst);
         governor->aim.at_throttle =
             governor->window > 0 && (governor->window < OPENING_WINDOW || governor->aim.given) &&
             (governor->aim.at_throttle || aim_meets_throttle(governor->aim, worst, response));
@@ -278,7 +282,7 @@ static bool round_is_over(const struct period *round)
 static void ease_if_due(struct governor *governor, const struct frame *frame,
                         uint64_t time_of_day_ns)
 {
-    double share = governor_paces(governor) ? LIGHT_SHARE : EASED_SHARE;
+    double share = governor_paces(governor) || governor->beside_others ? LIGHT_SHARE : EASED_SHARE;
     uint64_t stretch = 1, tick = time_of_day_ns / TICK_NS, late_ns = time_of_day_ns % TICK_NS;
     double needed_ns =
         fmax(governor->wait_ns, EASE_WAITS / share / governor->waits_per_s * NS_PER_S);
@@ -290,8 +294,9 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
                   ((contested || governor->idle_error > VAGUE_IDLE) && tick % stretch == 0);
     /* A lone worker may saturate a throttled disk, so its first waits are no measure of it. */
     bool at_once = governor->aim.given && governor->eases == 0;
-    bool too_costly =
-        !contested && !at_once && (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
+    /* A walk that has met a queue may have taken a crowd for idle, and so must join its eases. */
+    bool too_costly = governor->cuts == 0 && !contested && !at_once &&
+                      (double)governor->elapsed_ns < YOUNG_WAITS * governor->wait_ns;
     governor->tick = tick;
     governor->next_step_ns = min_u64(4 * STEP_NS, TICK_NS - late_ns);
     if (governor->calls_per_s == 0 || too_costly || !(at_once || (ticked && wanted)))
@@ -311,6 +316,20 @@ static void ease_if_due(struct governor *governor, const struct frame *frame,
     governor->ease_until_ns = governor->settled_ns + stretch * EASE_NS;
 }
 
+/* Beside others' load the walk may add only a few percent, which a few waits cannot show. So a
+ * small walk's ease then goes on, unless it finds the storage quick again. */
+static bool ease_is_over(const struct governor *governor)
+{
+    const struct wait_gauge *gauge = governor->mounts.gauges, *end = gauge + governor->mounts.count;
+    bool vague = false;
+    for (; governor->beside_others && gauge < end; gauge++)
+        vague |=
+            gauge->latest.count < TELLING_WAITS &&
+            waits_mean_ns(&gauge->latest) > aim_times_ns(governor->aim, &gauge->idle, SURPRISE);
+    return governor->elapsed_ns >= governor->ease_until_ns &&
+           (!vague || governor->elapsed_ns >= governor->settled_ns + TICK_NS / 2);
+}
+
 static void end_ease(struct governor *governor)
 {
     for (unsigned i = 0; i < governor->mounts.count; i++) {
@@ -322,7 +341,6 @@ static void end_ease(struct governor *governor)
             waits_cap(&gauge->latest, most_ns * (1 + 2 * OWN_PART));
         if (!(waits_mean_ns(&gauge->latest) < SURPRISE * most_ns))
             continue;
-        gauge_learn_ease_gain(gauge);
         /* Beside others' load, each ease holds less of ours than the one before. */
         if (aim_is_slow_without_us(governor->aim, gauge))
             waits_fade(&gauge->unloaded, gauge->latest.count);
@@ -421,7 +439,7 @@ void governor_step(struct governor *governor, const struct evidence *evidence,
         period_add(&governor->round, step);
     }
 
-    if (governor->ease_pace > 0 && frame->elapsed_ns >= governor->ease_until_ns)
+    if (governor->ease_pace > 0 && ease_is_over(governor))
         end_ease(governor);
     else if (governor->ease_pace == 0 && round_is_over(&governor->round))
         judge_round(governor, frame, settled_workers);

@@ -12,10 +12,11 @@ struct governor {
     double window; /* over all clients; 0 while there is no bound */
     bool opening;  /* it doubles until the storage first objects */
     unsigned rounds, cuts, cuts_in_a_row, calm_rounds;
-    double slowdown;   /* of the worst mount in the last round, over idle */
-    double idle_error; /* of that mount, as a part of it */
-    double most_busy;  /* workers in any round of late */
-    double tension;    /* of late, from 0 at idle to 1 at the aim */
+    double slowdown;    /* of the worst mount in the last round, over idle */
+    double idle_error;  /* of that mount, as a part of it */
+    double most_busy;   /* workers in any round of late */
+    bool beside_others; /* the walk is small, and that mount is slow without it */
+    double tension;     /* of late, from 0 at idle to 1 at the aim */
 
     struct loaded_mounts mounts;
     struct period round;

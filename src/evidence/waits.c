@@ -17,8 +17,7 @@
  * the slowest mean, which outlasts the time between two eases. */
 #define SCATTER_KEPT 0.95
 #define SLOWEST_KEPT 0.99
-#define EASE_GAIN_KEPT 0.7 /* by each ease, since one alone is mostly chance */
-#define MIXED_SCATTER 4.0  /* times that of random waits */
+#define MIXED_SCATTER 4.0 /* times that of random waits */
 
 struct waits waits_lot(uint64_t count, uint64_t ns)
 {
@@ -153,13 +152,6 @@ void gauge_learn_unloaded(struct wait_gauge *gauge)
              (idle->count < FEW_WAITS ||
               waits_mean_ns(&latest) < SURE_CHANGE * waits_mean_ns(idle)))
         waits_add(idle, &latest);
-}
-
-void gauge_learn_ease_gain(struct wait_gauge *gauge)
-{
-    double gain = log(gauge->last_ns / waits_mean_ns(&gauge->latest));
-    if (isfinite(gain))
-        gauge->ease_gain = EASE_GAIN_KEPT * gauge->ease_gain + (1 - EASE_GAIN_KEPT) * gain;
 }
 
 void gauge_learn_loaded(struct wait_gauge *gauge, bool strictly)

@@ -52,12 +52,11 @@ void mount_waits_divide(struct mount_waits *waits, const struct snapshot *snapsh
 /* Starts as zeroes, with a mount. */
 struct wait_gauge {
     unsigned mount;
-    double last_ns;        /* the mean of the last round; 0 if it had none */
-    struct waits latest;   /* under the load of just now, or while easing off */
-    struct waits idle;     /* the quickest that the storage has been */
-    struct waits unloaded; /* how it is of late without our load, but with that of others */
-    double slowest_ns;     /* the highest mean of an ease or of the first round; it fades */
-    double ease_gain;      /* of late: the logarithm of a round over the ease that follows it */
+    double last_ns;               /* the mean of the last round; 0 if it had none */
+    struct waits latest;          /* under the load of just now, or while easing off */
+    struct waits idle;            /* the quickest that the storage has been */
+    struct waits unloaded;        /* how it is of late without our load, but with that of others */
+    double slowest_ns;            /* the highest mean of an ease or of the first round; it fades */
     double scatter, scatter_lots; /* within rounds under any load; both fade */
 };
 
@@ -73,8 +72,6 @@ double gauge_error(const struct wait_gauge *gauge, const struct waits *waits);
  * can only have made them slower. `strictly` takes a lower mean that may be chance. */
 void gauge_learn_unloaded(struct wait_gauge *gauge);
 void gauge_learn_loaded(struct wait_gauge *gauge, bool strictly);
-/* For `latest` of an ease. */
-void gauge_learn_ease_gain(struct wait_gauge *gauge);
 /* Eases are too short to show how rare and how slow the slowest waits are, so rounds tell that. */
 void gauge_learn_scatter(struct wait_gauge *gauge);
 /* Whether they are of several kinds, such as an object store's listings and its cached stats. */

@@ -240,13 +240,14 @@ lasting_rows() {
 
 # The requests at the server from 18 s on, with no options, over those with the limit off. As nothing
 # queues, that is the ratio of the rates, even if the two walks are in subtrees of different speeds.
+# Each is the median of three walks, since auto's climb differs from one to the next.
 vain_rows() {
     local limit
-    for limit in "" off; do
+    for limit in "" off "" off "" off; do
         with-slowfs "dirs=4000000,log=$PWD/log,$1" \
             walktop --json --duration 40 ${limit:+--max-slowdown "$limit"} {} >/dev/null
         awk '$1 > 18 && $1 <= 38 { sum += $4; n++ } END { print sum / n }' log
-    done | jq -rs --arg server "$1" "$JQ_HELPERS"'(.[0] / .[1]) as $share |
+    done | jq -rs --arg server "$1" "$JQ_HELPERS"'[([.[0, 2, 4]], [.[1, 3, 5]]) | median] | (.[0] / .[1]) as $share |
         ["`\($server)`", (.[] | round), ($share | percent)] | row($share >= 0.8)'
 }
 

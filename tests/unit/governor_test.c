@@ -250,14 +250,17 @@ TEST(delay_that_the_walk_does_not_cause_holds_nothing_back)
     assert_between(share_after(erratic, erratic, 1, 12), 0.8, 1.2);
 }
 
-static double bystander_after_five_minutes(bool with_walk)
+/* Its slowdown for a minute, from `after_s` after another program has come. */
+static double bystander_beside_other(struct model model, uint64_t seed, double after_s,
+                                     bool with_walk)
 {
-    struct shared_server *server = shared_server_create(tidy, 1);
+    struct shared_server *server = shared_server_create(model, seed);
     if (with_walk)
         shared_server_add(server, usual);
     shared_server_run(server, 8);
-    shared_server_add(server, (struct walker_kind){.workers = 48, .untimed = true});
-    shared_server_run(server, 300);
+    shared_server_add(server,
+                      (struct walker_kind){.workers = model.slots * 3 / 2, .untimed = true});
+    shared_server_run(server, after_s);
     double slowdown = shared_server_run(server, 60).slowdown;
     shared_server_destroy(server);
     return slowdown;
@@ -265,8 +268,16 @@ static double bystander_after_five_minutes(bool with_walk)
 
 TEST(adds_little_to_a_server_that_another_program_fills_however_long_that_lasts)
 {
-    assert_between(bystander_after_five_minutes(true) / bystander_after_five_minutes(false), 1,
-                   1.25);
+    /* The walk adds so little that chance can put the one median just below the other. */
+    assert_between(bystander_beside_other(tidy, 1, 300, true) /
+                       bystander_beside_other(tidy, 1, 300, false),
+                   0.97, 1.25);
+    double with = 0, without = 0;
+    for (unsigned seed = 0; seed < 20; seed++) {
+        with += bystander_beside_other(noisy, seed, 5, true);
+        without += bystander_beside_other(noisy, seed, 5, false);
+    }
+    assert_between(with / without, 1, 1.25);
 }
 
 TEST(protects_and_holds_little_back_on_mixtures_of_untidy_storage)
