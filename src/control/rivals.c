@@ -34,11 +34,19 @@ void enlist_count(struct search *search, double count)
     enlist(search, line_setting(search->line, (unsigned)fmin(fmax(round(count), 1), search->most)));
 }
 
+/* The curves may put the knee far beyond all that was tried, and a leap there could swamp a small
+ * server. */
+static double within_reach(const struct search *search, double count)
+{
+    unsigned tried = knee_most_tried(&search->knee);
+    return fmin(count, tried > 0 ? fmin(2.0 * tried, search->most) : search->most);
+}
+
 /* Takes a count that has been tried if one is within `factor`, or if the fit is nearly full. */
 static void enlist_near(struct search *search, double count, double factor)
 {
     const struct knee *knee = &search->knee;
-    count = fmin(count, fmin(2.0 * knee_most_tried(knee), search->most));
+    count = within_reach(search, count);
     bool nearly_full = search->fit.count + MAX_ROUND >= MAX_FITTED_SETTINGS;
     double chosen = count, least = log(nearly_full ? fmax(factor, 1.2) : factor);
     for (unsigned i = 0; i < knee->count && knee->counts[i] <= search->most; i++) {
@@ -111,7 +119,7 @@ void enlist_rivals(struct search *search)
         enlist_count(search, pick * RIVAL_STEP);
     } else {
         if (knee_odds(knee, pick).wrong < 0.1)
-            enlist_count(search, pick);
+            enlist_count(search, within_reach(search, pick));
         else
             enlist_near(search, pick, SAME_COUNT);
         enlist_near(search, low_rival(search), NEAR_RIVAL);
@@ -120,7 +128,7 @@ void enlist_rivals(struct search *search)
         enlist_near(search, faster ? faster : knee->rival, SAME_COUNT);
     }
     if (search->round.size < 3)
-        enlist_count(search, pick > 2 ? pick / 2.0 : pick + 2);
+        enlist_count(search, pick > 2 ? within_reach(search, pick / 2.0) : pick + 2);
 }
 
 void enlist_rival_above(struct search *search)
