@@ -6,10 +6,12 @@
 #include "evidence/trials.h"
 
 /* A row is more than noise if its margin is within this part of its rate, or it has lasted this
- * long; or, while it has no margin, if it is of this many entries. */
+ * long; or, while it has no margin, if it is of this many entries, and of several directories for
+ * each worker. Workers that start together list together, and then all stat at once. */
 #define WIDEST_MARGIN 0.15
 #define LONG_NS NS_PER_S
 #define MANY_ENTRIES 1000.0
+#define ENTRIES_EACH 40.0
 #define MUCH_FASTER 1.1
 
 enum {
@@ -19,7 +21,8 @@ enum {
 static bool is_more_than_noise(const struct trial *trial)
 {
     struct estimate rate = trial->entries_per_s;
-    if (isnan(rate.high) && rate.value * (double)trial->measured_ns / NS_PER_S >= MANY_ENTRIES)
+    double many = fmax(MANY_ENTRIES, ENTRIES_EACH * all_workers(trial_setting(trial)));
+    if (isnan(rate.high) && rate.value * (double)trial->measured_ns / NS_PER_S >= many)
         return true;
     return trial->measured_ns >= LONG_NS || rate.high <= (1 + WIDEST_MARGIN) * rate.value;
 }

@@ -86,12 +86,24 @@ static double common_rate(const struct block **blocks, unsigned count, enum cost
     return best;
 }
 
+/* The fewest workers that have been well above that rate. */
+static double workers_above(const struct block **blocks, unsigned count, enum cost_unit unit,
+                            double rate)
+{
+    double fewest = INFINITY;
+    for (unsigned i = 0; i < count; i++)
+        if (block_rate(blocks[i], unit) > LEVEL_CHANGE * rate)
+            fewest = fmin(fewest, all_workers(blocks[i]->setting));
+    return fewest;
+}
+
 /* Storage with burst credit saves it while it is asked for less than it can sustain, and then gives
  * more than that for a while. Once the credit is spent, every count gets the same rate. This
  * supposes such a token bucket, and leaves out the blocks that would have drawn on it. */
 static unsigned leave_out_credit(const struct block **blocks, unsigned count, enum cost_unit unit)
 {
     double sustained = common_rate(blocks, count, unit), credit = INFINITY;
+    double ample = workers_above(blocks, count, unit, sustained);
     uint64_t last_ns = 0;
     unsigned kept = 0;
     for (unsigned i = 0; i < count; i++) {
@@ -100,7 +112,10 @@ static unsigned leave_out_credit(const struct block **blocks, unsigned count, en
         if (sustained == 0 || credit == 0 || rate < (1 + 2 * SAME_RATE) * sustained)
             blocks[kept++] = block;
         credit = fmax(credit + (sustained - rate) * ratio(block->end_ns - last_ns, NS_PER_S), 0);
-        credit = is_at(rate, sustained) ? 0 : credit;
+        /* Fewer workers may meet that rate only because they cannot ask for more. So they end only
+         * the credit of the start, which was a guess. */
+        if (is_at(rate, sustained) && (isinf(credit) || all_workers(block->setting) >= ample))
+            credit = 0;
         last_ns = block->end_ns;
     }
     return kept;

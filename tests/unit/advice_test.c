@@ -191,9 +191,19 @@ TEST(is_seldom_wrong_where_auto_and_a_hand_take_turns)
     for (uint64_t seed = 50000; seed < 50150; seed++)
         score_advice(&score, seed, seed % 10 == 0, false);
     score_advice(&score, 11000248, true, false); /* its first setting lasts only 57 ms */
+    score_advice(&score, 17000280, true, false); /* 128 workers start together */
     assert_between((double)score.advised / score.runs, 0.8, 1);
     assert_between((double)score.wrong / score.advised, 0, 0.035);
     assert_int_equal(score.beaten_bests + score.impossible_rates, 0);
+}
+
+/* In each, a count near the knee gets just the sustained rate, while there is credit left. */
+TEST(credit_that_is_saved_up_again_does_not_raise_the_advice)
+{
+    struct advice_score score = {0};
+    score_advice(&score, 17000260, false, false);
+    score_advice(&score, 17000460, false, false);
+    assert_int_equal(score.wrong, 0);
 }
 
 struct score {
@@ -323,6 +333,7 @@ int main(void)
         cmocka_unit_test(no_setting_is_advised_that_was_measured_as_worse),
         cmocka_unit_test(no_row_mixes_in_a_cap_or_shows_only_noise),
         cmocka_unit_test(is_seldom_wrong_where_auto_and_a_hand_take_turns),
+        cmocka_unit_test(credit_that_is_saved_up_again_does_not_raise_the_advice),
         cmocka_unit_test(keys_by_hand_get_true_advice_on_a_skewed_tree),
         cmocka_unit_test(keys_by_hand_get_true_advice_on_untidy_servers),
         cmocka_unit_test(clients_are_compared_as_workers_are),

@@ -56,7 +56,9 @@ TEST(is_seldom_wrong_on_mixtures_of_untidy_storage)
     struct tuner_score score = {0};
     for (unsigned seed = FIRST_MIXTURE; seed < FIRST_MIXTURE + MIXTURES; seed++)
         score_tuner(&score, model_mixture(seed), seed, false);
-    assert_between((double)score.wrong / score.conclusive, 0, 0.02);
+    /* At the 1.6% that the benchmark allows, 400 mixtures show over 2% in one draw of four, and
+     * over 3% in one of fifty. */
+    assert_between((double)score.wrong / score.conclusive, 0, 0.03);
     assert_between((double)score.conclusive / score.runs, 0.9, 1);
     assert_between((double)score.covered / score.points, 0.9, 0.99);
     assert_between((double)score.ranges_right / score.conclusive, 0.95, 1);
