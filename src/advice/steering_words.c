@@ -31,10 +31,8 @@ bool mount_explain(const struct storage *storage, unsigned mount, char *text, si
     text[0] = '\0';
     if (storage->mount_count < 2)
         return false;
-    const struct mount_storage *found = storage->mounts, *end = found + storage->mount_count;
-    while (found < end && found->key != mount)
-        found++;
-    if (mount == 0 || found == end) {
+    const struct mount_storage *found = storage_find_mount(storage, mount);
+    if (!found) {
         snprintf(text, size,
                  "That is for a mix of mounts, so walk each by itself to find its own count.");
         return true;

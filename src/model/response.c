@@ -1,5 +1,6 @@
 #include "model/response.h"
 
+#include <limits.h>
 #include <math.h>
 
 #define STEPS_PER_DOUBLING 1024.0
@@ -24,6 +25,7 @@ static const struct field response_fields[] = {
     {FIELD_TIME("response_excess_ns", excess_ns), .not_in_json = true},
     {FIELD_FLAG("response_shared", shared), .not_in_json = true},
     {FIELD_FLAG("response_timed", timed), .not_in_json = true},
+    {FIELD_NUMBER("response_mount", mount, UINT_MAX), .not_in_json = true},
     {FIELD_GROUP(NULL, totals, response_totals_table)},
 };
 #undef OWNER

@@ -23,6 +23,7 @@ struct response {
     uint64_t recent_ns;         /* the median of the last seconds, or an overdue request's age */
     bool shared;                /* the walk is on a network or FUSE file system */
     bool timed;                 /* and that has a request which can be timed */
+    unsigned mount;             /* that the times are of, as in struct frame */
 
     /* For decisions that cannot wait for certainty. Not for showing. */
     uint64_t base_ns;   /* the best guess at idle_ns, from however few samples */

@@ -234,3 +234,11 @@ double storage_allowance_share(const struct storage_totals *totals)
 {
     return ratio(totals->allowance_ns, totals->span_ns);
 }
+
+const struct mount_storage *storage_find_mount(const struct storage *storage, unsigned key)
+{
+    for (unsigned i = 0; key != 0 && i < storage->mount_count; i++)
+        if (storage->mounts[i].key == key)
+            return &storage->mounts[i];
+    return NULL;
+}

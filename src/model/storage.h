@@ -97,4 +97,7 @@ double storage_in_flight(const struct storage_totals *totals);   /* at the serve
 double storage_queued(const struct storage_totals *totals);      /* in this client, on average */
 double storage_allowance_share(const struct storage_totals *totals);
 
+/* NULL if the key is 0, or is of none that is listed. */
+const struct mount_storage *storage_find_mount(const struct storage *storage, unsigned key);
+
 #endif

@@ -53,7 +53,8 @@ struct exchange {
     atomic_bool closed;
 
     _Atomic enum mount_timing timing;
-    published sent_at_ns; /* of the request that is out, or 0 */
+    atomic_uint mount_key; /* set before any answer */
+    published sent_at_ns;  /* of the request that is out, or 0 */
     published answer_count;
     struct {
         published sent_at_ns, took_ns;
@@ -188,6 +189,7 @@ static void *measure(void *argument)
     struct mount mount;
     request_function *request = identify(exchange, &mount);
     if (request) {
+        exchange->mount_key = mount.key;
         int schedstat = schedstat_open();
         uint64_t seed = monotonic_ns(), last_ns = 0;
         /* Uneven gaps keep it from falling into step with the load. */
@@ -360,6 +362,7 @@ void response_timer_poll(struct response_timer *timer, const char *path, struct 
     if (!timer->finishing)
         response_meter_observe(meter, frame);
     struct response response = collect(timer, target, now_ns);
+    response.mount = target->exchange->mount_key;
     timer->totals.samples += minus(response.totals.samples, before.samples);
     timer->totals.log_sum += minus(response.totals.log_sum, before.log_sum);
     uint64_t lease_ns =

@@ -78,6 +78,18 @@ TEST(the_busiest_mount_comes_first_and_the_others_below)
     finish(&fixture);
 }
 
+TEST(a_timed_request_to_another_mount_is_not_put_down_to_the_busiest)
+{
+    struct fixture fixture = start_on_nfs();
+    struct snapshot *now = &fixture.run->now;
+    now->storage.mounts[0].key = 7;
+    now->storage.mounts[1].key = now->frame.response.mount = 8;
+    assert_hides(draw(&fixture, VIEW_STORAGE, 80, 24), "another mount");
+    now->frame.response.mount = 7;
+    assert_shows(redraw(&fixture), "That request goes to another mount: /mnt/fuse");
+    finish(&fixture);
+}
+
 TEST(requests_that_are_not_ours_are_said_to_be)
 {
     struct fixture fixture = start_on_nfs();
@@ -151,6 +163,7 @@ int main(void)
         cmocka_unit_test(repeat_passes_are_not_mixed_with_the_first),
         cmocka_unit_test(a_chart_of_several_mounts_says_so),
         cmocka_unit_test(the_busiest_mount_comes_first_and_the_others_below),
+        cmocka_unit_test(a_timed_request_to_another_mount_is_not_put_down_to_the_busiest),
         cmocka_unit_test(requests_that_are_not_ours_are_said_to_be),
         cmocka_unit_test(counters_without_times_show_requests_and_no_time),
         cmocka_unit_test(a_disk_has_its_cgroups_limit_and_no_queue),

@@ -152,10 +152,8 @@ static void draw_waits(struct sheet *sheet, const struct view_data *data, bool m
     items_add(&items,
               (struct item){0, NULL, format_count(wait_rate_of(period)), "waits/s", CELL_BOLD});
     add_per_entry(&items, data, wait_rate_of(period));
-    items_add(&items,
-              (struct item){2, NULL,
-                            format_mean(ratio(period_storage_ns(period), period->duration_ns)),
-                            "threads waiting", CELL_BOLD});
+    items_add(&items, (struct item){2, NULL, format_mean(period_waiting_threads(period)),
+                                    "threads waiting", CELL_BOLD});
     struct pen pen = sheet_line(sheet);
     draw_items(&pen, &items, GUTTER);
     pen = sheet_line(sheet);
@@ -163,7 +161,8 @@ static void draw_waits(struct sheet *sheet, const struct view_data *data, bool m
                mount_known ? "file system" : "run");
 }
 
-static void draw_response(struct sheet *sheet, const struct view_data *data)
+static void draw_response(struct sheet *sheet, const struct view_data *data,
+                          const struct mount_storage *shown)
 {
     const struct response *response = &data->run->now.frame.response;
     double typical_ns = shown_response_ns(data);
@@ -182,6 +181,13 @@ static void draw_response(struct sheet *sheet, const struct view_data *data)
                                     format_duration((double)response->p90_ns), NULL, 0});
     struct pen pen = sheet_line(sheet);
     draw_items(&pen, &items, pen_room(&pen) < 100 ? 2 : 3);
+    const struct mount_storage *timed =
+        storage_find_mount(&data->run->now.storage, response->mount);
+    if (timed && timed != shown) {
+        pen = sheet_line(sheet);
+        pen_text(&pen, INK_MUTED, "That request goes to another mount: ");
+        pen_path(&pen, INK_TEXT, timed->point);
+    }
 }
 
 static void draw_mount(struct sheet *sheet, const struct view_data *data,
@@ -196,7 +202,7 @@ static void draw_mount(struct sheet *sheet, const struct view_data *data,
     } else {
         draw_waits(sheet, data, mount);
     }
-    draw_response(sheet, data);
+    draw_response(sheet, data, mount);
     if (requests_are_mostly_others(&data->period))
         sheet_paragraph(sheet, INK_ALARM, "Most of these requests come from other processes.");
 }
