@@ -34,23 +34,26 @@ const struct fs_kind fs_kinds[] = {
           [CLIENT_QUEUE_CONNECTION] =
               {.remedy = "More connections (nconnect) or more clients may help."}},
      .listing = {.watches_stats = true, .no_attributes_option = "nordirplus"}},
-    {"cifs,smb3", .magics = {0xff534d42, 0xfe534d42}, .shared = true,
-     .timed_request = TIMED_REQUEST_STATFS, .counters = &cifs_counters},
+    {"cifs,smb3", .magics = {0xff534d42, 0xfe534d42}, .shared = true, .own_inodes = true,
+     .server_inodes_option = "serverino", .timed_request = TIMED_REQUEST_STATFS,
+     .counters = &cifs_counters},
     /* Its statfs goes to the monitors, which a walk does not load. */
     {"ceph", .magics = {0x00c36400}, .shared = true, .timed_request = TIMED_REQUEST_FORCED_STATX,
      .listing = {.entries_attribute = CEPH_ENTRIES}},
     {"9p", .magics = {V9FS_MAGIC}, .shared = true, .timed_request = TIMED_REQUEST_STATFS},
-    {"virtiofs", .shared = true, .timed_request = TIMED_REQUEST_FORCED_STATX},
+    {"virtiofs", .shared = true, .own_inodes = true, .timed_request = TIMED_REQUEST_FORCED_STATX},
 
     /* MooseFS, sshfs, CephFS, and then any other FUSE server. An unknown one may add up its whole
      * store for a statfs, and not even a killed process can end before FUSE has answered it. */
-    {"fuse", .source_prefix = "mfs#", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
+    {"fuse", .source_prefix = "mfs#", .shared = true, .own_inodes = true,
+     .timed_request = TIMED_REQUEST_STATFS,
      .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}, .listing = {.has_daemon = true}},
-    {"fuse.sshfs", .shared = true, .timed_request = TIMED_REQUEST_STATFS,
+    {"fuse.sshfs", .shared = true, .own_inodes = true, .timed_request = TIMED_REQUEST_STATFS,
      .client_queues = {[CLIENT_QUEUE_SLOTS] = LIBFUSE_THREADS}, .listing = {.has_daemon = true}},
-    {"fuse.ceph-fuse", .shared = true, .timed_request = TIMED_REQUEST_CEPH_ENTRIES,
+    {"fuse.ceph-fuse", .shared = true, .own_inodes = true,
+     .timed_request = TIMED_REQUEST_CEPH_ENTRIES,
      .listing = {.entries_attribute = CEPH_ENTRIES, .has_daemon = true}},
-    {"fuse,fuseblk", .magics = {0x65735546}, .shared = true,
+    {"fuse,fuseblk", .magics = {0x65735546}, .shared = true, .own_inodes = true,
      .timed_request = TIMED_REQUEST_FORCED_STATX, .listing = {.has_daemon = true}},
 
     /* The parallel file systems answer statfs from a cache, or ask every server. */
@@ -65,6 +68,7 @@ const struct fs_kind fs_kinds[] = {
     /* Of the local ones, btrfs is left out because it counts no inodes. */
     {"ext3,ext4", .listing = {.marks_last_entry = true, .counts_inodes = true}},
     {"ext2,xfs,f2fs,tmpfs", .listing = {.counts_inodes = true}},
+    {"proc", .private_links = true},
 };
 const size_t fs_kind_count = COUNT_OF(fs_kinds);
 

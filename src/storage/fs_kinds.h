@@ -55,7 +55,10 @@ struct fs_kind {
     const char *source_prefix; /* if set, the mount's source must begin with it too */
     uint32_t magics[2];        /* its values of statfs's f_type, where they are needed */
 
-    bool shared; /* a network, cluster or FUSE file system, which others probably use too */
+    bool shared;     /* a network, cluster or FUSE file system, which others probably use too */
+    bool own_inodes; /* each client may make up its own inode numbers, */
+    const char *server_inodes_option; /* unless it is mounted with this option */
+    bool private_links;               /* where a link leads depends on who reads it */
     enum timed_request timed_request;
     const struct counter_reader *counters; /* NULL for those of the disk beneath, if it has one */
     struct client_queue_facts client_queues[CLIENT_QUEUE_COUNT];

@@ -56,7 +56,7 @@ static bool can_read_link(const struct viewpoint *viewpoint, int root, const cha
     struct mount mount;
     return is_cached_link(root, path) &&
            (!mount_table_find_path(viewpoint->table, path, &mount) ||
-            !(text_after(mount.fs_type, "fuse") || strcmp(mount.fs_type, "proc") == 0));
+            !(mount.kind->listing.has_daemon || mount.kind->private_links));
 }
 
 /* The last name stays, since the call may be about the link itself. */

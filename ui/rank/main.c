@@ -153,12 +153,10 @@ static bool enter_folder(const struct setup *setup)
     return all_agree(entered);
 }
 
-/* A FUSE server need not give inode numbers, nor need an SMB server. */
 static bool has_own_inodes(const struct mount *mount)
 {
-    return text_after(mount->fs_type, "fuse") || strcmp(mount->fs_type, "virtiofs") == 0 ||
-           (text_lists("cifs,smb3", mount->fs_type, strlen(mount->fs_type)) &&
-            !mount_has_option(mount, "serverino"));
+    const char *option = mount->kind->server_inodes_option;
+    return mount->kind->own_inodes && !(option && mount_has_option(mount, option));
 }
 
 /* Returns 0 or an errno. */
