@@ -107,6 +107,17 @@ bool proc_read_stat(int process, pid_t tid, struct proc_stat *stat)
     return true;
 }
 
+bool proc_is_runnable(pid_t pid)
+{
+    struct proc_stat stat;
+    int process = proc_open(pid);
+    if (process < 0)
+        return false;
+    bool runnable = proc_read_stat(process, 0, &stat) && stat.state == 'R';
+    close(process);
+    return runnable;
+}
+
 int proc_each_thread(int process, proc_visitor *visit, void *context)
 {
     int file = proc_open_file(process, 0, "task");

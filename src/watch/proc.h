@@ -43,6 +43,8 @@ struct proc_stat {
 /* How far short of the truth that CPU time may be. */
 uint64_t proc_cpu_rounding_ns(void);
 bool proc_read_stat(int process, pid_t tid, struct proc_stat *stat);
+/* Whether its first thread is on a CPU, or waits for one. */
+bool proc_is_runnable(pid_t pid);
 
 typedef void proc_visitor(void *context, pid_t id);
 /* Each returns 0 or a negative errno. */

@@ -328,8 +328,11 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
     } else if (signal == SIGTSTP) {
         suspend(app);
         go_on(app);
-    } else if (app->signal && monotonic_ns() - app->signalled_at_ns > SAME_REQUEST_NS) {
-        die_of(signal); /* an output hangs, and the user will not wait */
+    } else if (app->signal && signal != SIGHUP &&
+               monotonic_ns() - app->signalled_at_ns > SAME_REQUEST_NS) {
+        /* An output hangs, and the user will not wait. One lost terminal brings several hang-ups.
+         */
+        die_of(signal);
     } else {
         leave(app, signal);
     }

@@ -24,6 +24,7 @@
 enum {
     MOST_LOOKUPS = 64, /* each may be a request that the program would have had to make */
     LOOKUP_PATIENCE_MS = 50,
+    MOST_PATIENCES = 20,
     MOST_THREAD_DIGITS = 4
 };
 
@@ -60,7 +61,7 @@ void shown_command_look_up(struct shown_command *command, pid_t pid)
     void *shared =
         mmap(NULL, MOST_SHOWN_WORDS, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     command->exists = shared == MAP_FAILED ? NULL : shared;
-    if (command->exists && offspring_fork_helper(&ends[1], 1) == 0) {
+    if (command->exists && (command->helper = offspring_fork_helper(&ends[1], 1)) == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         for (int i = 0, lookups = 0; i < command->count && lookups < MOST_LOOKUPS; i++) {
             const char *value = command->words[i] + name_length(command->words[i]);
@@ -77,8 +78,11 @@ void shown_command_look_up(struct shown_command *command, pid_t pid)
 
 void shown_command_await(const struct shown_command *command)
 {
-    if (command->exists)
-        poll(&(struct pollfd){.fd = command->looking}, 1, LOOKUP_PATIENCE_MS);
+    /* The patience is for a dead mount, and not for a busy machine. */
+    for (unsigned round = 0; command->exists && round < MOST_PATIENCES; round++)
+        if (poll(&(struct pollfd){.fd = command->looking}, 1, LOOKUP_PATIENCE_MS) != 0 ||
+            !proc_is_runnable(command->helper))
+            return;
 }
 
 void shown_command_close(struct shown_command *command)

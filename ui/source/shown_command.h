@@ -19,6 +19,7 @@ struct shown_command {
     char *words[MOST_SHOWN_WORDS];
 
     atomic_bool *exists; /* for each word, whether it names a path */
+    pid_t helper;        /* which looks them up */
     int looking;         /* a descriptor that hangs up once they are all known */
 };
 

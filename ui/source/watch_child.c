@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/complain.h"
 #include "cli/signals.h"
 #include "output/file.h"
@@ -274,9 +275,13 @@ void child_terminate(const struct child *child)
 {
     struct descent descent = {0};
     struct pid_list *found = &descent.found;
+    uint64_t deadline_ns = monotonic_ns() + NS_PER_S;
     pid_list_add(found, child->pid);
     for (size_t i = 0; i < found->count; i++) {
         kill(pid_list_items(found)[i], SIGSTOP);
+        /* A fork that is under way still ends first. */
+        while (proc_is_runnable(pid_list_items(found)[i]) && monotonic_ns() < deadline_ns)
+            nanosleep(&(struct timespec){.tv_nsec = 50 * NS_PER_US}, NULL);
         descent.process = proc_open(pid_list_items(found)[i]);
         proc_each_thread(descent.process, find_children, &descent);
         close(descent.process);
