@@ -39,10 +39,40 @@ test_starting_many_workers_is_not_blamed_on_storage() {
     holds reports.json -s 'map(.park_ns.storage_metadata / .attribution.wall_ns) | sort[4] < 0.01'
 }
 
+first_cpu() {
+    taskset -cp $$ | grep -oP ': \K\d+'
+}
+
+# On a loaded machine other processes take the CPU, and `scheduler` is then the truth.
+test_a_worker_for_each_cpu() {
+    make_cached_tree
+    taskset -c "$(first_cpu)" walktop --json -j 1 --loop --duration 1 tree >report.json
+    holds report.json '.verdict.bound == "cpu"'
+    holds report.json '.verdict.cause == "cpu" or .park_ns.scheduler > 1.4 * .cpu_ns'
+}
+
+test_sixteen_workers_for_each_cpu() {
+    make_cached_tree
+    taskset -c "$(first_cpu)" walktop --json -j 16 --loop --duration 1 tree >report.json
+    holds report.json '.verdict | .bound == "cpu" and .cause == "scheduler" and .advice.workers == 1'
+}
+
+test_a_cpu_that_others_take() {
+    local cpu
+    cpu=$(first_cpu)
+    make_cached_tree
+    for _ in 1 2 3; do
+        taskset -c "$cpu" sha256sum /dev/zero &
+        at_exit kill $!
+    done
+    taskset -c "$cpu" walktop --json -j 1 --loop --duration 1 tree >report.json
+    holds report.json '.verdict.bound == "cpu" and (.verdict.text | contains("Other programs"))'
+}
+
 test_waiting_for_the_one_allowed_cpu_is_not_blamed_on_storage() {
     is_sanitized && skip "a sanitizer's own locks block"
     local cpu
-    cpu=$(taskset -cp $$ | grep -oE '[0-9]+$')
+    cpu=$(first_cpu)
     blames_no_storage taskset -c "$cpu" walktop -j32
     holds report.json '.host.cpus == 1'
 }

@@ -33,7 +33,7 @@ test_clients_that_sit_out_walk_nothing_and_excludes_reach_all() {
     needs_mpi
     make-tree a even 300 4 5
     make-tree b even 200 4 5
-    walktop --launcher "$MPIRUN -n 3" --clients 2 --max-rate 4000 --exclude '*3' --json a b >run.json
+    walktop --launcher "$MPIRUN -n 3" --clients 2 --max-rate 2000 --exclude '*3' --json a b >run.json
     holds run.json --argjson bytes "$(du_bytes --exclude '*3' a b)" \
         '.totals.bytes == $bytes and .active_clients == 2 and .ranks[1].entries > 0 and .ranks[2].entries == 0'
 }
@@ -144,7 +144,7 @@ test_a_rank_that_is_short_of_cpus_because_it_is_bound_names_the_launchers_option
     holds run.json '.host.cpus == 1 and any(.caveats[]; test("--bind-to none.*--cpus-per-task"))'
     walktop --launcher "$MPIRUN -n 1" -j 8 --json tree >run.json
     holds run.json '.host.cpus > 1 and .caveats == []'
-    walktop --launcher "$bound -n 1" --max-rate 200 --duration 1 --json tree >run.json
+    walktop --launcher "$bound -n 1" -j 1 --max-rate 10 --duration 1 --json tree >run.json
     holds run.json '.host.cpus == 1 and .caveats == []'
 }
 

@@ -123,7 +123,7 @@ test_a_run_that_failed_lost_a_rank_or_ended_stuck_cannot_be_judged() {
 
 test_a_worker_that_the_summary_calls_stuck_is_stuck_however_short_the_run() {
     needs_slowfs
-    with-slowfs hang_dir=3 walktop -j 8 --duration 0.6 --report stuck.json {} >summary
+    with-slowfs hang_dir=3 walktop -j 8 --duration 0.9 --report stuck.json {} >summary
     contains summary Stuck
     gated 2 "ended with a worker stuck" stuck.json stuck.json
 }

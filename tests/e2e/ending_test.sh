@@ -123,12 +123,12 @@ test_stopped_time_is_left_out() {
 
 test_stream_at_and_duration() {
     mount_endless
-    walktop --stream --interval 20 -j 2 --at 0.2:workers=6 --at 0.4:chunk=16 --duration 0.7 slow >lines
+    walktop --stream --interval 20 -j 2 --at 0.5:workers=6 --at 1.2:chunk=16 --duration 1.9 slow >lines
     holds lines -s '(.[:-1] | all(has("schema") | not)) and .[-1].schema == 1
         and (map(.elapsed_ns) | . == sort) and (map(.entries_seen) | . == sort)'
-    holds lines -s '.[-1] | .ended_by == "duration" and .elapsed_ns >= 7e8 and .complete == false
+    holds lines -s '.[-1] | .ended_by == "duration" and .elapsed_ns >= 1.9e9 and .complete == false
         and (.settings | map([.workers, .chunk]) == [[2, 4], [6, 4], [6, 16]]
-            and .[1].start_ns >= 2e8 and .[2].start_ns >= 4e8)'
+            and .[1].start_ns >= 5e8 and .[2].start_ns >= 1.2e9)'
 }
 
 test_loop() {

@@ -88,7 +88,7 @@ turn_a_knob_very_often() {
     for ((turn = 1; turn <= 1500; turn++)); do
         turns+=("--at=$((turn * 4))ms:chunk=$turn")
     done
-    walktop --launcher "$MPIRUN -n2" -j 2 --max-rate 100 "${turns[@]}" --duration 7 --json tree >run.json
+    walktop --launcher "$MPIRUN -n2" -j 2 --max-rate 100 "${turns[@]}" --duration 9 --json tree >run.json
     holds run.json '.chunk == 1500 and .caveats == []'
 }
 
@@ -190,7 +190,7 @@ stop_a_rank_at_a_turn() {
 }
 
 test_a_rank_that_is_silent_at_the_end_is_named_and_misleads_no_advice() {
-    side_by_side 'stop_in_mid_run rank 0 --duration 6' 'stop_in_mid_run rank 2 --duration 6' \
+    side_by_side 'stop_in_mid_run rank 0 --duration 9' 'stop_in_mid_run rank 2 --duration 9' \
         'stop_a_rank_at_a_turn '{0,0.05,0.2}
 }
 

@@ -44,6 +44,11 @@ holds() {
     fi
 }
 
+make_cached_tree() {
+    mkdir -p tree/{1..20}/{1..10}
+    touch tree/{1..20}/{1..10}/{1..50}
+}
+
 # exits STATUS COMMAND...
 exits() {
     local expected=$1 status=0

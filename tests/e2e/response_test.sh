@@ -87,11 +87,13 @@ test_a_slow_statfs_neither_slows_a_watched_job_nor_delays_its_end() {
     holds report.json '.watched.exit_status == 0 and (.response.p90_ns // 0) < 1e9'
 }
 
-test_nothing_is_timed_for_a_short_job_that_may_unmount() {
+# A machine so busy that the job lasts 2 s makes it a long one, which has no such promise.
+test_a_short_job_can_unmount_its_tree_at_the_first_try() {
     needs_slowfs
-    with-slowfs dirs=2,files=4,latency_us=20000 \
-        walktop --batch --report report.json --run ls -l {} >/dev/null 2>&1
-    holds report.json '.response == null or .elapsed_ns > 2e9'
+    with-slowfs dirs=2,files=4,latency_us=20000 walktop --batch --report report.json \
+        --run sh -c 'ls -l "$0" && fusermount3 -qu "$0"' {} &>/dev/null || true
+    jq -e '.elapsed_ns > 2e9' report.json >/dev/null && skip "the machine is too busy"
+    holds report.json '.response == null and .watched.exit_status == 0'
 }
 
 test_slow_calls_are_not_taken_for_stuck_ones() {

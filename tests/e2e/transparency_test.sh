@@ -55,7 +55,8 @@ to_its_group() {
 # As systemd ends a service: process by process.
 to_each_process() {
     eventually test -s ready
-    pkill "-$1" -g "$pid"
+    # shellcheck disable=SC2046 # the pids are words
+    kill "-$1" "$pid" $(pgrep -g "$pid" | grep -vx "$pid") 2>/dev/null || true
     await_signal "$1"
     kill -HUP "$pid"
 }

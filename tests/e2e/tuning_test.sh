@@ -36,8 +36,7 @@ test_auto_climbs_on_slow_storage_up_to_its_limit() {
 }
 
 test_auto_leaves_a_cached_tree_alone() {
-    mkdir -p tree/{1..20}/{1..10}
-    touch tree/{1..20}/{1..10}/{1..50}
+    make_cached_tree
     walktop --loop --duration 1 --json tree >report.json
     holds report.json '(.host.cpus | ceil) as $cpus | .active_workers == ([$cpus, 128] | min)'
 }

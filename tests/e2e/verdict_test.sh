@@ -10,47 +10,11 @@ verdict_is() {
         '.verdict.bound == $bound and .verdict.cause == $cause'
 }
 
-make_cached_tree() {
-    mkdir -p tree/{1..20}/{1..10}
-    touch tree/{1..20}/{1..10}/{1..50}
-}
-
-first_cpu() {
-    taskset -cp $$ | grep -oP ': \K\d+'
-}
-
 test_slow_storage() {
     needs_slowfs
     with-slowfs latency_us=10000 walktop --json -j 8 --duration 1.5 {} >report.json
     verdict_is storage storage_metadata
     holds report.json '.verdict.text | contains("Try 16 workers")'
-}
-
-# On a loaded machine other processes take the CPU, and `scheduler` is then the truth.
-test_a_worker_for_each_cpu() {
-    make_cached_tree
-    taskset -c "$(first_cpu)" walktop --json -j 1 --loop --duration 1 tree >report.json
-    holds report.json '.verdict.bound == "cpu"'
-    holds report.json '.verdict.cause == "cpu" or .park_ns.scheduler > 1.4 * .cpu_ns'
-}
-
-test_sixteen_workers_for_each_cpu() {
-    make_cached_tree
-    taskset -c "$(first_cpu)" walktop --json -j 16 --loop --duration 1 tree >report.json
-    verdict_is cpu scheduler
-    holds report.json '.verdict.advice.workers == 1'
-}
-
-test_a_cpu_that_others_take() {
-    local cpu
-    cpu=$(first_cpu)
-    make_cached_tree
-    for _ in 1 2 3; do
-        taskset -c "$cpu" sha256sum /dev/zero &
-        at_exit kill $!
-    done
-    taskset -c "$cpu" walktop --json -j 1 --loop --duration 1 tree >report.json
-    holds report.json '.verdict.bound == "cpu" and (.verdict.text | contains("Other programs"))'
 }
 
 test_a_chain_of_directories() {
