@@ -27,7 +27,8 @@
 #define CALL_MEMORY_S 0.02         /* a pace that follows the calls any slower would swing */
 #define HELD_FOR_NS (2 * NS_PER_S) /* so that the screen does not flicker */
 
-/* While the storage is contested, easing off costs about a twentieth of the rate. */
+/* While the storage is contested, easing off costs about a twentieth of the rate. Beside others'
+ * load it can cost a small walk a third. */
 #define TICK_NS (4 * NS_PER_S)
 #define EASE_NS (250 * NS_PER_MS)
 #define EASED_SHARE 0.5     /* of the rate; a server that was full then has no queue */

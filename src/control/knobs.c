@@ -97,7 +97,7 @@ static struct reply toggle_gentle(struct knobs *knobs)
     bool gentle = knobs->max_slowdown != GENTLE_SLOWDOWN;
     knobs_set_limits(knobs, knobs->max_rate,
                      gentle ? GENTLE_SLOWDOWN : knobs->slowdown_before_gentle);
-    return reply_done(gentle ? "Gentle is on: others wait at most 1.25 times as long."
+    return reply_done(gentle ? "Gentle is on. It aims to keep waits within 1.25 times idle."
                              : "Gentle is off.");
 }
 

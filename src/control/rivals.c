@@ -113,6 +113,7 @@ void enlist_rivals(struct search *search)
     const struct knee *knee = &search->knee;
     unsigned pick = search->pick;
     if (knee->pick == 0) {
+        pick = (unsigned)within_reach(search, pick);
         enlist_count(search, pick);
         enlist_count(search, pick / 4.0);
         enlist_count(search, pick / 2.0);

@@ -90,6 +90,7 @@ TEST(turns_are_forgotten_when_the_storage_changes)
 TEST(turns_by_hand_add_to_the_curve_that_auto_began)
 {
     struct model model = {.latency_ms = 15, .slots = 24, .thrash = 0.02, .random = true};
+    unsigned marked = 0;
     for (unsigned seed = 0; seed < 10; seed++) {
         struct simulation simulation = simulation_start(model, PILOT_AUTO, 128, seed);
         simulation.unexplained = true;
@@ -102,8 +103,10 @@ TEST(turns_by_hand_add_to_the_curve_that_auto_began)
         unsigned advice = simulation.run->verdict.advice.workers, best = best_row(&simulation);
         assert_in_range(advice, 22, 28);
         assert_true(best == advice || best == 0);
+        marked += best > 0;
         simulation_end(&simulation);
     }
+    assert_in_range(marked, 7, 10); /* the advice may lie between two rows */
 }
 
 TEST(advice_at_the_end_is_for_the_setting_in_force)

@@ -248,6 +248,9 @@ TEST(delay_that_the_walk_does_not_cause_holds_nothing_back)
     assert_between(share_after(tidy, tidy, 4, 0), 0.8, 1.1); /* a slow subtree */
     struct model erratic = {.slots = 1000, .latency_ms = 20, .random = true};
     assert_between(share_after(erratic, erratic, 1, 12), 0.8, 1.2);
+    /* As on an object store, most calls are answered on this machine and a few take far longer. */
+    struct model mixed = {.slots = 1000, .latency_ms = 1, .tail = 0.1, .tail_x = 60};
+    assert_between(share_after(mixed, mixed, 1, 12), 0.8, 1.2);
 }
 
 /* Its slowdown for a minute, from `after_s` after another program has come. */

@@ -138,6 +138,16 @@ TEST(leaves_a_disk_room_as_soon_as_its_burst_credit_is_spent)
     assert_int_equal(score.wrong, 0);
 }
 
+/* This server has 4 slots. After a new start, the curves of its first few blocks put the knee at
+ * 120. */
+TEST(does_not_leap_to_a_knee_that_lies_far_beyond_all_it_has_tried)
+{
+    struct simulation simulation = start(model_mixture(17000020), 17000020);
+    tune(&simulation);
+    assert_in_range(simulation.most_workers, 5, 32);
+    simulation_end(&simulation);
+}
+
 TEST(counts_in_the_storages_units_where_entries_mislead)
 {
     assert_finds_knee((struct model){.latency_ms = 10, .slots = 16, .plus = true, .uneven = true},
@@ -543,6 +553,7 @@ int main(void)
         cmocka_unit_test(no_count_has_a_fixed_place_in_its_rounds),
         cmocka_unit_test(finds_what_a_disk_sustains_once_its_burst_credit_is_spent),
         cmocka_unit_test(leaves_a_disk_room_as_soon_as_its_burst_credit_is_spent),
+        cmocka_unit_test(does_not_leap_to_a_knee_that_lies_far_beyond_all_it_has_tried),
         cmocka_unit_test(counts_in_the_storages_units_where_entries_mislead),
         cmocka_unit_test(does_not_take_more_waits_for_more_work),
         cmocka_unit_test(lengthens_its_blocks_for_slow_calls),

@@ -59,7 +59,7 @@ static void draw_glossary(struct sheet *sheet, const struct view_data *data)
     define(sheet, "chunk", "how many directories a worker claims at once");
     define(sheet, "best", "the fewest workers that are about as fast as any");
     define(sheet, "auto", "walktop chooses the worker count as it goes");
-    define(sheet, "gentle", "the walk may slow the storage by a quarter at most");
+    define(sheet, "gentle", "the walk aims to slow the storage by under a quarter");
     define(sheet, "a wait", "one sleep on storage; a request may take more than one");
     define(sheet, "timed request", "a cheap request, repeated to see how busy the storage is");
     define(sheet, "merger", "the thread that adds up the results, and writes --list");
